@@ -7,10 +7,12 @@ from stream_scale.errors import ConfigError, DataError, Error, SnapshotError, Un
 
 if TYPE_CHECKING:
     from stream_scale.drift import DriftHistory, DriftMonitor, DriftReport, FeatureDrift
-    from stream_scale.jobs import Formats, ScaledBatch, fit, learn, transform
-    from stream_scale.jobs.watching import calibrate, watch
-    from stream_scale.kafka.following import follow
-    from stream_scale.kafka.snapshot_topic import history, load_published, publish, rollback
+    from stream_scale.jobs import Formats, ScaledBatch
+    from stream_scale.jobs.drift import calibrate, watch
+    from stream_scale.jobs.fit import fit
+    from stream_scale.jobs.transform import learn, transform
+    from stream_scale.kafka.snapshots.follower import follow
+    from stream_scale.kafka.snapshots.topic import history, load_published, publish, rollback
     from stream_scale.scalers import (
         ColumnScaler,
         FrozenScaler,
@@ -69,10 +71,10 @@ __all__ = [
 _HOMES = {
     "Snapshot": "snapshot",
     **dict.fromkeys(["DriftHistory", "DriftMonitor", "DriftReport", "FeatureDrift"], "drift"),
-    **dict.fromkeys(["history", "load_published", "publish", "rollback"], "kafka.snapshot_topic"),
-    "follow": "kafka.following",
+    **dict.fromkeys(["history", "load_published", "publish", "rollback"], "kafka.snapshots.topic"),
+    "follow": "kafka.snapshots.follower",
     **dict.fromkeys(["fit", "learn", "transform"], "jobs"),
-    **dict.fromkeys(["calibrate", "watch"], "jobs.watching"),
+    **dict.fromkeys(["calibrate", "watch"], "jobs.drift"),
     **dict.fromkeys(["Formats", "ScaledBatch"], "jobs"),
 }
 

@@ -6,7 +6,7 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.advice import Steps, advise
-from stream_scale.jobs.profiling import profile_source
+from stream_scale.jobs.profile import profile_source
 from tests.support.commands import refusal, run, write_lines
 
 N = 5000

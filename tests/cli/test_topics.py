@@ -10,8 +10,8 @@ from scipy.stats import rankdata
 from sklearn import preprocessing
 
 import stream_scale as ss
-from stream_scale.jobs import matching
-from stream_scale.kafka import reading
+from stream_scale.jobs import matcher
+from stream_scale.kafka import reader
 from tests.support.commands import read_lines, refusal, run
 from tests.support.schemas import halving
 from tests.support.topics import wait_for
@@ -52,7 +52,7 @@ def test_a_fit_is_its_partitions_merged_in_order_whatever_the_polls(
             first.merge(other)
     expected = scalers[0].snapshot(profile=profiles[0]).id
     for limit in 37, 10_000:
-        monkeypatch.setattr(reading, "_POLL_LIMIT", limit)
+        monkeypatch.setattr(reader, "_POLL_LIMIT", limit)
         assert ss.fit(topics.url(source), blank, client=client_name).id == expected
 
 
@@ -116,7 +116,7 @@ def test_a_scale_that_matches_nothing_is_refused_before_anything_is_committed(
     name, *rest = command.replace("SINK", topics.url(sink)).replace(" g", f" {sink}").split()
     start = name, topics.url(source), *rest, "--scale", "laod_ms=robust"
     assert "did you mean 'load_ms'" in refusal(*start, "--scale", "a=robust")
-    monkeypatch.setattr(matching, "PATIENCE", 50)
+    monkeypatch.setattr(matcher, "PATIENCE", 50)
     assert "in the first" in refusal(*start)
     assert topics.partitions(sink) == topics.partitions(f"{sink}.state") == 0
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_scale.kafka.watching.interleave import Interleaver, Readings
+from stream_scale.kafka.drift.interleave import Interleaver, Readings
 
 
 def merged(partitions, fetch, room):

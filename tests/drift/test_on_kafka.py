@@ -16,7 +16,7 @@ from confluent_kafka.admin import NewPartitions
 from prometheus_client.parser import text_string_to_metric_families
 
 import stream_scale as ss
-from stream_scale.kafka.watching import whole_topic
+from stream_scale.kafka.drift import whole_topic
 from tests.support.commands import invoke, refusal
 from tests.support.drift import reference_of
 from tests.support.topics import wait_for

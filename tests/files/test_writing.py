@@ -17,7 +17,7 @@ import stream_scale as ss
 from stream_scale.records.files.csv_text import csv_rows
 from stream_scale.records.files.json_rows import to_json
 from stream_scale.records.files.options import FileOptions
-from stream_scale.records.files.writing import open_writer
+from stream_scale.records.files.writer import open_writer
 from tests.support.files import read
 
 NAMES = ["out.csv", "out.tsv", "out.csv.gz", "out.parquet", "out.parquet.gz"]

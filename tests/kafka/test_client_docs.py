@@ -9,8 +9,8 @@ import pytest
 from prometheus_client import generate_latest
 
 from stream_scale.errors import ConfigError
+from stream_scale.kafka.clients.properties import ClientProperties
 from stream_scale.kafka.metrics import WorkerMetrics
-from stream_scale.kafka.properties import ClientProperties
 from tests.support.commands import run
 from tests.support.snapshot_topics import shifted
 

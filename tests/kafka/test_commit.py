@@ -6,11 +6,11 @@ import threading
 import pytest
 
 from stream_scale.kafka import commit
-from stream_scale.kafka.client import Outgoing, Records
+from stream_scale.kafka.clients.protocol import Outgoing, Records
 from stream_scale.kafka.commit import Committer
 from stream_scale.kafka.errors import StateError, TransientError
-from stream_scale.kafka.state import StateStore
-from stream_scale.kafka.writing import values_only
+from stream_scale.kafka.state.store import StateStore
+from stream_scale.kafka.writer import values_only
 
 
 class HangingClient:

@@ -3,9 +3,9 @@ import zlib
 
 import pytest
 
-from stream_scale.kafka.following import follow
 from stream_scale.kafka.observer import Observer
-from stream_scale.kafka.snapshot_topic import publish, rollback
+from stream_scale.kafka.snapshots.follower import follow
+from stream_scale.kafka.snapshots.topic import publish, rollback
 from tests.support.commands import read_lines, refusal, run, write_lines
 from tests.support.snapshot_topics import overwrite, point_to, shifted
 from tests.support.topics import wait_for

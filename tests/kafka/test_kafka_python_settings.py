@@ -1,8 +1,8 @@
 import pytest
 
 from stream_scale.errors import ConfigError
-from stream_scale.kafka.kafka_python.settings import keywords
-from stream_scale.kafka.properties import ClientProperties
+from stream_scale.kafka.clients.kafka_python.settings import keywords
+from stream_scale.kafka.clients.properties import ClientProperties
 
 
 def test_librdkafkas_spelling_reaches_the_right_keyword():

@@ -8,7 +8,7 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.kafka.observer import Observer
-from stream_scale.kafka.state import StateStore
+from stream_scale.kafka.state.store import StateStore
 from tests.support.pipeline import standard
 from tests.support.topics import wait_for
 from tests.support.workers import Command, in_background

@@ -8,11 +8,11 @@ import pytest
 from prometheus_client import generate_latest
 
 import stream_scale as ss
-from stream_scale.kafka.feature_counts import MOST_LABELS, OTHERS
 from stream_scale.kafka.metrics import WorkerMetrics
 from stream_scale.kafka.monitoring import Endpoint, serve_metrics
 from stream_scale.kafka.observer import Commit
-from stream_scale.records.json_codec import JsonCodec
+from stream_scale.kafka.worker.feature_counts import MOST_LABELS, OTHERS
+from stream_scale.records.json.codec import JsonCodec
 from tests.support.scraping import announced_ports, get, samples, scrape
 from tests.support.snapshot_topics import shifted
 from tests.support.topics import wait_for

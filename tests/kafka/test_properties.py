@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from stream_scale.errors import ConfigError
-from stream_scale.kafka.properties import ClientProperties
+from stream_scale.kafka.clients.properties import ClientProperties
 
 LOGIN = {
     "security.protocol": "SASL_SSL",

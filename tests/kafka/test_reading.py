@@ -9,8 +9,8 @@ import pytest
 import stream_scale as ss
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.errors import TooLargeError
-from stream_scale.kafka.reading import read_topic, tail_topic
-from stream_scale.kafka.writing import TopicWriter, values_only
+from stream_scale.kafka.reader import read_topic, tail_topic
+from stream_scale.kafka.writer import TopicWriter, values_only
 
 
 def read(pipeline, **options):

@@ -12,14 +12,14 @@ from scipy.stats import rankdata
 from sklearn import preprocessing
 
 import stream_scale as ss
-from stream_scale.kafka import worker
-from stream_scale.kafka.client import Assignment
+from stream_scale.kafka.clients.protocol import Assignment
 from stream_scale.kafka.commit import Committer
 from stream_scale.kafka.errors import KafkaError, TransientError
 from stream_scale.kafka.observer import Observer
-from stream_scale.kafka.worker import Totals
+from stream_scale.kafka.worker import loop as worker
+from stream_scale.kafka.worker.processor import Totals
 from stream_scale.records.codec import TryAgain
-from stream_scale.records.json_codec import JsonCodec
+from stream_scale.records.json.codec import JsonCodec
 from tests.support.pipeline import standard
 from tests.support.topics import wait_for
 from tests.support.workers import Command, in_background

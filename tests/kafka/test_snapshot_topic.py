@@ -9,7 +9,7 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.kafka.errors import KafkaError
-from stream_scale.kafka.snapshot_topic import history, load_published, publish, rollback
+from stream_scale.kafka.snapshots.topic import history, load_published, publish, rollback
 from tests.support.clients import Session, outgoing
 from tests.support.commands import refusal, run
 from tests.support.snapshot_topics import overwrite, point_to, shifted

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import stream_scale as ss
-from stream_scale.kafka.checkpoint import Head
 from stream_scale.kafka.errors import StateError
+from stream_scale.kafka.state.checkpoint import Head
 
 # The messages of a state topic after `fit --group` had learned a = 3, 4 and 5 for the keys "x", "y"
 # and "x", from a warm start that knew a = 1 and 2.

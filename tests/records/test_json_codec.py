@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stream_scale as ss
-from stream_scale.records.json_codec import JsonCodec
-from stream_scale.records.json_text import MAX_BYTES, MAX_DEPTH
+from stream_scale.records.json.codec import JsonCodec
+from stream_scale.records.json.text import MAX_BYTES, MAX_DEPTH
 from tests.support.schemas import halving
 
 codec = JsonCodec()

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 import stream_scale as ss
-from stream_scale.records import json_lines
+from stream_scale.records.json import lines as json_lines
 
 
 def read(path, encoding="utf-8"):

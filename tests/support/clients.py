@@ -2,8 +2,8 @@
 
 from contextlib import ExitStack, closing
 
-from stream_scale.kafka.client import Outgoing, Records
-from stream_scale.kafka.connection import Connection
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.protocol import Outgoing, Records
 from stream_scale.kafka.errors import TransientError
 from tests.support.topics import wait_for
 

@@ -3,12 +3,12 @@
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 import stream_scale as ss
-from stream_scale.kafka import jobs
 from stream_scale.kafka.address import Address
-from stream_scale.kafka.connection import Connection
-from stream_scale.kafka.freezing import freeze_group
-from stream_scale.kafka.options import WorkerOptions
-from stream_scale.records.json_codec import JsonCodec
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.state.freeze import freeze_group
+from stream_scale.kafka.worker import run as jobs
+from stream_scale.kafka.worker.options import WorkerOptions
+from stream_scale.records.json.codec import JsonCodec
 
 
 def standard(*learned, **parameters):

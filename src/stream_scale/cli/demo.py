@@ -31,7 +31,7 @@ def command(broker: str | None, **connection: Any) -> None:
 
     import stream_scale as ss
     from stream_scale.cli.scales import build_scaler
-    from stream_scale.jobs.profiling import profile_source
+    from stream_scale.jobs.profile import profile_source
     from stream_scale.jobs.reading import read_features
 
     records: list[dict[Any, Any]] = [record for record, _ in Shuttle()]
@@ -98,9 +98,9 @@ def _cluster(broker: str | None) -> Iterator[str]:
 def _send(records: list[Any], url: str, connection: dict[str, Any], *, spread: bool) -> None:
     """Records with a key spread over the partitions, and those without one stay in order."""
     from stream_scale.kafka.address import Address
-    from stream_scale.kafka.client import Records
-    from stream_scale.kafka.connection import Connection
-    from stream_scale.kafka.writing import TopicWriter
+    from stream_scale.kafka.clients.connection import Connection
+    from stream_scale.kafka.clients.protocol import Records
+    from stream_scale.kafka.writer import TopicWriter
 
     count = len(records)
     keys = [b"%d" % index if spread else None for index in range(count)]

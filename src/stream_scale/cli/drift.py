@@ -19,7 +19,7 @@ from stream_scale.cli.workers import metrics_option
 from stream_scale.errors import ConfigError
 
 if TYPE_CHECKING:
-    from stream_scale.kafka.watching.metrics import DriftMetrics
+    from stream_scale.kafka.drift.metrics import DriftMetrics
     from stream_scale.snapshot import Snapshot
 
 
@@ -82,7 +82,7 @@ def command(
     from stream_scale.cli.drift_output import Output
     from stream_scale.cli.targets import check_target
     from stream_scale.drift import DriftHistory, DriftMonitor
-    from stream_scale.jobs import watching
+    from stream_scale.jobs import drift as jobs
     from stream_scale.kafka.address import is_address
 
     for target in filter(None, (html, calibrate)):
@@ -101,7 +101,7 @@ def command(
     if calibrate:
         if html or as_json or events:
             raise ConfigError("--calibrate checks nothing: leave out --html, --json and --events")
-        calibrated = watching.calibrate(source, monitor, progress=True, **reading)
+        calibrated = jobs.calibrate(source, monitor, progress=True, **reading)
         calibrated.save(calibrate)
         windows = calibrated.metadata["drift_calibration"]["windows"]
         click.echo(
@@ -118,7 +118,7 @@ def command(
             if not is_address(source):
                 raise ConfigError("--metrics is only for a topic")
             output.gauges = reading["observer"] = _serve(stack, metrics, monitor.reference.id)
-        watching.watch(source, monitor, output.show, history=history, progress=True, **reading)
+        jobs.watch(source, monitor, output.show, history=history, progress=True, **reading)
     output.finish()
     if history.drifted and not is_live:
         raise SystemExit(1)
@@ -127,9 +127,9 @@ def command(
 def _reference(
     source: str, place: str, snapshot_id: str | None, client: str, properties: dict[str, object]
 ) -> "Snapshot":
-    from stream_scale.jobs.serving import SnapshotChoice
+    from stream_scale.jobs.serve import SnapshotChoice
     from stream_scale.kafka.address import is_address
-    from stream_scale.kafka.snapshot_topic import load_published
+    from stream_scale.kafka.snapshots.topic import load_published
 
     if is_address(place):
         return load_published(place, snapshot_id, client=client, properties=properties)
@@ -137,8 +137,8 @@ def _reference(
 
 
 def _serve(stack: ExitStack, endpoint: str, snapshot_id: str) -> "DriftMetrics":
+    from stream_scale.kafka.drift.metrics import DriftMetrics
     from stream_scale.kafka.monitoring import Endpoint, serve_metrics
-    from stream_scale.kafka.watching.metrics import DriftMetrics
 
     gauges = DriftMetrics(snapshot_id)
     stack.enter_context(serve_metrics(Endpoint.parse(endpoint), gauges.registry, gauges.health))

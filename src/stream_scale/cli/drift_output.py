@@ -12,7 +12,7 @@ from stream_scale.cli.display import print_table, printable
 from stream_scale.drift import DriftHistory, DriftReport
 
 if TYPE_CHECKING:
-    from stream_scale.kafka.watching.metrics import DriftMetrics
+    from stream_scale.kafka.drift.metrics import DriftMetrics
 
 _REDRAW_SECONDS = 60
 _MOST_ROWS = 30

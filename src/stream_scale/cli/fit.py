@@ -67,7 +67,7 @@ def command(
 
 
 def _report(scaler: "Scaler", snapshot: "Snapshot", output: str) -> None:
-    from stream_scale.jobs.matching import matches
+    from stream_scale.jobs.matcher import matches
 
     say = partial(click.echo, err=output == "-")
     profile = snapshot.profile()

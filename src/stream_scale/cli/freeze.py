@@ -40,9 +40,9 @@ def command(
         raise click.UsageError("say where the snapshot goes, with -o FILE or --publish TOPIC")
 
     from stream_scale.kafka.address import Address
-    from stream_scale.kafka.connection import Connection
-    from stream_scale.kafka.freezing import freeze_every, freeze_group
-    from stream_scale.kafka.snapshot_topic import publish
+    from stream_scale.kafka.clients.connection import Connection
+    from stream_scale.kafka.snapshots.topic import publish
+    from stream_scale.kafka.state.freeze import freeze_every, freeze_group
 
     address, connection = Address.parse(source), Connection(client, properties)
     url = None if topic is None else str(address.sibling(topic))

@@ -16,7 +16,7 @@ from stream_scale.cli.options import kafka_options
 @kafka_options
 def command(topic: str, last: int, **connection: Any) -> None:
     """List the snapshots on TOPIC, the latest first, and say which is active."""
-    from stream_scale.kafka.snapshot_topic import history
+    from stream_scale.kafka.snapshots.topic import history
 
     found = history(topic, last=last + 1, **connection)
     active = found.active

@@ -47,7 +47,7 @@ def command(
 ) -> None:
     """Describe the features of SOURCE, and suggest scalers."""
     from stream_scale.cli.targets import check_target
-    from stream_scale.jobs.profiling import profile_source
+    from stream_scale.jobs.profile import profile_source
 
     if write_config:
         check_target(source, write_config, reading["dead_letters"])

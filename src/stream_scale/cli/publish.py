@@ -19,7 +19,7 @@ def command(snapshot: str, topic: str, activate: bool, **connection: Any) -> Non
     A missing topic is created, compacted.
     """
     from stream_scale import Snapshot
-    from stream_scale.kafka.snapshot_topic import publish
+    from stream_scale.kafka.snapshots.topic import publish
 
     loaded = Snapshot.load(snapshot)
     publish(loaded, topic, activate=activate, **connection)

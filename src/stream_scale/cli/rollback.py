@@ -17,6 +17,6 @@ def command(topic: str, to: str | None, **connection: Any) -> None:
 
     Workers that follow the topic swap to it. Each rollback without an ID goes one further back.
     """
-    from stream_scale.kafka.snapshot_topic import rollback
+    from stream_scale.kafka.snapshots.topic import rollback
 
     click.echo(f"Snapshot {rollback(topic, to, **connection)} is active")

@@ -52,7 +52,7 @@ def command(
     From topic to topic this is a worker in a consumer group, exactly once, until it is stopped.
     """
     from stream_scale.jobs import learn
-    from stream_scale.jobs.serving import SnapshotChoice, serve
+    from stream_scale.jobs.serve import SnapshotChoice, serve
 
     written = filter(None, [sink, launch.options["dead_letters"]])
     if snapshot is not None:

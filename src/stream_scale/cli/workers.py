@@ -12,10 +12,10 @@ from stream_scale.cli.options import dead_letters_option
 from stream_scale.cli.values import SECONDS
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import is_address
-from stream_scale.kafka.options import WorkerOptions
+from stream_scale.kafka.worker.options import WorkerOptions
 
 if TYPE_CHECKING:
-    from stream_scale.kafka.worker import Totals
+    from stream_scale.kafka.worker.processor import Totals
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Launch:
         self, source: str, sink: str | None, job: Callable[..., "Totals"], **settings: Any
     ) -> None:
         """Call `job` in each worker, with the options and `settings`."""
-        from stream_scale.jobs.launching import launch
+        from stream_scale.jobs.launch import launch
 
         if not all(is_address(place) for place in (source, sink) if place is not None):
             self.require_single("a worker from topic to topic")

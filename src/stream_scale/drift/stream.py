@@ -9,8 +9,8 @@ import numpy as np
 from stream_scale.drift.windows import CountWindows, Span, TimeWindows
 from stream_scale.errors import DataError
 from stream_scale.scalers import Profile
-from stream_scale.scalers.batches import is_sparse, open_table
 from stream_scale.scalers.core.values import all_seconds, seconds
+from stream_scale.scalers.inputs import is_sparse, open_table
 
 Closed = tuple[Profile, Span]
 

@@ -10,15 +10,15 @@ from functools import cache, partial
 
 from stream_scale import FrozenScaler, Scaler
 from stream_scale.errors import ConfigError
-from stream_scale.jobs.matching import Matcher
+from stream_scale.jobs.matcher import Matcher
 from stream_scale.jobs.rejects import Rejects, rejecting
 from stream_scale.jobs.results import OnBatch, ScaledBatch, good_as_json
-from stream_scale.jobs.sinks import Sink, TableSink, open_sink
+from stream_scale.jobs.sink import Sink, TableSink, open_sink
 from stream_scale.jobs.source import Source
 from stream_scale.kafka.address import Address, is_address
-from stream_scale.kafka.options import WorkerOptions
 from stream_scale.kafka.signals import stop_on_signals
-from stream_scale.kafka.worker import Totals
+from stream_scale.kafka.worker.options import WorkerOptions
+from stream_scale.kafka.worker.processor import Totals
 from stream_scale.records.files.options import Wanted
 from stream_scale.records.needs import Needs
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from stream_scale.errors import ConfigError
 from stream_scale.records.codec import Codec
 from stream_scale.records.files.options import FileOptions
-from stream_scale.records.json_codec import JsonCodec
+from stream_scale.records.json.codec import JsonCodec
 
 
 @dataclass(frozen=True, kw_only=True)

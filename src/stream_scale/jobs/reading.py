@@ -10,8 +10,8 @@ import numpy as np
 from stream_scale.jobs.formats import Formats
 from stream_scale.jobs.rejects import Rejects, rejecting
 from stream_scale.jobs.source import Place, Source
-from stream_scale.kafka.connection import CLIENTS, Connection
-from stream_scale.records.batch import FeatureBatch
+from stream_scale.kafka.clients.connection import CLIENTS, Connection
+from stream_scale.records.feature_batch import FeatureBatch
 from stream_scale.records.needs import Needs
 from stream_scale.scalers.selection import Selection
 

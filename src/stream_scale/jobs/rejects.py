@@ -9,9 +9,9 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from stream_scale.errors import DataError
 from stream_scale.kafka.address import Address, is_address
-from stream_scale.kafka.client import Records
-from stream_scale.kafka.connection import Connection
-from stream_scale.kafka.writing import TopicWriter
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.protocol import Records
+from stream_scale.kafka.writer import TopicWriter
 from stream_scale.records.files.locations import creating
 
 log = logging.getLogger(__name__)

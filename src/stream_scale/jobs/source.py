@@ -18,14 +18,14 @@ from stream_scale.jobs.formats import Formats
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.jobs.rejects import Reject, Rejects
 from stream_scale.kafka.address import Address, is_address
-from stream_scale.kafka.client import Batch
-from stream_scale.kafka.connection import Connection
-from stream_scale.kafka.reading import read_topic, tail_topic
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.protocol import Batch
+from stream_scale.kafka.reader import read_topic, tail_topic
 from stream_scale.records.codec import Headers, Outcome, TryAgain, Values
 from stream_scale.records.files.locations import expand, format_of, refuse_overwrite, total_size
 from stream_scale.records.files.options import Wanted
-from stream_scale.records.json_codec import JsonCodec
-from stream_scale.records.json_lines import read_lines
+from stream_scale.records.json.codec import JsonCodec
+from stream_scale.records.json.lines import read_lines
 from stream_scale.records.rows import Indices
 from stream_scale.records.times import Period, seconds
 from stream_scale.scalers.selection import Selection

@@ -16,7 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
 
-from stream_scale.kafka.client import BATCH_BYTES, Client, Member, Outgoing, Producer
+from stream_scale.kafka.clients.protocol import BATCH_BYTES, Client, Member, Outgoing, Producer
 from stream_scale.kafka.errors import TransientError
 
 DEADLINE_SECONDS = 20.0

@@ -7,9 +7,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from stream_scale import Snapshot
-from stream_scale.kafka.feature_counts import FeatureCounts, Ranges, learned_ranges
 from stream_scale.kafka.monitoring import PATIENCE_SECONDS, Health
 from stream_scale.kafka.observer import Commit, Observer
+from stream_scale.kafka.worker.feature_counts import FeatureCounts, Ranges, learned_ranges
 
 _COMMIT_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20)
 _KEPT_RANGES = 8  # A commit may still be of an earlier snapshot than the one just loaded.

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 
-from stream_scale.kafka.client import LARGEST_MESSAGE, Client, Topic
+from stream_scale.kafka.clients.protocol import LARGEST_MESSAGE, Client, Topic
 from stream_scale.kafka.errors import KafkaError, StateError, TransientError
 
 _DEFAULT_LIMIT = 1_048_588

@@ -1,31 +1,172 @@
-"""Raw feature values, as monitors and metrics take them."""
+"""The three forms of a batch: raw messages, a decoded batch, and its features."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_scale.records.headers import Headers, pack_headers
+from stream_scale.records.spans import Indices, Spans
+from stream_scale.scalers.inputs.matrix import Labels, Matrix
+from stream_scale.scalers.selection import Selection
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+# What a cell holds. NUMBER includes null, and OTHER is text, a list or an object.
+ABSENT, NUMBER, OTHER = 0, 1, 2
+
 
 @dataclass(frozen=True, slots=True)
-class FeatureBatch:
-    """The unscaled features of some records. Batches of one stream may differ in their names.
+class Messages:
+    """Records as bytes, in order: those of one partition of a topic, or lines of one file.
 
-    `values` has a row for each record and a column for each name, with NaN where a value is
-    missing. `times` are seconds since the epoch, if known. `positions` gives each row's index
-    among the messages that it was read with.
+    A null value is a tombstone. `headers` are packed as `records.headers` says. A timestamp is in
+    milliseconds since the epoch; 0 or less means none, and so "now" when it is sent. `source` is
+    the topic or the file. A file has no `partition`, and its `offsets` are line numbers.
     """
 
-    names: list[str]
-    values: NDArray[np.float64]
-    times: NDArray[np.float64] | None
-    positions: NDArray[np.intp]
+    values: Spans
+    keys: Spans
+    headers: Spans
+    timestamps: NDArray[np.int64]
+    offsets: NDArray[np.int64]
+    source: str = ""
+    partition: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        values: Spans | Sequence[bytes | None],
+        *,
+        keys: Sequence[bytes | None] | None = None,
+        headers: Sequence[Headers | None] | None = None,
+        timestamps: Any = None,
+        offsets: Any = None,
+        source: str = "",
+        partition: int | None = None,
+    ) -> Self:
+        """By default they have no keys, headers or timestamps, and are counted from 1."""
+        count = len(values)
+        nulls = Spans.repeat(None, count)
+        return cls(
+            values if isinstance(values, Spans) else Spans.of(values),
+            nulls if keys is None else Spans.of(keys),
+            pack_headers(headers) if headers and any(headers) else nulls,
+            np.zeros(count, np.int64) if timestamps is None else np.asarray(timestamps, np.int64),
+            np.arange(1, count + 1) if offsets is None else np.asarray(offsets, np.int64),
+            source,
+            partition,
+        )
+
+    def take(self, rows: slice | Indices | Mask) -> Self:
+        return replace(
+            self,
+            values=self.values.take(rows),
+            keys=self.keys.take(rows),
+            headers=self.headers.take(rows),
+            timestamps=self.timestamps[rows],
+            offsets=self.offsets[rows],
+        )
+
+    def position(self, row: int) -> str:
+        unit = "line" if self.partition is None else f"partition {self.partition}, offset"
+        return f"{self.source}, {unit} {self.offsets[row]}"
+
+    def __len__(self) -> int:
+        return len(self.values)
 
 
-@dataclass(frozen=True, slots=True)
-class Cells:
-    """The same without a matrix: each of `numbers` has its name's index in `columns`."""
+@dataclass(frozen=True)
+class Features(Matrix):
+    """The unscaled features of some good records, under the names that the records use.
 
-    records: int
-    names: list[str]
-    columns: NDArray[np.intp]
-    numbers: NDArray[np.float64]
+    `rows` are the records' places in their decoded batch, and `times` are in seconds since the
+    epoch. `kinds` says what each cell holds; it is None if each holds a number or a null.
+    """
+
+    rows: Indices
+    times: Floats | None = None
+    kinds: NDArray[np.uint8] | None = None
+
+    def take(self, rows: slice | Mask) -> Self:
+        return replace(
+            self,
+            values=self.values[rows],
+            labels={name: Labels(c[rows], values) for name, (c, values) in self.labels.items()},
+            rows=self.rows[rows],
+            times=None if self.times is None else self.times[rows],
+            kinds=None if self.kinds is None else self.kinds[rows],
+        )
+
+
+class Decoded(ABC):
+    """Records of any format, in which the cells that `selection` asks for have been found.
+
+    A format only finds cells, and writes others in their place. `records.scale` judges them.
+
+    `live` is false for a tombstone, a bad record and a record outside the job's period. `bad` has
+    the bad records' reasons, by row. `labels` has each of the selection's labels that the records
+    hold, under the selection's name for it. `times` are those of the time field, or else Kafka's.
+    `fields` names every field that was met, wanted or not.
+    """
+
+    def __init__(self, count: int, selection: Selection) -> None:
+        self.selection = selection
+        self.live: Mask = np.ones(count, np.bool_)
+        self.bad: dict[int, str] = {}
+        self.labels: dict[str, Labels] = {}
+        self.times: Floats | None = None
+        self.fields: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.live)
+
+    def refuse(self, row: int, reason: str) -> None:
+        """Make a record bad. Its first fault is the one that is told."""
+        self.live[row] = False
+        self.bad.setdefault(row, reason)
+
+    @abstractmethod
+    def features(self) -> Iterator[Features]:
+        """The live records in order, in pieces whose size follows that of the data."""
+
+    @abstractmethod
+    def put(self, features: Features, scaled: Floats, changed: Mask) -> None:
+        """Take scaled values for one of `features()`. Cells that are not `changed` stay.
+
+        `changed` has an entry for each column, or for each cell.
+        """
+
+    @abstractmethod
+    def given(self, rows: Indices) -> Messages:
+        """Some records as they came."""
+
+    @abstractmethod
+    def position(self, row: int) -> str:
+        """Where a person finds the record."""
+
+    @abstractmethod
+    def encode(self) -> Spans:
+        """A message for each row: the scaled record if it is live, and otherwise a null."""
+
+    @abstractmethod
+    def table(self) -> "pa.Table":
+        """The live records, scaled."""
+
+    def as_json(self) -> Spans:
+        """As `encode`, and plain JSON whatever the format."""
+        return self.encode()
+
+    def _piece(
+        self, rows: Indices, names: list[str], values: Floats, kinds: NDArray[np.uint8] | None
+    ) -> Features:
+        labels = {name: Labels(codes[rows], each) for name, (codes, each) in self.labels.items()}
+        times = None if self.times is None else self.times[rows]
+        return Features(names, values, labels, rows, times, kinds)

@@ -9,3 +9,4 @@ ctypedef Py_ssize_t[::1] IndexView
 ctypedef Py_ssize_t[:, :] SpanView
 ctypedef double[::1] FloatView
 ctypedef double[:, :] MatrixView
+ctypedef const unsigned char[::1] ReadOnlyView

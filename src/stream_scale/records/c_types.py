@@ -14,6 +14,7 @@ if not cython.compiled:
     Bytes: TypeAlias = Any
     Output: TypeAlias = Any
     ByteView: TypeAlias = NDArray[np.uint8]
+    ReadOnlyView: TypeAlias = NDArray[np.uint8]
     IndexView: TypeAlias = NDArray[np.intp]
     SpanView: TypeAlias = NDArray[np.intp]
     FloatView: TypeAlias = NDArray[np.float64]

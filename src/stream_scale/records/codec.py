@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stream_scale.errors import DataError, Error
-from stream_scale.records.batch import Cells, FeatureBatch
+from stream_scale.records.feature_batch import Cells, FeatureBatch
 from stream_scale.records.needs import Needs
 from stream_scale.records.rows import Floats, Record, Rows
 from stream_scale.records.times import Period

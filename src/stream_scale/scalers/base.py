@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 from river.base import Transformer
 
 from stream_scale.errors import ConfigError
-from stream_scale.scalers import batches
-from stream_scale.scalers.core import records as by_record
-from stream_scale.scalers.core import stored
-from stream_scale.scalers.core.records import RecordEngine
+from stream_scale.scalers import inputs
+from stream_scale.scalers.core import bank_state
+from stream_scale.scalers.core import record_engine as by_record
+from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.display import html_table
 from stream_scale.scalers.selection import Selection
 
@@ -42,7 +42,7 @@ class Described:
     @property
     def features(self) -> list[Any]:
         """The names of the known features."""
-        return [name for name, _ in stored.features_of(self._engine, self._engine.overall)]
+        return [name for name, _ in bank_state.features_of(self._engine, self._engine.overall)]
 
     @property
     def records(self) -> int:
@@ -51,12 +51,12 @@ class Described:
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Return each feature's counts and fitted values."""
-        return stored.describe_bank(self._engine, self._engine.overall)
+        return bank_state.describe_bank(self._engine, self._engine.overall)
 
     def saved_banks(self, *, mappings: bool) -> Iterator[dict[str, Any]]:
         """Yield the state as JSON values: that of all records, then each group's."""
         for key in (None, *self._engine.groups):
-            yield stored.save_bank(self._engine, key, mappings=mappings)
+            yield bank_state.save_bank(self._engine, key, mappings=mappings)
 
     def _repr_html_(self) -> str:
         return html_table(repr(self), self.describe())
@@ -73,14 +73,14 @@ class Transforming(Described, Transformer):
 
         An array's columns are the features 0, 1, 2..., unless `columns` names them.
         """
-        scaled: Batch = batches.transform(self._engine, X, columns, inverse=False)
+        scaled: Batch = inputs.transform(self._engine, X, columns, inverse=False)
         return scaled
 
     def inverse_transform_many(
         self, X: Batch, *, columns: Sequence[Hashable] | None = None
     ) -> Batch:
         """Undo `transform_many`."""
-        restored: Batch = batches.transform(self._engine, X, columns, inverse=True)
+        restored: Batch = inputs.transform(self._engine, X, columns, inverse=True)
         return restored
 
 
@@ -118,7 +118,7 @@ class Learner(Described):
         self, X: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None
     ) -> None:
         """Learn an array, frame or sparse matrix. `t` is one time for each row, or one for all."""
-        batches.learn(self._engine, X, columns, t)
+        inputs.learn(self._engine, X, columns, t)
 
     def learn_rows(
         self,
@@ -132,7 +132,7 @@ class Learner(Described):
 
         With `transform`, return each row as it is scaled just after it was learned.
         """
-        return batches.replay(self._engine, X, columns, t, transform)
+        return inputs.replay(self._engine, X, columns, t, transform)
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
@@ -144,12 +144,12 @@ class Learner(Described):
                 "to pool what they hold now, merge their without_forgetting() copies"
             )
         source = other.without_forgetting() if other is self else other
-        stored.merge_engines(self._engine, source._engine)
+        bank_state.merge_engines(self._engine, source._engine)
 
     def without_forgetting(self) -> Self:
         """Return a copy with no window or half-life, which holds what this one holds now."""
         lasting = type(self)(**self._lasting_parameters())
-        stored.merge_engines(lasting._engine, self._engine)
+        bank_state.merge_engines(lasting._engine, self._engine)
         return lasting
 
     def snapshot(self, *, profile: Profile | None = None) -> Snapshot:
@@ -164,7 +164,7 @@ class Learner(Described):
 
     def load_banks(self, banks: Iterable[dict[str, Any]]) -> None:
         """Take on what `saved_banks` gave. For a learner that has learned nothing."""
-        stored.load_banks(self._engine, banks)
+        bank_state.load_banks(self._engine, banks)
 
     @classmethod
     def _from_json(cls, parameters: dict[str, Any]) -> Self:
@@ -232,7 +232,9 @@ def to_json(value: Any) -> Any:
     if isinstance(value, timedelta):
         return {"seconds": value.total_seconds()}
     if isinstance(value, dict):  # As pairs, since a name may be a number.
-        return [[name, to_json(item)] for name, item in sorted(value.items(), key=stored.by_name)]
+        return [
+            [name, to_json(item)] for name, item in sorted(value.items(), key=bank_state.by_name)
+        ]
     return list(value) if isinstance(value, tuple | list) else value
 
 

@@ -12,7 +12,7 @@ import msgspec
 
 from stream_scale.errors import SnapshotError
 from stream_scale.scalers.base import Learner, from_config
-from stream_scale.scalers.core.stored import save_bank
+from stream_scale.scalers.core.bank_state import save_bank
 
 VERSION = 1
 MAIN_PART = "scaler"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from stream_scale.errors import ConfigError, SnapshotError
 from stream_scale.scalers.base import OnUnknown, Scaler, Transforming, from_config, snapshot_type
-from stream_scale.scalers.core import stored
-from stream_scale.scalers.core.records import RecordEngine
+from stream_scale.scalers.core import bank_state
+from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.normalizer import Normalizer
 from stream_scale.scalers.parameters import choice
 from stream_scale.scalers.selection import is_glob
@@ -45,12 +46,14 @@ class FrozenScaler(Transforming):
             template = from_config(source.config)
             selection = template.selection
             engine = RecordEngine(selection, frozen=True, pass_unknown=on_unknown == "pass")
-            stored.load_banks(engine, source.banks())
+            bank_state.load_banks(engine, source.banks())
         if not isinstance(template, Scaler):
             raise SnapshotError("a profile has no mappings to freeze")
         vars(self).update(id=source.id, on_unknown=on_unknown, selection=selection)
         vars(self).update(_template=template, _engine=engine)
         learned = set(self.features)
+        plan = replace(selection, learned=frozenset(learned), passes_unknown=on_unknown == "pass")
+        vars(self)["selection"] = plan
         for name, rule in selection.rules.items():
             if rule.needs_values and name not in learned and not is_glob(name):
                 raise SnapshotError(f"cannot freeze: feature {name!r} has had no values")

@@ -8,8 +8,8 @@ from stream_scale.errors import ConfigError
 from stream_scale.scalers.affine import StandardScaler
 from stream_scale.scalers.base import Scaler, as_template, from_config
 from stream_scale.scalers.columns import ColumnScaler
-from stream_scale.scalers.core import stored
-from stream_scale.scalers.core.grouping import key_of
+from stream_scale.scalers.core import bank_state
+from stream_scale.scalers.core.row_groups import key_of
 from stream_scale.scalers.parameters import count, feature_name
 from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.single import FeatureScaler
@@ -61,7 +61,7 @@ class GroupScaler(Scaler):
         key = key_of(group if isinstance(group, tuple) else (group,))
         if key not in self._engine.groups:
             raise ConfigError(f"there is no group {group!r}")
-        return stored.describe_bank(self._engine, self._engine.groups[key])
+        return bank_state.describe_bank(self._engine, self._engine.groups[key])
 
     def _select(self) -> Selection:
         return replace(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self, cast
 
 from stream_scale.scalers.base import Learner, Scaler
-from stream_scale.scalers.core import stored
+from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core.rules import ProfileRule
 from stream_scale.scalers.parameters import feature_name
 from stream_scale.scalers.selection import Selection
@@ -53,7 +53,7 @@ class Profile(Learner):
         """Return the profile held in a scaler that keeps a digest of every feature."""
         entries = []
         for name in scaler.features:
-            digest = cast(TDigest, stored.sketch_of(scaler._engine, name)[0])
+            digest = cast(TDigest, bank_state.sketch_of(scaler._engine, name)[0])
             state = Summary.around(digest).state()
             entries.append({"name": name, "seen": digest.count, "learned": {"sketch": state}})
         profile = cls.like(scaler)
@@ -61,7 +61,7 @@ class Profile(Learner):
         return profile
 
     def __getitem__(self, name: Hashable) -> FeatureProfile:
-        sketch, seen = stored.sketch_of(self._engine, name)
+        sketch, seen = bank_state.sketch_of(self._engine, name)
         summary = cast(Summary, sketch.copy())
         missing = max(self.records - seen, 0)
         return FeatureProfile(seen, missing, summary.moments, summary.extremes, summary.digest)

@@ -21,7 +21,12 @@ def is_glob(pattern: Hashable) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Names and globs with their rules. The `by` and `ignored` fields are never features."""
+    """The field plan: what each field of a record is to a scaler, whatever the format.
+
+    `rules` has the names and globs. The `by` and `ignored` fields are never features. A job adds
+    its `time_field`, and the `watched` fields whose values it wants as labels. A frozen scaler adds
+    the features that it has `learned`, and whether it `passes_unknown` ones.
+    """
 
     rules: Mapping[Any, Rule]
     keep_raw: bool = False
@@ -29,6 +34,37 @@ class Selection:
     ignored: tuple[Any, ...] = ()
     min_count: int = 0
     max_groups: int = 0  # 0 without groups.
+    time_field: str | None = None
+    watched: tuple[Any, ...] = ()
+    learned: frozenset[Any] = frozenset()
+    passes_unknown: bool = False
+
+    @cached_property
+    def labels(self) -> tuple[Any, ...]:
+        """The fields that are read as they stand: the group keys, and those watched."""
+        return tuple(dict.fromkeys([*self.by, *self.watched]))
+
+    def feature_for(self, name: Hashable) -> Any:
+        """Return the feature that a field is if it holds a number, or None if it passes."""
+        rule = self.rule_for(name)
+        if rule is None or (self.passes_unknown and rule.needs_values and name not in self.learned):
+            return None
+        return name
+
+    def label_for(self, name: Hashable) -> Any:
+        """Return which of `labels` a field is, or None."""
+        return name if name in self.labels else None
+
+    def is_time(self, name: Hashable) -> bool:
+        return name == self.time_field
+
+    def holds_numbers(self, name: Hashable) -> bool:
+        """Whether a field is known to be a feature, so that text in it is a fault."""
+        return self.is_named(name) or name in self.learned
+
+    def points_into(self, name: Hashable) -> bool:
+        """Whether a path through this field is spelled out."""
+        return name in self._parents
 
     @cached_property
     def patterns(self) -> tuple[Any, ...]:
@@ -89,7 +125,8 @@ class Selection:
 
     @cached_property
     def _parents(self) -> frozenset[str]:
-        paths = [pattern.split(".") for pattern in self.rules if isinstance(pattern, str)]
+        spelled = (*self.rules, *self.labels, self.time_field, *self.learned)
+        paths = [path.split(".") for path in spelled if isinstance(path, str)]
         return frozenset(".".join(path[:end]) for path in paths for end in range(1, len(path)))
 
     @cached_property

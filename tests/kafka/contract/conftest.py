@@ -1,4 +1,4 @@
-"""The obligations of `stream_scale.kafka.client`, checked on each adapter."""
+"""The obligations of `stream_scale.kafka.clients.protocol`, checked on each adapter."""
 
 import pytest
 

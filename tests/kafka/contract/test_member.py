@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from stream_scale.kafka.connection import CLIENTS
+from stream_scale.kafka.clients.connection import CLIENTS
 from stream_scale.kafka.errors import TransientError
 from tests.support.clients import Session, numbered, outgoing, read_to, settle, values_of
 from tests.support.topics import wait_for

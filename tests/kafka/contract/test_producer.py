@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from confluent_kafka import Producer
 
-from stream_scale.kafka.client import LARGEST_MESSAGE
+from stream_scale.kafka.clients.protocol import LARGEST_MESSAGE
 from stream_scale.kafka.errors import KafkaError, TooLargeError, TransientError
 from tests.support.clients import Session, numbered, outgoing, read_to, values_of
 

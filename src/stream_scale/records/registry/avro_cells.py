@@ -10,7 +10,7 @@ import numpy as np
 from cython.cimports.libc.string import memcpy
 
 from stream_scale.errors import DataError
-from stream_scale.records.json_text import MAX_DEPTH
+from stream_scale.records.json.text import MAX_DEPTH
 from stream_scale.records.registry.avro_schema import Type
 from stream_scale.records.rows import Indices, Rows
 from stream_scale.records.times import field_time

@@ -12,7 +12,7 @@ import numpy as np
 
 from stream_scale.errors import DataError
 from stream_scale.records.codec import Codec, Headers, Values
-from stream_scale.records.json_codec import JsonRows
+from stream_scale.records.json.codec import JsonRows
 from stream_scale.records.needs import Needs
 from stream_scale.records.registry import avro_output, json_output
 from stream_scale.records.registry.avro_cells import AvroFinder

@@ -1,0 +1,215 @@
+"""Checking a file or a topic for drift, and calibrating on one."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from datetime import datetime, timedelta
+from typing import Any
+
+from stream_scale.drift import DriftHistory, DriftMonitor, DriftReport
+from stream_scale.drift.windows import check_order
+from stream_scale.errors import ConfigError, DataError
+from stream_scale.jobs.formats import Formats
+from stream_scale.jobs.progress import progress_bar
+from stream_scale.jobs.reading import read_features
+from stream_scale.jobs.source import Place, Source
+from stream_scale.kafka.clients.connection import CLIENTS, Connection
+from stream_scale.kafka.clients.protocol import Client
+from stream_scale.kafka.drift.feed import Feed
+from stream_scale.kafka.drift.ledger import GroupLedger, Ledger
+from stream_scale.kafka.drift.watcher import Watcher
+from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.signals import stop_on_signals
+from stream_scale.kafka.topics import require
+from stream_scale.kafka.worker.options import WorkerOptions
+from stream_scale.kafka.worker.run import check_topics, group_name
+from stream_scale.records.times import Period, seconds
+from stream_scale.scalers import Profile
+from stream_scale.snapshot import Snapshot
+
+
+def watch(
+    source: Place,
+    monitor: DriftMonitor,
+    on_report: Callable[[DriftReport], None] | None = None,
+    *,
+    events: str | None = None,
+    group: str | None = None,
+    until_end: bool = False,
+    idle: timedelta = timedelta(seconds=5),
+    since: datetime | None = None,
+    until: datetime | None = None,
+    formats: Formats | None = None,
+    client: str = CLIENTS[0],
+    properties: Mapping[str, object] | None = None,
+    dead_letters: str | None = None,
+    history: DriftHistory | None = None,
+    observer: Observer | None = None,
+    stop: threading.Event | None = None,
+    progress: bool = False,
+) -> DriftHistory:
+    """Check a file to its end, or a topic until stopped or `until_end`. Return what was found.
+
+    With `events`, the name of a topic, each window is written there exactly once, and monitors of
+    one `group` stand in for each other. Without it, nothing is written and each run starts afresh.
+    A partition that is silent for `idle` is not waited for. Reports are added to `history`.
+    """
+    monitor.check_calibration()
+    found = history or DriftHistory(monitor)
+
+    def deliver(report: DriftReport) -> None:
+        found.add(report)
+        if on_report:
+            on_report(report)
+
+    connection = Connection(client, properties or {})
+    opened = Source(source, formats, connection, since=since, until=until)
+    _check_options(opened, events, group, until, dead_letters, idle)
+    if (address := opened.address) is None:
+        monitor.reset()
+        for values, times, names in _of_file(opened, monitor, since, until, dead_letters, progress):
+            for report in monitor.scan(values, times, columns=names):
+                deliver(report)
+        for report in monitor.flush():
+            deliver(report)
+    else:
+        until_end = until_end or until is not None
+        with stop_on_signals(stop) as stopping, connection.open(address.servers) as cluster:
+            require(cluster, address.topic)
+            feed = _feed(cluster, opened, monitor, since, until, until_end, idle.total_seconds())
+            ledger = Ledger()
+            if events is not None:
+                sink = address.sibling(events)
+                check_topics(cluster, connection, {"source": address, "events": sink})
+                name = group_name(address, sink, WorkerOptions(group=group))
+                ledger = GroupLedger(cluster, address.topic, name, sink.topic, monitor)
+            with closing(ledger), progress_bar(opened.name, progress and until_end) as show:
+                Watcher(feed, monitor, ledger, deliver, observer or _Bar(show), stopping).run()
+        if events is not None or not until_end or stopping.is_set():
+            return found
+    _check_verdict(opened.name, found)
+    return found
+
+
+def calibrate(
+    source: Place,
+    monitor: DriftMonitor,
+    *,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    formats: Formats | None = None,
+    client: str = CLIENTS[0],
+    properties: Mapping[str, object] | None = None,
+    dead_letters: str | None = None,
+    progress: bool = False,
+) -> Snapshot:
+    """`DriftMonitor.calibrate` on a file, or on what a topic holds now."""
+    connection = Connection(client, properties or {})
+    opened = Source(source, formats, connection, since=since, until=until)
+    if opened.address is None:
+        batches = _of_file(opened, monitor, since, until, dead_letters, progress)
+        return monitor.calibrate_batches(batches)
+    with connection.open(opened.address.servers) as cluster:
+        feed = _feed(cluster, opened, monitor, since, until, True, math.inf)
+        with feed.open(dict.fromkeys(feed.partitions())) as whole:
+            parts = whole.to_the_end()
+            return monitor.calibrate_batches((p.values, p.times, monitor.features) for p in parts)
+
+
+class _Bar(Observer):
+    def __init__(self, show: Callable[[int, int], None]) -> None:
+        self._show, self._total = show, 0
+
+    def lag(self, behind: Mapping[int, int]) -> None:
+        left = sum(behind.values())
+        self._total = max(self._total, left)
+        self._show(self._total - left, self._total)
+
+
+def _of_file(
+    source: Source,
+    monitor: DriftMonitor,
+    since: datetime | None,
+    until: datetime | None,
+    dead_letters: str | None,
+    progress: bool,
+) -> Iterator[tuple[Any, Any, list[str]]]:
+    batches = read_features(
+        source.name,
+        Profile(_names(monitor)).selection,
+        formats=source.formats,
+        client=source.connection.client,
+        properties=source.connection.properties,
+        since=since,
+        until=until,
+        timed=isinstance(monitor.window_size, timedelta),
+        dead_letters=dead_letters,
+        progress=progress,
+    )
+    with closing(batches):
+        yield from ((batch.values, batch.times, batch.names) for batch in batches)
+
+
+def _feed(
+    cluster: Client,
+    source: Source,
+    monitor: DriftMonitor,
+    since: datetime | None,
+    until: datetime | None,
+    until_end: bool,
+    idle_seconds: float,
+) -> Feed:
+    assert source.address is not None
+    period = Period(seconds(since) if since else -math.inf, seconds(until) if until else math.inf)
+    return Feed(
+        cluster,
+        source.address.topic,
+        source.codec,
+        _names(monitor),
+        period=period if since or until else None,
+        until_end=until_end,
+        idle_seconds=idle_seconds,
+    )
+
+
+def _names(monitor: DriftMonitor) -> list[str]:
+    if not all(isinstance(name, str) for name in monitor.features):
+        raise ConfigError(
+            "the snapshot knows its features by column number, and records have names: "
+            "fit it with columns=[...]"
+        )
+    return monitor.features
+
+
+def _check_options(
+    source: Source,
+    events: str | None,
+    group: str | None,
+    until: datetime | None,
+    dead_letters: str | None,
+    idle: timedelta,
+) -> None:
+    if events is not None and source.address is None:
+        raise ConfigError("--events is for a topic; for a file, see --html and --json")
+    if group is not None and events is None:
+        raise ConfigError("--group needs --events, the topic that the group writes to")
+    if events is not None and until is not None:
+        raise ConfigError("--until cannot go with --events, since a group goes on; use --until-end")
+    if dead_letters is not None and source.address is not None:
+        raise ConfigError("a monitor counts a topic's bad records as missing: drop --dead-letters")
+    if idle <= timedelta(0):
+        raise ConfigError("--idle must be above 0")
+
+
+def _check_verdict(source: str, history: DriftHistory) -> None:
+    """A check that judged nothing must not pass for one that found no drift."""
+    check_order(history.late, history.records)
+    if not history.records:
+        raise DataError(f"{source} has no records to check")
+    if not history.windows:
+        raise DataError(
+            f"the {history.records:,} records of {source} fill no window of "
+            f"{history.monitor.window_size}, and calibrated thresholds hold only for whole "
+            "windows: give it more, or pass --uncalibrated"
+        )

@@ -1,0 +1,75 @@
+"""Serves a snapshot from wherever the user keeps it: a file, or a topic."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from stream_scale import Snapshot
+from stream_scale.errors import ConfigError
+from stream_scale.jobs.transform import learn, transform
+from stream_scale.kafka.address import Address, is_address, is_topic_name
+from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.snapshots.follower import follow
+from stream_scale.kafka.snapshots.topic import load_published
+from stream_scale.kafka.worker.processor import Totals
+from stream_scale.scalers.base import OnUnknown
+
+
+@dataclass(frozen=True)
+class SnapshotChoice:
+    """A file; or with `id` or `follows`, a topic: an address, or a name on the source's cluster."""
+
+    place: str
+    id: str | None = None
+    follows: bool = False
+
+    def __post_init__(self) -> None:
+        if self.id is not None and self.follows:
+            raise ConfigError("--id pins one snapshot and --follow takes the active one: give one")
+        if is_address(self.place) and self.id is None and not self.follows:
+            raise ConfigError(
+                "say which snapshot of the topic to serve: pin one with --id, or --follow the "
+                "active one, which changes the scaling under a trained model"
+            )
+
+    def topic(self, source: str) -> str:
+        if is_address(source):
+            return str(Address.parse(source).sibling(self.place))
+        if not is_address(self.place):
+            raise ConfigError("--id and --follow take a topic: --snapshot kafka://HOST:PORT/NAME")
+        return self.place
+
+    def load(self, source: str, **connection: Any) -> Snapshot:
+        if self.follows:
+            raise ConfigError("a worker that learns starts from one snapshot: pin it with --id")
+        if self.id is None:
+            if is_address(source) and is_topic_name(self.place) and not os.path.exists(self.place):
+                raise ConfigError(
+                    f"there is no file {self.place}: for a topic, add --id or --follow"
+                )
+            return Snapshot.load(self.place)
+        return load_published(self.topic(source), self.id, **connection)
+
+
+def serve(
+    source: str,
+    sink: str,
+    choice: SnapshotChoice,
+    *,
+    learns: bool,
+    on_unknown: OnUnknown,
+    observer: Observer | None = None,
+    **job: Any,
+) -> Totals:
+    """`transform` with the chosen snapshot, or `learn` on from it."""
+    connection = {name: job[name] for name in ("client", "properties")}
+    if choice.follows and not learns:
+        topic = choice.topic(source)
+        with follow(topic, on_unknown=on_unknown, observer=observer, **connection) as current:
+            return transform(source, sink, current, observer=observer, **job)
+    snapshot = choice.load(source, **connection)
+    if learns:
+        return learn(source, sink, snapshot, observer=observer, **job)
+    if observer is not None:
+        observer.loaded(snapshot)
+    return transform(source, sink, snapshot.freeze(on_unknown=on_unknown), observer=observer, **job)

@@ -1,0 +1,163 @@
+"""A cluster's topics and offsets, through confluent-kafka's admin client."""
+
+import base64
+import time
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import IsolationLevel, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    OffsetSpec,
+    ResourceType,
+)
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+from stream_scale.kafka.clients.confluent.consumer import ConfluentMember, ConfluentReader
+from stream_scale.kafka.clients.confluent.library import Library
+from stream_scale.kafka.clients.confluent.producer import ConfluentProducer
+from stream_scale.kafka.clients.protocol import BATCH_BYTES, TIMEOUT, Mark, Topic
+from stream_scale.kafka.errors import KafkaError, TransientError
+
+_LONGEST_WAIT = TIMEOUT + 2  # In case the library misses its own timeout.
+_MARKS: dict[Mark, Any] = {
+    "earliest": OffsetSpec.earliest,
+    "stable": OffsetSpec.latest,
+    "latest": OffsetSpec.latest,
+}
+
+
+class ConfluentClient:
+    """See `stream_scale.kafka.clients.protocol.Client`.
+
+    It also runs on librdkafka's mock cluster, which has no admin requests: topics appear there
+    when they are asked for, and have neither ids nor settings.
+    """
+
+    def __init__(self, servers: str, properties: Mapping[str, object]) -> None:
+        self._library = Library(servers, properties)
+        self._failures: dict[str, confluent_kafka.KafkaError] = {}
+        self._admin = self._library.build(AdminClient, "admin", {"error_cb": self._note_failure})
+        self._cluster_id: str | None = None
+
+    def cluster_id(self) -> str:
+        if self._cluster_id is None:
+            self._cluster_id = self._connect()
+        return self._cluster_id
+
+    def describe(self, topic: str) -> Topic | None:
+        with self._asking(f"look up topic {topic}", unless="UNKNOWN_TOPIC_OR_PART"):
+            if self._is_mock:
+                listed = self._admin.list_topics(timeout=TIMEOUT).topics.get(topic)
+                return Topic(len(listed.partitions), "") if listed else None
+            asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT)
+            found = asked[topic].result(_LONGEST_WAIT)
+            topic_id = uuid.UUID(bytes=base64.b64decode(f"{found.topic_id}=="))
+            return Topic(len(found.partitions), str(topic_id) if topic_id.int else "")
+        return None
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        with self._asking(f"create topic {topic}", unless="TOPIC_ALREADY_EXISTS"):
+            if self._is_mock:
+                asker = confluent_kafka.Producer({"bootstrap.servers": self._library.servers})
+                asker.list_topics(topic, timeout=TIMEOUT)
+                return
+            wanted = NewTopic(topic, partitions, config=dict(config))
+            self._admin.create_topics([wanted], request_timeout=TIMEOUT)[topic].result(
+                _LONGEST_WAIT
+            )
+
+    def grow(self, topic: str, partitions: int) -> None:
+        with self._asking(f"add partitions to topic {topic}", unless="INVALID_PARTITIONS"):
+            wanted = NewPartitions(topic, partitions)
+            self._admin.create_partitions([wanted], request_timeout=TIMEOUT)[topic].result(
+                _LONGEST_WAIT
+            )
+
+    def config(self, topic: str) -> dict[str, str]:
+        if self._is_mock:
+            return {}
+        with self._asking(f"read the settings of topic {topic}"):
+            resource = ConfigResource(ResourceType.TOPIC, topic)
+            entries = self._admin.describe_configs([resource], request_timeout=TIMEOUT)[resource]
+            return {
+                k: entry.value for k, entry in entries.result(_LONGEST_WAIT).items() if entry.value
+            }
+
+    def offsets(self, topic: str, partitions: Collection[int], at: Mark | int) -> dict[int, int]:
+        if not partitions:
+            return {}
+        spec = OffsetSpec.for_timestamp(max(at, 0)) if isinstance(at, int) else _MARKS[at]()
+        level = IsolationLevel.READ_UNCOMMITTED if at == "latest" else IsolationLevel.READ_COMMITTED
+        with self._asking(f"get the offsets of topic {topic}"):
+            answers = self._admin.list_offsets(
+                {TopicPartition(topic, partition): spec for partition in partitions},
+                isolation_level=level,
+                request_timeout=TIMEOUT,
+            )
+            found = {
+                place.partition: answer.result(_LONGEST_WAIT).offset
+                for place, answer in answers.items()
+            }
+        return {partition: offset for partition, offset in found.items() if offset >= 0}
+
+    def reader(self, topic: str) -> ConfluentReader:
+        return ConfluentReader(self._library, topic)
+
+    def member(self, topic: str, group: str) -> ConfluentMember:
+        return ConfluentMember(self._library, topic, group)
+
+    def producer(
+        self, transactional_id: str | None, batch_bytes: int = BATCH_BYTES
+    ) -> ConfluentProducer:
+        return ConfluentProducer(self._library, transactional_id, batch_bytes)
+
+    def close(self) -> None:
+        vars(self).pop("_admin", None)  # The handle closes with its last reference.
+
+    @property
+    def _is_mock(self) -> bool:
+        return self.cluster_id().startswith("mockCluster")
+
+    def _note_failure(self, failure: confluent_kafka.KafkaError) -> None:
+        self._failures[failure.name()] = failure
+
+    def _connect(self) -> str:
+        """Wait for a broker's answer, and return the cluster's id."""
+        where, deadline = f"Kafka at {self._library.servers}", time.monotonic() + TIMEOUT
+        failures, explain = self._failures, self._library.explain
+        while time.monotonic() < deadline:
+            with suppress(KafkaException):
+                # Naming a topic keeps the answer small on a cluster that has many.
+                cluster = self._admin.list_topics("__consumer_offsets", timeout=1)
+                self._admin.poll(0)
+                failures.clear()
+                return cluster.cluster_id or ""
+            # A refused login looks like a timeout: only the callback hears why.
+            self._admin.poll(0)
+            if refusal := failures.get("_AUTHENTICATION") or failures.get("_SSL"):
+                # Once we have been let in, it may just be a broker that went down mid-handshake.
+                kind = KafkaError if self._cluster_id is None else TransientError
+                failures.clear()
+                failures["_TRANSPORT"] = refusal
+                raise kind(f"cannot log in to {where}: {explain(refusal)}")
+        failure = failures.get("_RESOLVE") or failures.get("_TRANSPORT")
+        cause = explain(failure) if failure else f"no answer in {TIMEOUT:g} s"
+        raise TransientError(f"cannot reach {where}: {cause}")
+
+    @contextmanager
+    def _asking(self, doing: str, unless: str = "") -> Iterator[None]:
+        self._admin.poll(0)
+        if self._failures:  # With no broker, an admin request would spin, and then name no cause.
+            self._connect()
+        try:
+            yield
+        except TimeoutError:
+            raise TransientError(f"cannot {doing}: no answer in {TIMEOUT:g} s") from None
+        except KafkaException as failure:
+            if failure.args[0].name() != unless:
+                raise self._library.error(doing, failure.args[0]) from None

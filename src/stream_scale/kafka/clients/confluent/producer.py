@@ -1,0 +1,109 @@
+"""A producer on confluent-kafka."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import KafkaException, TopicPartition
+
+from stream_scale.kafka.clients.confluent.library import Library
+from stream_scale.kafka.clients.protocol import (
+    BATCH_BYTES,
+    LARGEST_MESSAGE,
+    TIMEOUT,
+    TRANSACTION_TIMEOUT_MS,
+    Outgoing,
+)
+from stream_scale.kafka.errors import TransientError
+
+_SETTINGS = {
+    "enable.idempotence": True,
+    "partitioner": "murmur2_random",
+    "message.max.bytes": LARGEST_MESSAGE,
+    "queue.buffering.max.kbytes": LARGEST_MESSAGE >> 10,
+    "delivery.report.only.error": True,
+    "retry.backoff.ms": 10,
+}
+_BY_KEY = -1
+
+
+class ConfluentProducer:
+    """See `stream_scale.kafka.clients.protocol.Producer`."""
+
+    def __init__(self, library: Library, transactional_id: str | None, batch_bytes: int) -> None:
+        self._library = library
+        self._initialised = False
+        self._closed = False
+        failures: list[tuple[str, confluent_kafka.KafkaError]] = []
+        self._failures = failures
+        settings: dict[str, object] = {
+            **_SETTINGS,
+            "batch.size": min(batch_bytes, BATCH_BYTES),
+        }
+        if transactional_id is None:
+            # A transaction needs no callback: the library refuses to commit after any failed
+            # delivery. One would take the GIL for each message, from the thread that computes.
+            settings["on_delivery"] = lambda error, sent: failures.append((sent.topic(), error))
+            settings["delivery.timeout.ms"] = 30_000
+        else:
+            settings["transactional.id"] = transactional_id
+            settings["transaction.timeout.ms"] = TRANSACTION_TIMEOUT_MS
+        self._producer: Any = library.build(confluent_kafka.Producer, "producer", settings)
+
+    def begin(self) -> None:
+        with self._library.trying("begin a transaction"):
+            if not self._initialised:
+                self._producer.init_transactions(TIMEOUT)
+                self._initialised = True
+            self._producer.begin_transaction()
+
+    def send(self, outgoing: Outgoing) -> None:
+        topic, records, produce = outgoing.topic, outgoing.records, self._producer.produce
+        unkeyed = outgoing.partition
+        keyed = _BY_KEY if outgoing.by_key else unkeyed
+        rows = zip(records.keys, records.values, records.timestamps, records.headers, strict=True)
+        with self._library.trying(f"write to topic {topic}"):
+            for key, value, timestamp, headers in rows:
+                partition = unkeyed if key is None else keyed
+                if timestamp < 0:
+                    timestamp = 0
+                while True:
+                    try:
+                        produce(topic, value, key, partition, None, None, timestamp, headers)
+                        break
+                    except BufferError:
+                        self._producer.poll(0.01)
+                        self._check_deliveries()
+
+    def flush(self) -> None:
+        with self._library.trying("deliver records"):
+            while self._producer.flush(1):
+                self._check_deliveries()
+        self._check_deliveries()
+
+    def commit(self, topic: str, offsets: Mapping[int, int], membership: object) -> None:
+        self.flush()
+        with self._library.trying("commit a transaction"):
+            if offsets:
+                places = [TopicPartition(topic, *place) for place in offsets.items()]
+                self._producer.send_offsets_to_transaction(places, membership, 2 * TIMEOUT)
+            self._producer.commit_transaction(2 * TIMEOUT)
+
+    def abort(self) -> None:
+        with self._library.trying("abort a transaction"):
+            self._producer.abort_transaction(TIMEOUT)
+
+    def close(self) -> None:
+        # The library's own close() flushes, and would free the handle under a call that hangs.
+        # This way the handle goes with its last reference.
+        self._closed = True
+        with suppress(KafkaException):
+            self._producer.purge(blocking=False)
+
+    def _check_deliveries(self) -> None:
+        if self._failures:
+            topic, cause = self._failures[0]
+            raise self._library.error(f"write to topic {topic}", cause)
+        if self._closed:
+            raise TransientError("the producer was closed")

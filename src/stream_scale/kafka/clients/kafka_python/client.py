@@ -1,0 +1,110 @@
+"""Topics and offsets through kafka-python's admin client."""
+
+import uuid
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import wait
+from contextlib import suppress
+from typing import Any
+
+from kafka import TopicPartition, errors
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.protocol.consumer import IsolationLevel, OffsetSpec
+
+from stream_scale.kafka.background import in_background
+from stream_scale.kafka.clients.kafka_python.cluster import Cluster
+from stream_scale.kafka.clients.kafka_python.consumer import GroupMember, PartitionReader
+from stream_scale.kafka.clients.kafka_python.producer import CheckedProducer
+from stream_scale.kafka.clients.properties import ClientProperties
+from stream_scale.kafka.clients.protocol import BATCH_BYTES, TIMEOUT, Mark, Topic
+from stream_scale.kafka.errors import KafkaError
+
+_MARKS = {"earliest": OffsetSpec.EARLIEST, "stable": OffsetSpec.LATEST, "latest": OffsetSpec.LATEST}
+
+
+class KafkaPythonClient:
+    """A `Client` on kafka-python."""
+
+    def __init__(self, servers: str, properties: Mapping[str, object]) -> None:
+        self._cluster = Cluster(servers, ClientProperties(properties))
+        self._admin: Any = None
+
+    def cluster_id(self) -> str:
+        return str(self._ask(lambda admin: admin.describe_cluster())["cluster_id"])
+
+    def describe(self, topic: str) -> Topic | None:
+        (found,) = self._ask(lambda admin: admin.describe_topics([topic]))
+        error = errors.for_code(found["error_code"])
+        if error is errors.UnknownTopicOrPartitionError:
+            return None
+        if error is not errors.NoError:
+            with self._cluster.translating():
+                raise error(topic)
+        identity = found.get("topic_id")
+        return Topic(len(found["partitions"]), str(uuid.UUID(str(identity))) if identity else "")
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        wanted = {topic: {"num_partitions": partitions, "configs": dict(config)}}
+        answer = self._ask(lambda admin: admin.create_topics(wanted, raise_errors=False))
+        (result,) = answer["topics"]
+        self._check(result["error_code"], result["error_message"], errors.TopicAlreadyExistsError)
+
+    def grow(self, topic: str, partitions: int) -> None:
+        wanted = {topic: partitions}
+        answer = self._ask(lambda admin: admin.create_partitions(wanted, raise_errors=False))
+        (result,) = answer.results
+        self._check(result.error_code, result.error_message, errors.InvalidPartitionsError)
+
+    def config(self, topic: str) -> dict[str, str]:
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic)
+        answer = self._ask(lambda admin: admin.describe_configs([resource], config_filter="all"))
+        if settings := answer["topic"][topic]:
+            return {name: setting["value"] for name, setting in settings.items()}
+        # The library drops the broker's error, and leaves the settings empty.
+        if self.describe(topic) is None:
+            self._check(errors.UnknownTopicOrPartitionError.errno, topic)
+        raise KafkaError(f"cannot read the settings of topic {topic}: allow DescribeConfigs on it")
+
+    def offsets(self, topic: str, partitions: Collection[int], at: Mark | int) -> dict[int, int]:
+        spec = _MARKS[at] if isinstance(at, str) else max(at, 0)
+        level = IsolationLevel.READ_UNCOMMITTED if at == "latest" else IsolationLevel.READ_COMMITTED
+        asked = {TopicPartition(topic, partition): spec for partition in partitions}
+        found = self._ask(lambda admin: admin.list_partition_offsets(asked, level, TIMEOUT * 1000))
+        return {place.partition: each.offset for place, each in found.items() if each.offset >= 0}
+
+    def reader(self, topic: str) -> PartitionReader:
+        return PartitionReader(self._cluster, topic)
+
+    def member(self, topic: str, group: str) -> GroupMember:
+        return GroupMember(self._cluster, topic, group)
+
+    def producer(
+        self, transactional_id: str | None, batch_bytes: int = BATCH_BYTES
+    ) -> CheckedProducer:
+        return CheckedProducer(self._cluster, transactional_id, batch_bytes)
+
+    def close(self) -> None:
+        admin, self._admin = self._admin, None
+        if admin is not None:
+            with suppress(Exception):
+                admin.close()
+
+    def _ask(self, question: Callable[[Any], Any]) -> Any:
+        """The admin client has no timeouts, and after a lost broker it is best made anew."""
+        admin = self._admin = self._admin or self._cluster.connect("admin")
+        with self._cluster.translating():
+            answer = in_background(lambda: question(admin))
+            if not wait([answer], TIMEOUT).done or _is_disconnection(answer.exception()):
+                self.close()
+                self._cluster.check_welcome()
+                raise self._cluster.silence()
+            return answer.result()
+
+    def _check(self, code: int, message: str | None, harmless: type | None = None) -> None:
+        error = errors.for_code(code)
+        if error not in (errors.NoError, harmless):
+            with self._cluster.translating():
+                raise error(message)
+
+
+def _is_disconnection(error: BaseException | None) -> bool:
+    return isinstance(error, errors.KafkaConnectionError | errors.NodeNotReadyError)

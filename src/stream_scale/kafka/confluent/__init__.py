@@ -1,5 +1,0 @@
-"""The client interface on confluent-kafka."""
-
-from stream_scale.kafka.confluent.client import ConfluentClient
-
-__all__ = ["ConfluentClient"]

@@ -1,0 +1,124 @@
+"""The monitor's loop. After any failure it starts over from the last window that it noted."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_scale.drift import DriftMonitor, DriftReport
+from stream_scale.kafka.drift.events import Window
+from stream_scale.kafka.drift.feed import Feed
+from stream_scale.kafka.drift.interleave import Readings
+from stream_scale.kafka.drift.ledger import Ledger, Reassigned
+from stream_scale.kafka.drift.whole_topic import WholeTopic
+from stream_scale.kafka.errors import OutOfRangeError, TransientError
+from stream_scale.kafka.observer import Observer
+from stream_scale.records.codec import TryAgain
+
+log = logging.getLogger(__name__)
+
+_BACKOFF_SECONDS = 1.0
+_WINDOWS_AT_ONCE = 50_000  # Counted by feature. It bounds the memory of small windows' reports.
+
+
+class Tally:
+    """Works out which offsets each closed window covers."""
+
+    def __init__(self, whole: WholeTopic) -> None:
+        self._starts = whole.starts
+        self._edge: dict[int, int] = {}
+        self._reached: dict[int, int] = {}
+        self._unreadable = 0
+        self.open_records = 0
+
+    def split(self, readings: Readings | None, reports: list[DriftReport]) -> list[Window]:
+        """Share out records that the monitor has just been given, and that closed these windows."""
+        windows, used = [], 0
+        for report in reports:
+            if readings is not None:
+                self._count(readings[used : (used := used + report.records - self.open_records)])
+            before, self._edge = self.edge(), dict(self._reached)
+            spans = {p: (before[p], end) for p, end in self._edge.items() if end > before[p]}
+            windows.append(Window(report, dict(sorted(spans.items())), self._unreadable))
+            self.open_records = self._unreadable = 0
+        if readings is not None:
+            self._count(readings[used:])
+        return windows
+
+    def edge(self) -> dict[int, int]:
+        """The offsets at which the open window begins."""
+        return self._starts | self._edge
+
+    def _count(self, readings: Readings) -> None:
+        partitions, from_the_end = np.unique(readings.partitions[::-1], return_index=True)
+        following = readings.offsets[::-1][from_the_end] + 1
+        self._reached.update(zip(partitions.tolist(), following.tolist(), strict=True))
+        self._unreadable += int(readings.unreadable.sum())
+        self.open_records += len(readings)
+
+
+@dataclass
+class Watcher:
+    """`on_report` hears of each window once the ledger has noted it.
+
+    The observer's `lag` is called while this monitor leads, and its `idle` while it stands by.
+    """
+
+    feed: Feed
+    monitor: DriftMonitor
+    ledger: Ledger
+    on_report: Callable[[DriftReport], None]
+    observer: Observer
+    stop: threading.Event
+
+    def run(self) -> None:
+        while True:
+            try:
+                self.ledger.await_lead(self.stop, self.observer)
+                if not self.stop.is_set():
+                    self._lead()
+                return
+            except Reassigned:
+                continue
+            except (TransientError, OutOfRangeError, TryAgain) as error:
+                log.warning("%s; starting over from the last closed window", error)
+                self.observer.recovering(str(error))
+                if self.stop.wait(_BACKOFF_SECONDS):
+                    return
+
+    def _lead(self) -> None:
+        monitor, noted = self.monitor, self.ledger.offsets(self.feed.partitions())
+        monitor.reset(at_edge=any(offset is not None for offset in noted.values()))
+        with self.feed.open(noted) as whole:
+            log.info("watching all %d partitions of %s", len(noted), self.feed.topic)
+            tally = Tally(whole)
+            while not self.stop.is_set():
+                self.ledger.keep_lead()
+                if (readings := whole.poll()) is not None:
+                    self._update(tally, readings)
+                elif (now := whole.silent_time()) is not None:
+                    self._note(tally, None, monitor.advance(now))
+                self.observer.lag(whole.lag())
+                if whole.is_done():
+                    break
+        if not self.ledger.lasting:
+            self._note(tally, None, monitor.flush())
+        elif tally.open_records:
+            log.info("%d records of the open window are left for the next run", tally.open_records)
+
+    def _update(self, tally: Tally, readings: Readings) -> None:
+        names, size = self.monitor.features, self.monitor.window_size
+        step = max(_WINDOWS_AT_ONCE // len(names), 1) * (size if isinstance(size, int) else 1)
+        for start in range(0, len(readings), step):
+            part = readings[start : start + step]
+            self._note(
+                tally, part, self.monitor.update_many(part.values, part.times, columns=names)
+            )
+
+    def _note(self, tally: Tally, readings: Readings | None, reports: list[DriftReport]) -> None:
+        if windows := tally.split(readings, reports):
+            self.ledger.note(windows, tally.edge())
+            for report in reports:
+                self.on_report(report)

@@ -1,0 +1,157 @@
+"""Reading a topic outside any consumer group."""
+
+import logging
+import math
+import threading
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+
+from stream_scale.errors import ConfigError
+from stream_scale.kafka.address import Address
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.protocol import Batch, Client, Reader
+from stream_scale.kafka.errors import OutOfRangeError, TransientError
+from stream_scale.kafka.topics import require
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
+_POLL_LIMIT = 10_000
+_MARKER_SECONDS = 1
+_PATIENCE_SECONDS = 30  # Longer than a dead writer's transaction stays open.
+
+
+def read_topic(
+    address: Address,
+    connection: Connection,
+    *,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Iterator[Batch]:
+    """Yield the records that a topic holds now, one partition after another.
+
+    Only those with `since <= timestamp < until` are kept. `progress` hears of the offsets done and
+    their total.
+    """
+    first = -math.inf if since is None else _milliseconds(since)
+    last = math.inf if until is None else _milliseconds(until)
+    if first >= last:
+        raise ConfigError(f"since ({since}) must come before until ({until})")
+    topic = address.topic
+    with connection.open(address.servers) as client, closing(client.reader(topic)) as reader:
+        ends = stable_ends(client, topic)
+        # Timestamps need not rise with offsets, so `until` cannot shorten the read.
+        starts = client.offsets(topic, ends, "earliest" if since is None else int(first))
+        spans = {p: range(start, ends[p]) for p, start in sorted(starts.items())}
+        done, total = 0, sum(map(len, spans.values()))
+        for partition, span in spans.items():
+            for batch in read_range(reader, partition, span.start, span.stop):
+                if progress:
+                    progress(done + batch.offsets[-1] + 1 - span.start, total)
+                if min(batch.timestamps) >= first and max(batch.timestamps) < last:
+                    yield batch
+                elif kept := [i for i, t in enumerate(batch.timestamps) if first <= t < last]:
+                    yield _select(batch, kept)
+            done += len(span)
+        if progress:
+            progress(total, total)
+
+
+def tail_topic(
+    address: Address, connection: Connection, *, stop: threading.Event
+) -> Iterator[Batch]:
+    """Yield a topic's records from the earliest on, as they come, until `stop` is set."""
+    topic = address.topic
+    with connection.open(address.servers) as client, closing(client.reader(topic)) as reader:
+        known, next_look = 0, 0.0
+        while not stop.is_set():
+            if time.monotonic() >= next_look:
+                try:
+                    count = require(client, topic).partitions
+                    reader.start(client.offsets(topic, range(known, count), "earliest"))
+                    known = count
+                except TransientError as error:
+                    log.warning("%s; trying again", error)
+                next_look = time.monotonic() + 5
+            yield from reader.poll(_POLL_LIMIT, POLL_SECONDS)
+
+
+def read_range(
+    reader: Reader,
+    partition: int,
+    start: int,
+    end: int,
+    keep_alive: Callable[[], None] | None = None,
+) -> Iterator[Batch]:
+    """Yield the committed records from `start` up to `end`. `keep_alive` runs before each poll.
+
+    Only the position shows the end: markers, aborted records and compaction all leave gaps.
+    """
+    if start >= end:
+        return
+    reader.start({partition: start})
+    position, moved = start, time.monotonic()
+    while position < end:
+        if keep_alive:
+            keep_alive()
+        try:
+            batches = reader.poll(_POLL_LIMIT, POLL_SECONDS)
+        except OutOfRangeError:
+            raise OutOfRangeError(
+                f"partition {partition} lost offset {position} while it was being read: retention "
+                "deleted it, or the topic was recreated. Run again, or read a later period"
+            ) from None
+        yield from filter(None, (before(batch, end) for batch in batches))
+        if reader.position(partition) > position:
+            position, moved = reader.position(partition), time.monotonic()
+        elif time.monotonic() - moved > _PATIENCE_SECONDS:
+            raise TransientError(
+                f"partition {partition} has been stuck at offset {position} of {end} for "
+                f"{_PATIENCE_SECONDS} s: its broker is down, or a transaction is still open"
+            )
+    reader.pause([partition])
+
+
+def stable_ends(client: Client, topic: str) -> dict[int, int]:
+    """Where each partition ends for a read_committed reader."""
+    partitions = range(require(client, topic).partitions)
+    latest = client.offsets(topic, partitions, "latest")
+    # A commit returns before its markers are written: give one that has just ended time to show.
+    deadline = time.monotonic() + _MARKER_SECONDS
+    while True:
+        stable = client.offsets(topic, partitions, "stable")
+        hidden = sum(max(latest[p] - stable[p], 0) for p in partitions)
+        if not hidden or time.monotonic() > deadline:
+            break
+        time.sleep(0.02)
+    if hidden:
+        log.warning("an open transaction hides the last %d offsets of topic %s", hidden, topic)
+    return stable
+
+
+def before(batch: Batch, end: int) -> Batch | None:
+    """The part of a batch that lies before an offset, if any."""
+    count = bisect_left(batch.offsets, end)
+    if count == len(batch):
+        return batch
+    return _select(batch, range(count)) if count else None
+
+
+def _select(batch: Batch, indices: Sequence[int]) -> Batch:
+    return Batch(
+        keys=[batch.keys[i] for i in indices],
+        values=[batch.values[i] for i in indices],
+        timestamps=[batch.timestamps[i] for i in indices],
+        headers=[batch.headers[i] for i in indices],
+        partition=batch.partition,
+        offsets=[batch.offsets[i] for i in indices],
+    )
+
+
+def _milliseconds(moment: datetime) -> int:
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return math.ceil(round(aware.timestamp() * 1000, 3))

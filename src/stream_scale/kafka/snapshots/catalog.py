@@ -1,0 +1,175 @@
+"""The records of a snapshot topic, and finding them. docs/snapshot-topics.md has the format."""
+
+import re
+from collections.abc import Generator
+from contextlib import closing
+from datetime import datetime
+from typing import TypeVar
+
+import msgspec
+
+from stream_scale import Snapshot
+from stream_scale.errors import SnapshotError
+from stream_scale.kafka import chunks
+from stream_scale.kafka.clients.protocol import Client, Mark
+from stream_scale.kafka.errors import StateError
+from stream_scale.kafka.reader import read_range
+from stream_scale.kafka.topics import require
+
+FORMAT = 1
+PARTITION = 0
+ACTIVE_KEY = b"active"
+_ENTRY_PREFIX = b"entry/"
+_OUR_KEY = re.compile(rb"active$|entry/|snapshot/")
+_FIRST_WINDOW, _LARGEST_WINDOW = 8, 128
+
+Message = tuple[bytes, bytes | None]
+
+
+class NewerFormatError(SnapshotError):
+    """A later release wrote this record, so this one must not replace it."""
+
+
+class Versioned(msgspec.Struct, frozen=True):
+    format: int
+
+
+class Entry(Versioned, frozen=True):
+    """A published snapshot. It is written after the snapshot's chunks."""
+
+    id: str
+    published: datetime
+    size: int
+    chunks: int
+    features: int
+    source: str | None
+
+
+class Pointer(Versioned, frozen=True):
+    """The active snapshot. `previous` has those that a rollback returns to, the latest first."""
+
+    id: str
+    activated: datetime
+    previous: tuple[str, ...]
+
+
+Stored = TypeVar("Stored", bound=Versioned)
+
+
+def snapshot_messages(snapshot: Snapshot, published: datetime) -> list[Message]:
+    """The records that store a snapshot."""
+    data, source = snapshot.to_bytes(), snapshot.metadata.get("source")
+    parts = chunks.split(f"snapshot/{snapshot.id}", data)
+    features = len(next(snapshot.banks())["features"])
+    entry = Entry(
+        FORMAT, snapshot.id, published, len(data), len(parts), features, source and str(source)
+    )
+    return [*parts, (_ENTRY_PREFIX + snapshot.id.encode(), msgspec.json.encode(entry))]
+
+
+def pointer_message(pointer: Pointer) -> Message:
+    return ACTIVE_KEY, msgspec.json.encode(pointer)
+
+
+class Catalog:
+    """Reads a snapshot topic from its end, so that a look-up costs no more as the topic grows."""
+
+    def __init__(self, client: Client, topic: str) -> None:
+        self.client = client
+        self.topic = topic
+
+    def refuse_other_use(self) -> None:
+        """A mistyped name must not put snapshots among a user's records, or a group's state."""
+        if (found := self.client.describe(self.topic)) is None:
+            return
+        ends = self.client.offsets(self.topic, range(found.partitions), "stable")
+        start, end = self._offset("earliest"), ends.pop(PARTITION)
+        with closing(self.client.reader(self.topic)) as reader:
+            oldest = read_range(reader, PARTITION, start, min(start + _FIRST_WINDOW, end))
+            keys = [key or b"" for batch in oldest for key in batch.keys]
+        if any(ends.values()) or (keys and not any(map(_OUR_KEY.match, keys))):
+            raise SnapshotError(f"topic {self.topic} holds other records than snapshots")
+
+    def revision(self) -> tuple[str, int]:
+        """A value that changes with each committed write."""
+        return require(self.client, self.topic).id, self._offset("stable")
+
+    def require_active(self) -> Pointer:
+        if (pointer := self.active()) is None:
+            raise SnapshotError(
+                f"topic {self.topic} has no active snapshot: publish one with --activate"
+            )
+        return pointer
+
+    def active(self) -> Pointer | None:
+        with closing(self._newest_first()) as messages:
+            value = next((value for key, value in messages if key == ACTIVE_KEY), None)
+        return None if value is None else self._decode(ACTIVE_KEY, value, Pointer)
+
+    def entries(self) -> Generator[Entry | SnapshotError, None, None]:
+        """Each published snapshot, the latest first, or why its entry cannot be read."""
+        with closing(self._newest_first()) as messages:
+            for key, value in messages:
+                if key.startswith(_ENTRY_PREFIX) and value is not None:
+                    try:
+                        yield self._decode(key, value, Entry)
+                    except SnapshotError as error:
+                        yield error
+
+    def load(self, snapshot_id: str) -> Snapshot:
+        name, entry_key = f"snapshot/{snapshot_id}", _ENTRY_PREFIX + snapshot_id.encode()
+        entry, prefix = None, f"{name}#".encode()
+        parts: dict[bytes, bytes] = {}
+        with closing(self._newest_first()) as messages:
+            for key, value in messages:
+                if value is not None and key == entry_key:
+                    entry = self._decode(key, value, Entry)
+                elif value is not None and key.startswith(prefix):
+                    parts[key] = value
+                if entry and len(parts) >= entry.chunks:
+                    break
+        if entry is None:
+            raise SnapshotError(
+                f"topic {self.topic} has no snapshot {snapshot_id!r}: see stream-scale history"
+            )
+        try:
+            if len(parts) < entry.chunks:
+                raise SnapshotError(f"only {len(parts)} of its {entry.chunks} chunks are there")
+            snapshot = Snapshot.from_bytes(chunks.join(parts).get(name, b""))
+            if snapshot.id != snapshot_id:
+                raise SnapshotError(f"what is stored under its id is snapshot {snapshot.id}")
+        except (SnapshotError, StateError) as error:
+            raise SnapshotError(f"snapshot {snapshot_id} on topic {self.topic}: {error}") from None
+        return snapshot
+
+    def _newest_first(self) -> Generator[Message, None, None]:
+        """Each key once, with its present value. Windows grow, up to a bound on memory."""
+        require(self.client, self.topic)
+        start, end = (self._offset(mark) for mark in ("earliest", "latest"))
+        seen: set[bytes] = set()
+        window = _FIRST_WINDOW
+        with closing(self.client.reader(self.topic)) as reader:
+            while end > start:
+                batches = list(read_range(reader, PARTITION, max(start, end - window), end))
+                for batch in reversed(batches):
+                    for key, value in zip(batch.keys[::-1], batch.values[::-1], strict=True):
+                        if key is not None and key not in seen:
+                            seen.add(key)
+                            yield key, value
+                end, window = end - window, min(2 * window, _LARGEST_WINDOW)
+
+    def _offset(self, mark: Mark) -> int:
+        return self.client.offsets(self.topic, [PARTITION], mark)[PARTITION]
+
+    def _decode(self, key: bytes, value: bytes, kind: type[Stored]) -> Stored:
+        record = f"record {key.decode(errors='replace')!r} of topic {self.topic}"
+        try:
+            version = msgspec.json.decode(value, type=Versioned).format
+            if version > FORMAT:
+                raise NewerFormatError(
+                    f"{record} has format {version}, and this release reads up to {FORMAT}: "
+                    "upgrade stream-scale"
+                )
+            return msgspec.json.decode(value, type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise SnapshotError(f"{record} is damaged: {error}") from None

@@ -1,0 +1,1 @@
+"""What a learning group keeps in Kafka."""

@@ -1,0 +1,115 @@
+"""What a learning worker stores for each input partition. docs/operations.md has the format."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from stream_scale import Profile, Scaler, Snapshot
+from stream_scale.kafka.clients.protocol import Batch
+from stream_scale.kafka.errors import StateError
+from stream_scale.records.codec import Codec, Outcome
+from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
+
+FORMAT = 1
+_LONGEST_NAME = 200
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """What must stay the same for a group to go on, besides its scaler's parameters."""
+
+    command: str
+    warm_start: str | None
+    time_field: str | None
+
+
+class Head(msgspec.Struct, frozen=True):
+    """The record that closes each checkpoint."""
+
+    format: int
+    topic_id: str
+    next_offset: int
+    settings: Settings
+
+    def to_bytes(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        try:
+            version = msgspec.json.decode(data, type=_Versioned).format
+            if version > FORMAT:
+                raise StateError(
+                    f"the group's state has format {version}, and this release reads up to "
+                    f"{FORMAT}: upgrade stream-scale"
+                )
+            return msgspec.json.decode(data, type=cls)
+        except msgspec.DecodeError as error:
+            raise StateError(f"the group's state has a damaged head: {error}") from None
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass
+class Learned:
+    """One partition's learners.
+
+    `scaler` scales the output. After a warm start, `own` learns the same records without it, since
+    a merge of all partitions must count the warm start once. `profile` is a fit's drift reference.
+    """
+
+    scaler: Scaler
+    own: Scaler | None = None
+    profile: Profile | None = None
+    saved: bool = False
+
+    def __post_init__(self) -> None:
+        roles = {"scaler": self.scaler, "own": self.own, "profile": self.profile}
+        self._checkpointers = {
+            role: Checkpointer(learner, saved=self.saved)
+            for role, learner in roles.items()
+            if learner is not None
+        }
+
+    @classmethod
+    def new(cls, start: Scaler | Snapshot, *, profiled: bool) -> Self:
+        scaler = start.restore() if isinstance(start, Snapshot) else start.clone()
+        own = scaler.clone() if isinstance(start, Snapshot) else None
+        return cls(scaler, own, Profile.like(scaler) if profiled else None)
+
+    @classmethod
+    def restore(cls, parts: Mapping[str, bytes]) -> Self:
+        by_role: dict[str, dict[str, bytes]] = {}
+        for name, data in parts.items():
+            role, _, part = name.partition("/")
+            by_role.setdefault(role, {})[part] = data
+        return cls(**{role: restore_parts(own) for role, own in by_role.items()}, saved=True)
+
+    def learn(self, codec: Codec, batch: Batch, *, emit: bool) -> Outcome:
+        times = np.array(batch.timestamps) / 1000 if self.scaler.needs_time else None
+        step = codec.learn_transform if emit else codec.learn
+        outcome = step(
+            self.scaler, batch.values, times, headers=batch.headers, profile=self.profile
+        )
+        if self.own is not None:
+            good = [None if i in outcome.bad else value for i, value in enumerate(batch.values)]
+            codec.learn(self.own, good, times, headers=batch.headers)
+        return outcome
+
+    def changes(self) -> dict[str, bytes | None]:
+        """The parts that have changed since the last call."""
+        return {
+            f"{role}/{_short(part)}": data
+            for role, checkpointer in self._checkpointers.items()
+            for part, data in checkpointer.changes().items()
+        }
+
+
+def _short(part: str) -> str:
+    """A group's part is named by its key, which is the user's data and may be of any length."""
+    return part if len(part) <= _LONGEST_NAME else hashlib.sha256(part.encode()).hexdigest()

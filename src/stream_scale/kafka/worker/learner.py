@@ -1,0 +1,152 @@
+"""A worker's task of learning, with a scaler for each partition and its state in Kafka."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import asdict
+
+from stream_scale import FrozenScaler, Scaler, Snapshot
+from stream_scale.errors import ConfigError
+from stream_scale.kafka.clients.protocol import Batch, Client, Member, Outgoing
+from stream_scale.kafka.errors import StateError, TransientError
+from stream_scale.kafka.state.checkpoint import FORMAT, Head, Learned, Settings
+from stream_scale.kafka.state.store import StateStore, state_topic_name
+from stream_scale.kafka.topics import ensure_compacted, require
+from stream_scale.kafka.worker.progress import reset_command
+from stream_scale.records.codec import Codec, Outcome
+
+_SHOWN = 500
+
+
+class Learning:
+    """See `tasks.Task`. `start` is an unlearned scaler, or a warm start."""
+
+    served: FrozenScaler | None = None
+
+    def __init__(
+        self,
+        client: Client,
+        source: str,
+        group: str,
+        start: Scaler | Snapshot,
+        codec: Codec,
+        *,
+        emit: bool,
+        commit_interval: float,
+    ) -> None:
+        if not isinstance(start, Snapshot) and start.features:
+            raise ConfigError(
+                "this scaler has learned already: to start from it, pass its snapshot"
+            )
+        self._client = client
+        self._source = source
+        self._group = group
+        self._start = start
+        self._emit = emit
+        self._topic = state_topic_name(group)
+        self.codec = codec
+        self.commit_interval = commit_interval
+        self._parameters = (start.restore() if isinstance(start, Snapshot) else start).config()
+        self._settings = Settings(
+            command="transform" if emit else "fit",
+            warm_start=start.id if isinstance(start, Snapshot) else None,
+            time_field=codec.time_field,
+        )
+        self._learned: dict[int, Learned] = {}
+        self._stores: dict[int, StateStore] = {}
+        self._prepare_topic()
+
+    def restore(
+        self, member: Member, committed: Mapping[int, int | None], keep_alive: Callable[[], None]
+    ) -> None:
+        self._learned, self._stores = {}, {}
+        self._prepare_topic()
+        for partition, offset in committed.items():
+            store = self._stores[partition] = StateStore(self._client, self._topic, partition)
+            data, parts = store.load(keep_alive)
+            head = None if data is None else Head.from_bytes(data)
+            if head is None:
+                learned = Learned.new(self._start, profiled=not self._emit)
+            else:
+                learned = Learned.restore(parts)
+                self._check_head(head, learned)
+            self._check_offset(member, partition, offset, head)
+            self._learned[partition] = learned
+
+    def process(self, batches: Sequence[Batch]) -> list[Outcome]:
+        return [self._learned[b.partition].learn(self.codec, b, emit=self._emit) for b in batches]
+
+    def checkpoint(self, offsets: Mapping[int, int]) -> list[Outgoing]:
+        return [
+            self._stores[partition].update(
+                Head(FORMAT, self._topic_id, offset, self._settings).to_bytes(),
+                self._learned[partition].changes(),
+            )
+            for partition, offset in offsets.items()
+        ]
+
+    def _prepare_topic(self) -> None:
+        source = require(self._client, self._source)
+        self._topic_id = source.id
+        ensure_compacted(self._client, self._topic, source.partitions)
+
+    def _check_head(self, head: Head, learned: Learned) -> None:
+        if head.topic_id != self._topic_id:
+            raise StateError(
+                f"group {self._group} learned from a topic with id {head.topic_id}, and "
+                f"{self._source} has id {self._topic_id}: it was recreated, or is another topic. "
+                f"{self._way_out()}"
+            )
+        # The restored scaler has this release's defaults for parameters that were added since.
+        then = {**asdict(head.settings), "scaler": learned.scaler.config()}
+        now = {**asdict(self._settings), "scaler": self._parameters}
+        if then != now:
+            changes = "; ".join(
+                _change(name, then[name], now[name]) for name in now if then[name] != now[name]
+            )
+            raise StateError(
+                f"group {self._group} has learned with other settings: {changes}. "
+                f"Go back to those, or change groups. {self._way_out()}"
+            )
+
+    def _check_offset(
+        self, member: Member, partition: int, committed: int | None, head: Head | None
+    ) -> None:
+        if committed == (None if head is None else head.next_offset):
+            return
+        if member.committed([partition])[partition] != committed:
+            raise TransientError(f"partition {partition} has moved to another worker")
+        place = f"{self._source}:{partition}"
+        if head is None:
+            raise StateError(
+                f"group {self._group} is at offset {committed} of {place}, but {self._topic} has "
+                "no state for it: the state was deleted, the offsets were set by hand, or the "
+                "group ran without learning. Run with a new --group"
+            )
+        offset = "no offset" if committed is None else f"offset {committed}"
+        command = reset_command(
+            self._group, self._source, partition, f"--to-offset {head.next_offset}"
+        )
+        raise StateError(
+            f"group {self._group} has {offset} for {place}, but has learned up to offset "
+            f"{head.next_offset}: its offsets were reset or have expired. To learn anew, run with "
+            f"a new --group. To go on, stop all workers and run: {command}"
+        )
+
+    def _way_out(self) -> str:
+        return (
+            "A new --group learns anew; to keep what this one has learned, "
+            f"run stream-scale freeze --group {self._group} and start from that --snapshot"
+        )
+
+
+def _change(name: str, then: object, now: object) -> str:
+    """Say what differs, in the innermost table that holds a difference."""
+    if name.endswith(".columns") and isinstance(then, list) and isinstance(now, list):
+        then, now = dict(then), dict(now)
+        if then == now:
+            return f"{name} were in the order {json.dumps([*then])[:_SHOWN]}"
+    if isinstance(then, dict) and isinstance(now, dict) and then.keys() == now.keys():
+        key = next(key for key in now if then[key] != now[key])
+        return _change(f"{name}.{key}", then[key], now[key])
+    return f"{name} was {json.dumps(then)[:_SHOWN]}, and is now {json.dumps(now)[:_SHOWN]}"

@@ -1,0 +1,125 @@
+"""Running a worker: frozen serving, or learning. Both return when stopped, or at `until_end`.
+
+Without `stop`, SIGTERM and Ctrl-C make the worker commit what it has and leave its group.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable
+
+from stream_scale import FrozenScaler, Scaler, Snapshot
+from stream_scale.errors import ConfigError
+from stream_scale.kafka.address import Address
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.protocol import Client
+from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.signals import stop_on_signals
+from stream_scale.kafka.topics import require
+from stream_scale.kafka.worker.learner import Learning
+from stream_scale.kafka.worker.loop import Worker
+from stream_scale.kafka.worker.options import WorkerOptions
+from stream_scale.kafka.worker.output import DeadLetters, Sink
+from stream_scale.kafka.worker.processor import Totals
+from stream_scale.kafka.worker.tasks import Serving, Task
+from stream_scale.records.codec import Codec
+
+_LONGEST_GROUP = 200
+
+
+def serve(
+    source: Address,
+    sink: Address,
+    current: Callable[[], FrozenScaler],
+    codec: Codec,
+    *,
+    connection: Connection,
+    options: WorkerOptions,
+    observer: Observer | None = None,
+    stop: threading.Event | None = None,
+) -> Totals:
+    """Scale `source` into `sink`. `current` is asked for the scaler before each batch."""
+    task = Serving(current, codec)
+    return _run(source, sink, lambda *_: task, connection, options, observer, stop)
+
+
+def learn(
+    source: Address,
+    sink: Address | None,
+    start: Scaler | Snapshot,
+    codec: Codec,
+    *,
+    connection: Connection,
+    options: WorkerOptions,
+    observer: Observer | None = None,
+    stop: threading.Event | None = None,
+) -> Totals:
+    """Learn each record, and with a sink also scale it. A snapshot as `start` is a warm start."""
+    if options.at_least_once:
+        raise ConfigError(
+            "learning needs transactions: at least once, it would count records twice"
+        )
+
+    def task(client: Client, group: str) -> Task:
+        emit, interval = sink is not None, options.commit_interval
+        return Learning(
+            client, source.topic, group, start, codec, emit=emit, commit_interval=interval
+        )
+
+    return _run(source, sink, task, connection, options, observer, stop)
+
+
+def group_name(source: Address, sink: Address | None, options: WorkerOptions) -> str:
+    """The group that a worker with these options joins."""
+    if options.group is not None:
+        return options.group
+    name = f"stream-scale.{source.topic}.{'fit' if sink is None else f'to.{sink.topic}'}"
+    if len(name) > _LONGEST_GROUP:
+        return f"{name[:_LONGEST_GROUP]}.{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return name
+
+
+def _run(
+    source: Address,
+    sink: Address | None,
+    make_task: Callable[[Client, str], Task],
+    connection: Connection,
+    options: WorkerOptions,
+    observer: Observer | None,
+    stop: threading.Event | None,
+) -> Totals:
+    group = group_name(source, sink, options)
+    dead = source.sibling(options.dead_letters or f"{group if sink is None else sink.topic}.dlq")
+    with stop_on_signals(stop) as stopping, connection.open(source.servers) as client:
+        check_topics(client, connection, {"source": source, "sink": sink, "dead letters": dead})
+        require(client, source.topic)
+        return Worker(
+            client=client,
+            source=source.topic,
+            group=group,
+            task=make_task(client, group),
+            sink=None if sink is None else Sink(client, source.topic, sink.topic, options),
+            dead_letters=DeadLetters(client, source.topic, dead.topic),
+            options=options,
+            observer=observer or Observer(),
+            stop=stopping,
+        ).run()
+
+
+def check_topics(client: Client, connection: Connection, uses: dict[str, Address | None]) -> None:
+    same_cluster: set[str] = set()
+    taken: dict[str, str] = {}
+    for use, address in uses.items():
+        if address is None:
+            continue
+        if same_cluster and address.servers not in same_cluster:
+            with connection.open(address.servers) as other:
+                if other.cluster_id() != client.cluster_id():
+                    raise ConfigError(
+                        f"{address} is on another cluster than the source, "
+                        "and one transaction cannot span two"
+                    )
+        same_cluster.add(address.servers)
+        if taken.setdefault(address.topic, use) != use:
+            raise ConfigError(
+                f"the {taken[address.topic]} and the {use} are the same topic, {address.topic}"
+            )

@@ -1,0 +1,242 @@
+"""Finds the features in JSON messages, and the bytes that each takes up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cython
+import msgspec
+import numpy as np
+from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from msgspec.structs import astuple
+
+from stream_scale.errors import DataError
+from stream_scale.records.json.text import checked_fields, split_fields, splitter
+from stream_scale.records.needs import Needs
+from stream_scale.records.rows import Indices, Rows
+from stream_scale.records.times import field_time
+
+if not cython.compiled:
+    from cython.cimports.cpython.buffer import Py_buffer
+
+    from stream_scale.records.c_types import ByteView, IndexView, SpanView, Text
+    from stream_scale.records.json.text import is_shallow
+
+_MOST_USUAL_KEYS = 100
+_FEWEST_MESSAGES = 50  # Below this, a splitter for the usual keys costs more than it saves.
+
+
+@cython.final
+@cython.cclass
+class _Field:
+    """What is wanted of one key. `inside` has the keys of its object, if any may be wanted."""
+
+    name: str
+    raw_key: str
+    is_feature: cython.bint
+    is_group_key: cython.bint
+    is_time: cython.bint
+    inside: Any
+    column: cython.Py_ssize_t
+
+
+@cython.final
+@cython.cclass
+class CellFinder:
+    """Fills in `rows` for one batch, all but the numbers, which it only locates."""
+
+    _rows: Any
+    _needs: Any
+    _time_field: Any
+    _keep_raw: cython.bint
+    _top: dict[str, Any]
+    _columns: dict[str, Any]
+    _cells: SpanView
+    _count: cython.Py_ssize_t
+    _message: Text
+    _first: cython.Py_ssize_t
+    _split: Any
+    _usual: list[Any]
+    _misses: cython.Py_ssize_t
+    _has_aliases: cython.bint
+    _others: Any
+    _time: Any
+
+    def __init__(self, rows: Rows, needs: Needs) -> None:
+        self._rows = rows
+        self._needs = needs
+        self._time_field = needs.time_field
+        self._keep_raw = needs.keep_raw
+        self._top = {}
+        self._columns = {}
+        self._cells = np.empty((16 * len(rows.live) + 1, 3), np.intp)
+
+    def find(self, messages: list[bytes | None]) -> Indices:
+        """Return each cell's first byte and its end.
+
+        A message that had to be made strict JSON is replaced in `messages`.
+        """
+        rows = self._rows
+        starts: IndexView = rows.starts
+        live: ByteView = rows.live.view(np.uint8)
+        if self._time_field is not None:
+            rows.times = np.zeros(len(messages))
+        row: cython.Py_ssize_t
+        for row in range(len(messages)):
+            message = messages[row]
+            if message is not None:
+                try:
+                    messages[row] = self._read(message, row)
+                    live[row] = True
+                except DataError as error:
+                    self._count = starts[row]
+                    rows.refuse(row, str(error))
+            starts[row + 1] = self._count
+        cells = np.asarray(self._cells)[: self._count]
+        rows.names = list(self._columns)
+        rows.columns = cells[:, 0].copy()
+        return cells[:, 1:]
+
+    @cython.cfunc
+    def _read(self, message: bytes, row: cython.Py_ssize_t) -> bytes:
+        self._others = self._time = None
+        self._first = self._count
+        values: tuple[Any, ...] | None = self._split_quickly(message)
+        if values is None:
+            message, fields = checked_fields(message)
+            self._message = message
+            self._walk(fields, self._top, "")
+            self._adapt(row)
+        else:
+            self._message = message
+            index: cython.Py_ssize_t
+            for index in range(len(values)):
+                if values[index] is not None:
+                    self._visit(cython.cast(_Field, self._usual[index]), values[index], None)
+        if self._has_aliases:
+            self._check_aliases(np.asarray(self._cells)[self._first : self._count, 0])
+        if self._time_field is not None:
+            self._rows.times[row] = field_time(self._time_field, self._time)
+        if self._others is not None:
+            self._rows.others[row] = self._others
+        return message
+
+    @cython.cfunc
+    def _split_quickly(self, message: bytes) -> Any:
+        """The values of the usual keys, or None for a message that is in any way unusual."""
+        if self._split is None or not is_shallow(message):
+            return None
+        try:
+            return astuple(self._split(message))
+        except msgspec.DecodeError:
+            return None
+
+    @cython.cfunc
+    def _adapt(self, row: cython.Py_ssize_t) -> None:
+        """Take the keys so far as the usual ones, a few times, and give up if that does not pay."""
+        self._misses += 1
+        if self._misses > 8 + row // 8 or len(self._rows.live) < _FEWEST_MESSAGES:
+            self._split = None
+        elif self._misses <= 4 and len(self._top) <= _MOST_USUAL_KEYS:
+            may_collide = self._keep_raw and [key for key in self._top if key.endswith("_raw")]
+            self._split = None if may_collide else splitter(tuple(self._top))
+            self._usual = list(self._top.values())
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _walk(
+        self, fields: dict[Any, Any], known: dict[Any, Any], prefix: str
+    ) -> cython.Py_ssize_t:
+        for key, raw in fields.items():
+            field: _Field = cython.cast(_Field, known.get(key))
+            if field is None:
+                field = known[key] = self._plan(prefix, key)
+            self._visit(field, raw, fields)
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _visit(self, field: _Field, raw: Any, siblings: Any) -> cython.Py_ssize_t:
+        if field.is_time:
+            self._time = _value(raw)
+        if field.is_group_key:
+            self._keep(field, raw)
+        elif field.is_feature or field.inside is not None:
+            # msgspec's Raw is a view into the message, which tells where the value lies.
+            view = cython.declare(Py_buffer)
+            PyObject_GetBuffer(raw, cython.address(view), PyBUF_SIMPLE)
+            begin: cython.Py_ssize_t = cython.cast(Text, view.buf) - self._message
+            end: cython.Py_ssize_t = begin + view.len
+            PyBuffer_Release(cython.address(view))
+            letter: cython.char = self._message[begin]
+            if letter == ord("{") and field.inside is not None:
+                self._walk(_inner_fields(raw), field.inside, field.name + ".")
+            elif not field.is_feature:
+                pass
+            elif letter == ord('"') or letter == ord("[") or letter == ord("{"):
+                self._keep(field, raw)
+            elif self._keep_raw and siblings is not None and field.raw_key in siblings:
+                raise DataError(f"keep_raw would overwrite the field '{field.name}_raw'")
+            else:
+                self._add(field, begin, end)
+        return 0
+
+    @cython.cfunc
+    def _plan(self, prefix: str, key: str) -> _Field:
+        field: _Field = _Field()
+        field.name = name = prefix + key
+        field.raw_key = key + "_raw"
+        field.column = -1
+        field.is_time = name == self._time_field
+        field.is_group_key = name in self._needs.by
+        field.is_feature = self._needs.is_feature(name)
+        field.inside = {} if self._needs.reaches_into(name) else None
+        return field
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _add(
+        self, field: _Field, begin: cython.Py_ssize_t, end: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        if field.column < 0:
+            self._has_aliases |= field.name in self._columns
+            field.column = self._columns.setdefault(field.name, len(self._columns))
+        if self._count == self._cells.shape[0]:
+            self._cells = np.concatenate([self._cells, self._cells])
+        # Cells are kept in the message's order, which need not be that of the usual keys.
+        at: cython.Py_ssize_t = self._count
+        part: cython.Py_ssize_t
+        while at > self._first and self._cells[at - 1, 1] > begin:
+            for part in range(3):
+                self._cells[at, part] = self._cells[at - 1, part]
+            at -= 1
+        self._cells[at, 0], self._cells[at, 1], self._cells[at, 2] = field.column, begin, end
+        self._count += 1
+        return 0
+
+    @cython.cfunc
+    def _keep(self, field: _Field, raw: msgspec.Raw) -> None:
+        if self._others is None:
+            self._others = {}
+        self._others[field.name] = _value(raw)
+
+    def _check_aliases(self, columns: Indices) -> None:
+        """The key `a.b` and the key `b` inside `a` are one feature."""
+        columns, counts = np.unique(columns, return_counts=True)
+        if (counts > 1).any():
+            name = list(self._columns)[columns[counts.argmax()]]
+            raise DataError(f"two fields have the name {name!r}, one of them nested")
+
+
+def _inner_fields(raw: msgspec.Raw) -> dict[str, msgspec.Raw]:
+    try:
+        return split_fields(raw)
+    except msgspec.DecodeError as error:
+        raise DataError(f"not valid JSON: {error}") from None
+
+
+def _value(raw: msgspec.Raw) -> Any:
+    try:
+        return msgspec.json.decode(raw)
+    except msgspec.DecodeError as error:
+        raise DataError(f"cannot read {bytes(raw)[:40].decode(errors='ignore')}: {error}") from None

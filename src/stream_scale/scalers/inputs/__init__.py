@@ -1,0 +1,110 @@
+"""Where arrays, frames and sparse matrices enter."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from stream_scale.errors import ConfigError
+from stream_scale.scalers.core import batch_engine as core
+from stream_scale.scalers.core.banks import Engine
+from stream_scale.scalers.core.loops import normalize_rows
+from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE
+from stream_scale.scalers.core.threads import run_all, split, thread_count
+from stream_scale.scalers.core.values import all_seconds
+from stream_scale.scalers.inputs import sparse
+from stream_scale.scalers.inputs.arrays import ArrayTable
+from stream_scale.scalers.inputs.matrix import Matrix, MatrixTable
+from stream_scale.scalers.inputs.table import Table
+
+Names = Sequence[Hashable] | None
+
+
+def is_sparse(X: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def open_table(engine: Engine, X: Any, columns: Names) -> Table:
+    if isinstance(X, Matrix):
+        return MatrixTable(engine, X)
+    if isinstance(X, np.ndarray | list | tuple):
+        return ArrayTable(engine, X, columns)
+    from stream_scale.scalers.inputs.frames import open_frame  # Narwhals is slow to import.
+
+    if columns is not None:
+        raise ConfigError("columns= is for arrays; a frame names its own columns")
+    return open_frame(engine, X)
+
+
+def learn(engine: Engine, X: Any, columns: Names, t: Any) -> None:
+    if is_sparse(X):
+        sparse.learn(engine, X, columns)
+        return
+    table = open_table(engine, X, columns)
+    places = table.mapped()
+    slots, source = table.pick(places), table.read(places)
+    core.check_signs(engine, slots, source)
+    grouping = table.grouping()
+    if engine.slots.selection.forgets or (grouping and not engine.has_room_for(grouping.keys)):
+        times = all_seconds(t, table.rows) if engine.needs_time else None
+        core.learn_in_order(engine, slots, source, None, grouping, times)
+    else:
+        in_order = any(rule.has_digest for rule in engine.slots.selection.rules.values())
+        core.learn_sketches(engine, slots, table.rows, partial(core.feed_columns, source, in_order))
+        if grouping:
+            grouping.learn(engine, slots, source)
+    core.settle_banks(engine, grouping)
+
+
+def replay(engine: Engine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
+    table = open_table(engine, X, columns)
+    places = table.mapped()
+    slots, source = table.pick(places), table.read(places)
+    core.check_signs(engine, slots, source)
+    times = all_seconds(t, table.rows) if engine.needs_time else None
+    if emit:
+        table.prepare(range(len(table.slots)), keep_raw=engine.slots.selection.keep_raw)
+        normalize(table)
+    target = table.write(places) if emit else None
+    core.learn_in_order(engine, slots, source, target, table.grouping(), times)
+    return table.result() if emit else None
+
+
+def transform(engine: Engine, X: Any, columns: Names, *, inverse: bool) -> Any:
+    if is_sparse(X):
+        return sparse.transform(engine, X, columns, inverse)
+    table = open_table(engine, X, columns)
+    places = table.mapped()
+    if inverse and len(places) < len(table.slots):
+        raise ConfigError(NOT_INVERTIBLE)
+    mappings = core.mappings_of(engine, table.pick(places))
+    scaled: Sequence[int] = range(len(table.slots))
+    if None in mappings:
+        unknown = {place for place, m in zip(places, mappings, strict=True) if m is None}
+        for place in sorted(unknown):
+            if np.isfinite(table.column(place)).any():
+                engine.refuse_unknown(table.slots[place])
+        places = [place for place in places if place not in unknown]
+        scaled = [place for place in scaled if place not in unknown]
+        mappings = [mapping for mapping in mappings if mapping is not None]
+    slots, source = table.pick(places), table.read(places)
+    if not inverse:
+        core.check_signs(engine, slots, source)
+    table.prepare(scaled, keep_raw=engine.slots.selection.keep_raw and not inverse)
+    if grouping := table.grouping():
+        grouping.transform(engine, slots, source, table.write(places), inverse)
+    else:
+        core.map_columns(source, table.write(places), mappings, inverse)
+    if len(places) < len(scaled):
+        normalize(table)
+    return table.result()
+
+
+def normalize(table: Table) -> None:
+    for rule in table.engine.row_rules:
+        places = [place for place, slot in enumerate(table.slots) if slot.rule is rule]
+        scale = partial(normalize_rows, table.read(places), table.write(places), rule.norm)
+        shares = split(table.rows, thread_count(table.rows * len(places)))
+        run_all([partial(scale, share) for share in shares])

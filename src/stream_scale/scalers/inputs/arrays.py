@@ -1,0 +1,99 @@
+"""NumPy arrays as batches."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_scale.errors import DataError
+from stream_scale.scalers.core.banks import Engine
+from stream_scale.scalers.core.columns import Columns, readable
+from stream_scale.scalers.core.values import to_floats
+from stream_scale.scalers.inputs.table import Table, check_raw_names, column_names, output_type
+
+
+class ArrayTable(Table):
+    """A matrix with a row for each record, or a vector of one feature's values."""
+
+    def __init__(self, engine: Engine, given: Any, names: Sequence[Hashable] | None) -> None:
+        self.engine, self.given = engine, given
+        # Without `object`, NumPy would turn the numbers of a list into text if one cell is text.
+        array = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
+        if array.ndim not in (1, 2):
+            raise DataError(f"a batch has 1 or 2 dimensions, not {array.ndim}")
+        if array.dtype.kind not in "biufO":
+            raise DataError(f"an array must hold real numbers, not values of type {array.dtype}")
+        self.is_vector = array.ndim == 1
+        self.original = array[:, None] if self.is_vector else array
+        self.rows, width = self.original.shape
+        self.names = column_names(engine, width, names)
+        every_slot = list(map(engine.slots.top, self.names))
+        self.positions = [i for i, slot in enumerate(every_slot) if slot.rule is not None]
+        self.text_columns = False
+        if array.dtype.kind in "biuf":
+            self.matrix = readable(self.original)
+        else:
+            self.matrix = self._numbers_among_objects()
+        self.masked = type(given) is not np.ndarray and isinstance(given, np.ma.MaskedArray)
+        if self.masked:
+            self.mask = np.ma.getmaskarray(given).reshape(self.matrix.shape)
+            self.matrix = np.where(self.mask, np.nan, self.matrix)
+        self.slots = [every_slot[position] for position in self.positions]
+
+    def _numbers_among_objects(self) -> NDArray[np.float64]:
+        matrix = np.full(self.original.shape, np.nan)
+        for position, name in enumerate(self.names):
+            values = self.original[:, position].tolist()
+            numbers = to_floats(values)
+            if numbers is not None:
+                matrix[:, position] = numbers
+                continue
+            if any(hasattr(value, "keys") for value in values):
+                raise DataError("a batch is an array or a frame; give records one at a time")
+            if self.is_vector and any(isinstance(v, list | tuple | np.ndarray) for v in values):
+                raise DataError("the rows of a batch must all have the same length")
+            self.text_columns = True
+            if position in self.positions:
+                self.engine.refuse_column(self.engine.slots.top(name), values)
+                self.positions.remove(position)
+        return matrix
+
+    def column(self, place: int) -> NDArray[Any]:
+        return self.matrix[:, self.positions[place]]
+
+    def field(self, name: Hashable) -> list[Any] | None:
+        names = list(self.names)
+        return self.original[:, names.index(name)].tolist() if name in names else None
+
+    def read(self, places: Sequence[int]) -> Columns:
+        return Columns(self.rows, [(self.matrix, self._positions_of(places))])
+
+    def prepare(self, scaled: Sequence[int], *, keep_raw: bool) -> None:
+        dtype = output_type(self.original.dtype)
+        self.scaled = self._positions_of(scaled)
+        self.kept = self.scaled if keep_raw else []
+        if keep_raw:
+            check_raw_names(self.pick(scaled), self.names)
+        if len(scaled) == len(self.names):
+            self.output = np.empty_like(self.matrix, dtype)
+        else:
+            self.output = self.matrix.astype(dtype)
+
+    def write(self, places: Sequence[int]) -> Columns:
+        return Columns(self.rows, [(self.output, self._positions_of(places))])
+
+    def result(self) -> Any:
+        output: Any = self.output
+        if self.text_columns:
+            output = self.original.astype(object)
+            output[:, self.scaled] = self.output[:, self.scaled]
+        if self.kept:
+            output = np.hstack([output, self.matrix[:, self.kept].astype(output.dtype)])
+        if self.masked:
+            output = np.ma.array(output, mask=np.hstack([self.mask, self.mask[:, self.kept]]))
+        return output[:, 0] if self.is_vector and not self.kept else output
+
+    def _positions_of(self, places: Sequence[int]) -> list[int]:
+        positions = self.positions
+        return positions if len(places) == len(positions) else [positions[p] for p in places]

@@ -1,0 +1,104 @@
+"""SciPy sparse matrices as batches, at a cost that follows their stored values.
+
+An entry that is not stored is a zero, not a missing value.
+"""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from stream_scale.errors import ConfigError, DataError
+from stream_scale.scalers.core import batch_engine as core
+from stream_scale.scalers.core import loops
+from stream_scale.scalers.core.banks import Engine
+from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE
+from stream_scale.scalers.core.slots import Slot
+from stream_scale.scalers.inputs.table import column_names, output_type
+
+
+def slots_of(engine: Engine, matrix: Any, names: Sequence[Hashable] | None) -> dict[int, Slot]:
+    """Return the features by their column."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise DataError("a sparse batch must be a matrix of real numbers")
+    if engine.by:
+        raise ConfigError("a GroupScaler cannot take a sparse matrix")
+    slots = map(engine.slots.top, column_names(engine, matrix.shape[1], names))
+    return {column: slot for column, slot in enumerate(slots) if slot.rule is not None}
+
+
+def canonical(matrix: Any, *, copy: bool) -> Any:
+    """Return a CSR or CSC matrix in float64, with each entry stored once."""
+    untidy = not matrix.has_canonical_format
+    matrix = matrix.astype(np.float64, copy=copy or untidy or not matrix.data.flags.c_contiguous)
+    if untidy:
+        matrix.sum_duplicates()
+    return matrix
+
+
+def learn(engine: Engine, given: Any, names: Sequence[Hashable] | None) -> None:
+    slots = {c: slot for c, slot in slots_of(engine, given, names).items() if not slot.rule.norm}
+    if engine.slots.selection.forgets:
+        raise ConfigError("a scaler that forgets cannot learn from a sparse matrix")
+    matrix = canonical(given.tocsc(), copy=False)
+    rows, edges = matrix.shape[0], matrix.indptr.tolist()
+    bounds = [(edges[column], edges[column + 1]) for column in slots]
+    for slot, (start, stop) in zip(slots.values(), bounds, strict=True):
+        if slot.rule.positive_only and (
+            stop - start < rows or (matrix.data[start:stop] <= 0).any()
+        ):
+            engine.refuse_sign(slot)
+    feed = partial(loops.feed_runs, matrix.data, bounds, rows)
+    core.learn_sketches(engine, list(slots.values()), rows, feed)
+
+
+def transform(engine: Engine, given: Any, names: Sequence[Hashable] | None, inverse: bool) -> Any:
+    slots = slots_of(engine, given, names)
+    if engine.slots.selection.keep_raw and not inverse:
+        raise ConfigError("keep_raw cannot add columns to a sparse matrix")
+    mapped = {column: slot for column, slot in slots.items() if not slot.rule.norm}
+    if inverse and len(mapped) < len(slots):
+        raise ConfigError(NOT_INVERTIBLE)
+    by_column = given.format == "csc" and len(mapped) == len(slots)
+    matrix = canonical(given if by_column else given.tocsr(), copy=True)
+    columns = matrix.indices
+    if by_column:
+        columns = np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
+    if mapped:
+        mappings = checked_mappings(engine, mapped, matrix.shape[1], inverse)
+        loops.map_entries(matrix.data, columns, mappings, inverse)
+    for rule in engine.row_rules:
+        chosen = np.zeros(matrix.shape[1], bool)
+        chosen[[column for column, slot in slots.items() if slot.rule is rule]] = True
+        entries: Any = slice(None)
+        edges = matrix.indptr
+        if not chosen.all():
+            entries = np.flatnonzero(chosen[columns])
+            edges = np.searchsorted(entries, edges)
+        values = matrix.data[entries]
+        loops.normalize_runs(values, edges.tolist(), rule.norm)
+        matrix.data[entries] = values
+    return matrix.astype(output_type(given.dtype), copy=False).asformat(given.format)
+
+
+def checked_mappings(
+    engine: Engine, slots: dict[int, Slot], width: int, inverse: bool
+) -> list[Any]:
+    """Return a mapping or None for every column, if they all keep zeros as zeros."""
+    mappings: list[Any] = [None] * width
+    found = core.mappings_of(engine, list(slots.values()))
+    for (column, slot), mapping in zip(slots.items(), found, strict=True):
+        mappings[column] = mapping
+        if mapping is None:
+            engine.refuse_unknown(slot)
+    zeros = np.zeros(width)
+    loops.map_entries(zeros, np.arange(width), mappings, inverse)
+    moved = set(np.flatnonzero(zeros).tolist())
+    for column, slot in slots.items():
+        if column in moved or slot.rule.positive_only:
+            raise DataError(
+                f"scaling feature {slot.name!r} would move its zeros and make the matrix dense; "
+                "use MaxAbsScaler, a scaler without centring, or a dense array"
+            )
+    return mappings
