@@ -17,7 +17,7 @@ from stream_scale.records.files.locations import format_of, reading
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import FileOptions
 from stream_scale.records.files.threads import ahead
-from stream_scale.records.files.times import TimeReader
+from stream_scale.records.times import TimeReader
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|summe|gesamt|totaa?le?)\s*:?\s*|sum:?", re.IGNORECASE)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
 from stream_scale.errors import ConfigError
+from stream_scale.records.dates import TimeFormat
 
 if TYPE_CHECKING:
     from stream_scale.scalers.selection import Selection
 
 Format = Literal["csv", "tsv", "parquet", "jsonl"]
 DecimalMark = Literal["point", "comma"]
-TimeFormat = Literal["dmy", "mdy", "epoch", "serial"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,7 @@ from stream_scale.records.files.json_rows import to_json
 from stream_scale.records.files.locations import is_gzipped, reading, total_size
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import FileOptions
-from stream_scale.records.files.times import TimeReader
+from stream_scale.records.times import TimeReader
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _BATCH_BYTES = 2 << 20

@@ -1,8 +1,15 @@
-"""Reads one date and time as people write it: `31.01.2024 9:30`, `Jan 31, 2024 9:30 PM`."""
+"""Dates as people write them: `31.01.2024 9:30`, `Jan 31, 2024 9:30 PM`, `20240131`."""
 
 import re
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Times = NDArray[np.float64]
+TimeFormat = Literal["dmy", "mdy", "epoch", "serial"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = (
@@ -50,10 +57,10 @@ def _day(text: str, order: str | None) -> int:
         month, day, year = parts
     elif parts[1].isalpha() or order == "dmy":
         day, month, year = parts
-    elif order == "mdy":
+    elif order == "mdy" or int(parts[1]) > 12:
         month, day, year = parts
-    elif "." in text or int(parts[0]) == int(parts[1]):  # Dots are used only with the day first.
-        day, month, year = parts
+    elif "." in text or int(parts[0]) > 12 or int(parts[0]) == int(parts[1]):
+        day, month, year = parts  # Dots are used only with the day first.
     else:
         raise UnknownOrderError(text)
     if len(year) not in (2, 4) or len(day) > 2:
@@ -80,3 +87,28 @@ def _time_of_day(clock: re.Match[str]) -> int:
     minute += offset if clock["sign"] == "-" else -offset
     fraction = int((clock["fraction"] or "").ljust(6, "0")[:6])
     return ((hour * 60 + minute) * 60 + second) * 1_000_000 + fraction
+
+
+def date_digits(numbers: Times) -> Times:
+    """Fill out 20260130 and 202601301230 to 20260130123000. Other numbers give 0."""
+    digits = np.zeros(len(numbers))
+    for lacking in (1e6, 1e2, 1.0):
+        fits = (numbers >= 19e12 / lacking) & (numbers < 21e12 / lacking)
+        if fits.any():
+            digits = np.where(fits & (np.floor(numbers) == numbers), numbers * lacking, digits)
+    return digits
+
+
+def from_digits(digits: Times) -> Times:
+    """Return the seconds since the epoch of `date_digits`, with NaN where they are no date."""
+    whole = digits.astype(np.int64)
+    month, day, hour, minute, second = (whole // 10**power % 100 for power in (8, 6, 4, 2, 0))
+    months = ((whole // 10**10 - 1970) * 12 + month - 1).astype("datetime64[M]")
+    first, after = (
+        start.astype("datetime64[D]").astype(np.int64) for start in (months, months + 1)
+    )
+    is_real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= after - first)
+    is_real &= (hour < 24) & (minute < 60) & (second <= 60)
+    return np.where(
+        is_real, (first + day - 1) * 86_400 + hour * 3600 + minute * 60 + second, np.nan
+    )
