@@ -1,10 +1,16 @@
-"""Files that appear whole or not at all."""
+"""Output that is whole, or else an error: files, and standard output."""
 
+import errno
+import io
 import os
 import shutil
+import signal
+import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
+from typing import BinaryIO
 
 
 @contextmanager
@@ -29,3 +35,45 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def standard_output() -> Iterator[BinaryIO]:
+    """Yield a stream whose bytes have all been written when the block ends without an error."""
+    if sys.stdout is None or sys.stdout.closed:
+        raise OSError(errno.EBADF, "it is closed", "standard output")
+    sys.stdout.flush()
+    if not _is_a_file(sys.stdout):
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    # Under PYTHONUNBUFFERED, `sys.stdout.buffer` may take a part of a write and drop the rest.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+        yield stream
+
+
+@contextmanager
+def whole_output() -> Iterator[None]:
+    """Run a command so that it prints all of its text or fails, and leaves no scratch file.
+
+    Letters that the terminal's encoding lacks are escaped. A signal that ends the process does so
+    by an exception, unless it is ignored, as under `nohup`.
+    """
+    with ExitStack() as stack:
+        if _is_a_file(sys.stdout):
+            stream, encoding = stack.enter_context(standard_output()), sys.stdout.encoding
+            text = io.TextIOWrapper(stream, encoding, "backslashreplace", line_buffering=True)
+            stack.enter_context(redirect_stdout(stack.enter_context(text)))
+        if threading.current_thread() is threading.main_thread():
+            for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
+                number = getattr(signal, name, None)
+                if number and signal.getsignal(number) == signal.SIG_DFL:
+                    signal.signal(number, lambda number, _: sys.exit(128 + number))
+                    stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
+def _is_a_file(text: object) -> bool:
+    """A test runner or a notebook puts a stream of its own in the place of standard output."""
+    stream = getattr(text, "buffer", None)
+    return isinstance(getattr(stream, "raw", stream), io.FileIO)

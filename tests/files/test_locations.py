@@ -92,3 +92,32 @@ def test_gzip_output_does_not_depend_on_the_name(tmp_path):
             stream.write(b"rows")
     assert (tmp_path / "a.gz").read_bytes() == (tmp_path / "b.gz").read_bytes()
     assert gzip.decompress((tmp_path / "a.gz").read_bytes()) == b"rows"
+
+
+def test_a_file_is_read_once_however_many_links_lead_to_it(saved, tmp_path):
+    files = [str(saved("x\n1\n", name)) for name in ("v1/a.csv", "v2/a.csv")]
+    (tmp_path / "latest").symlink_to("v2")
+    (tmp_path / "a.csv").symlink_to("v1/a.csv")
+    (tmp_path / "v2/hard.csv").hardlink_to(files[0])
+    assert expand(str(tmp_path)) == expand(f"{tmp_path}/**/*.csv") == files
+    assert expand(f"{tmp_path}/lat*/a.csv") == [f"{tmp_path}/latest/a.csv"]
+    for name in ("v1/up", "v2/up"):
+        (tmp_path / name).symlink_to("..")
+    assert expand(str(tmp_path)) == files
+
+
+@pytest.mark.parametrize(
+    ("kind", "mark"),
+    [
+        ("Delta", "_delta_log/00000000000000000000.json"),
+        ("Iceberg", "metadata/00001-ab.metadata.json"),
+        ("Hudi", ".hoodie/hoodie.properties"),
+    ],
+)
+@pytest.mark.parametrize("source", ["", "/t", "/t/data/day=1", "/t/**/*.parquet"])
+def test_a_table_with_a_log_is_refused_by_name(saved, tmp_path, kind, mark, source):
+    saved("{}", f"t/{mark}")
+    one_file = str(saved("", "t/data/day=1/part-0.parquet"))
+    with pytest.raises(ss.ConfigError, match=f"{kind} table"):
+        expand(f"{tmp_path}{source}")
+    assert expand(one_file) == [one_file]

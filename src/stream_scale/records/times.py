@@ -24,6 +24,7 @@ from stream_scale.records.dates import (
 # An epoch number has no unit, but the units lie far apart: 1e11 is the year 5138 in seconds and
 # 1973 in milliseconds. Each step that a number reaches divides it by 1,000.
 UNIT_STEPS = (1e11, 1e14, 1e17)
+_UNITS = np.array([1, 1e3, 1e6, 1e9])
 # A number below this is a time before 1974, or else a count of seconds, a year or a month.
 _SMALL = 1e8
 # Spreadsheets count days from 1899-12-30. These are 1954, 1970 and 2119.
@@ -149,11 +150,9 @@ class TimeReader:
     def _from_numbers(self, column: pa.Array, doubts: dict[int, str]) -> Times:
         numbers: Times = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if self._form == "serial":
-            return np.round((numbers.clip(-1e9, 1e9) - _EPOCH_SERIAL) * 86_400, 3)
+            return np.asarray(np.round((numbers.clip(-1e9, 1e9) - _EPOCH_SERIAL) * 86_400, 3))
         size = abs(numbers)
-        times: Times = (
-            numbers / np.array([1, 1e3, 1e6, 1e9])[np.searchsorted(UNIT_STEPS, size, "right")]
-        )
+        times: Times = numbers / _UNITS[np.searchsorted(UNIT_STEPS, size, "right")]
         if self._form == "epoch":
             return times
         is_small, digits = size < _SMALL, date_digits(numbers)

@@ -5,12 +5,12 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from stream_scale.atomic import replacing
+from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import ConfigError, DataError
 from stream_scale.records.files.options import Format
 
@@ -25,6 +25,12 @@ _FORMATS: dict[str, Format] = {
     ".json": "jsonl",
 }
 _UNSUPPORTED = {".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".orc", ".feather", ".avro"}
+_TABLE_MARKS = {
+    "a Delta": "_delta_log",
+    "an Iceberg": "metadata/*.metadata.json*",
+    "a Hudi": ".hoodie",
+    "a Paimon": "snapshot/snapshot-[0-9]*",
+}
 # On digits, higher levels take several times as long and save about a tenth.
 _GZIP_LEVEL = 1
 
@@ -58,6 +64,10 @@ def expand(source: str) -> list[str]:
         raise ConfigError(
             f"no file matches {source}" if glob.has_magic(source) else f"{source}: no such file"
         )
+    folders = {Path(name).resolve().parent for name in names}
+    _refuse_table(
+        source, sorted({above for folder in folders for above in (folder, *folder.parents)})
+    )
     return names
 
 
@@ -100,6 +110,8 @@ class Reading:
 @contextmanager
 def reading(name: str) -> Iterator[Reading]:
     """Open a file, or standard input for `-`, and unpack it if it is gzipped."""
+    if name == "-" and (sys.stdin is None or sys.stdin.closed):
+        raise ConfigError("standard input is closed")
     with ExitStack() as stack:
         on_disk = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))
         if not is_gzipped(name):
@@ -116,8 +128,8 @@ def reading(name: str) -> Iterator[Reading]:
 def creating(name: str) -> Iterator[BinaryIO]:
     """Write a file that appears only if the block ends without an error, or `-`."""
     if name == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with standard_output() as stream:
+            yield stream
         return
     with replacing(name) as scratch, packing(scratch, is_gzipped(name)) as stream:
         yield stream
@@ -139,12 +151,48 @@ def _suffix(name: str) -> str:
 
 
 def _matches(source: str) -> list[str]:
+    """Each file once, however many links lead to it: under its own name, if that matches."""
     if os.path.isdir(source):
-        found = glob.glob("**", root_dir=source, recursive=True)
-        names = [os.path.join(source, name) for name in found if _is_data(Path(name))]
+        found = [name for name in _walk(source) if _is_data(Path(name).relative_to(source))]
     else:
-        names = glob.glob(os.path.expanduser(source), recursive=True)
-    return sorted(set(filter(os.path.isfile, names)))
+        found = glob.glob(os.path.expanduser(source), recursive=True)
+    files: dict[tuple[int, int] | None, str] = {}
+    for name in sorted(found, key=lambda name: (_links_in(name), name)):
+        files.setdefault(_identity(name, descriptor=0), name)
+    return sorted(name for identity, name in files.items() if identity)
+
+
+def _walk(top: str) -> Iterator[str]:
+    """Follow links, but into no folder twice, so that a loop of them ends."""
+    entered, waiting = set(), [top]
+    for start in waiting:
+        for folder, folders, files in os.walk(start, onerror=_raise):
+            if (real := os.path.realpath(folder)) in entered:
+                folders.clear()
+                continue
+            entered.add(real)
+            folders[:] = sorted(name for name in folders if name[0] not in "_.")
+            waiting += filter(os.path.islink, (os.path.join(folder, name) for name in folders))
+            yield from (os.path.join(folder, name) for name in files)
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _links_in(name: str) -> int:
+    return sum(path.is_symlink() for path in (Path(name), *Path(name).parents))
+
+
+def _refuse_table(source: str, folders: Iterable[str | Path]) -> None:
+    """Such a table keeps the files of deleted and rewritten rows; only its log says which count."""
+    for folder in folders:
+        for kind, mark in _TABLE_MARKS.items():
+            if next(Path(folder).glob(mark), None):
+                raise ConfigError(
+                    f"{source}: {folder} is {kind} table, whose files also hold deleted rows; "
+                    "export its current rows to plain Parquet"
+                )
 
 
 def _is_data(path: Path) -> bool:
