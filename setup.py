@@ -41,9 +41,9 @@ extensions = cythonize(
     [baseline(header) for header in sorted(Path("src").rglob("*.pxd"))],
     build_dir="build/cython",
     include_path=["src"],
+    # Bounds are checked, except in a module that starts with `# cython: boundscheck=False`.
     compiler_directives={
         "language_level": 3,
-        "boundscheck": False,
         "wraparound": False,
         "cdivision": True,
         "auto_pickle": False,
