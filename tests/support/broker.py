@@ -1,14 +1,15 @@
-"""One real Apache Kafka node on loopback, for tests and benchmarks."""
+"""Real Apache Kafka on loopback, for tests and benchmarks."""
 
 import base64
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
@@ -17,10 +18,12 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 VERSION = "4.1.1"
 ARTIFACTS = [("org.apache.kafka", "kafka_2.13", VERSION), ("org.slf4j", "slf4j-simple", "1.7.36")]
 JARS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "stream-scale", VERSION)
-SINGLE_NODE = {
+NODE = {
     "process.roles": "broker,controller",
-    "node.id": 1,
     "controller.listener.names": "CONTROLLER",
+    "log.cleaner.dedupe.buffer.size": 8 << 20,
+}
+SINGLE_NODE = {
     "offsets.topic.num.partitions": 1,
     "offsets.topic.replication.factor": 1,
     "transaction.state.log.num.partitions": 1,
@@ -30,8 +33,10 @@ SINGLE_NODE = {
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
     "log.cleaner.backoff.ms": 500,
-    "log.cleaner.dedupe.buffer.size": 8 << 20,
 }
+# A test's broker lives for minutes: the optimising compiler would cost more than it saves.
+THRIFTY_JVM = ["-XX:TieredStopAtLevel=1", "-Xms256m", "-Xlog:disable"]
+CLASS_ARCHIVE = JARS.with_name(f"{VERSION}.jsa")
 
 
 def missing_tools():
@@ -69,64 +74,50 @@ def fetch_jars():
             Path(scratch, "target", "dependency").rename(JARS)
 
 
-class Broker:
-    """A context manager that runs a node with its data in `folder`.
+def archive_classes(folder):
+    """Once, have a broker save the classes that it loaded. Later ones start in half the time."""
+    if not CLASS_ARCHIVE.exists():
+        draft = CLASS_ARCHIVE.with_suffix(f".{os.getpid()}")
+        with Broker(folder, jvm=[*THRIFTY_JVM, f"-XX:ArchiveClassesAtExit={draft}"]) as broker:
+            broker.stop()
+        draft.rename(CLASS_ARCHIVE)
+    return [*THRIFTY_JVM, f"-XX:SharedArchiveFile={CLASS_ARCHIVE}"]
 
-    `properties` are added to the node's. `listeners` names more security protocols to listen on,
-    such as "SASL_SSL"; `addresses` has each one's HOST:PORT, and `servers` the plaintext one.
-    """
 
-    def __init__(self, folder, properties=None, listeners=()):
+def new_cluster_id():
+    return base64.urlsafe_b64encode(b"0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+
+
+class Node:
+    """One Kafka process, with its data in `folder`. `jvm` has more options for Java."""
+
+    def __init__(self, folder, properties, jvm=()):
         self.folder = Path(folder)
-        protocols = ["PLAINTEXT", *listeners]
-        controller, *addresses = (f"127.0.0.1:{port}" for port in free_ports(len(protocols) + 1))
-        self.addresses = dict(zip(protocols, addresses, strict=True))
-        self.servers = self.addresses["PLAINTEXT"]
-        advertised = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
-        self.properties = {
-            **SINGLE_NODE,
-            "log.dirs": self.folder / "data",
-            "controller.quorum.voters": f"1@{controller}",
-            "listeners": f"{advertised},CONTROLLER://{controller}",
-            "advertised.listeners": advertised,
-            "listener.security.protocol.map": ",".join(
-                ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in protocols)]
-            ),
-            **(properties or {}),
-        }
+        self.properties = {**NODE, "log.dirs": self.folder / "data", **properties}
         self.process = None
+        self._jvm = jvm
 
-    def __enter__(self):
+    def format(self, cluster_id):
         fetch_jars()
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._config.write_text("".join(f"{k}={v}\n" for k, v in self.properties.items()))
-        cluster = base64.urlsafe_b64encode(b"0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
-        formatting = self._java("kafka.tools.StorageTool", "format", "-t", cluster, "-c")
-        if formatting.wait():
-            raise RuntimeError(f"Kafka refused its settings:\n{self._log.read_text()[-3000:]}")
-        self.start()
-        return self
+        if self._java("kafka.tools.StorageTool", "format", "-t", cluster_id, "-c").wait():
+            raise RuntimeError(f"Kafka refused its settings:\n{self.log}")
 
-    def __exit__(self, *_):
-        self.kill()
-        shutil.rmtree(self.folder / "data")
-
-    def url(self, topic):
-        return f"kafka://{self.servers}/{topic}"
-
-    def start(self):
+    def launch(self):
         self.process = self._java("kafka.Kafka")
+
+    def await_service(self, servers):
         settings = {"group.id": "probe", "log_level": 0, "reconnect.backoff.max.ms": 200}
         deadline = time.monotonic() + 180
         while self.process.poll() is None and time.monotonic() < deadline:
             # Wait for the group coordinator too: asking one that is still loading for a group's
             # offsets can crash librdkafka's admin client.
-            probe = Consumer({"bootstrap.servers": self.servers, **settings})
+            probe = Consumer({"bootstrap.servers": servers, **settings})
             with closing(probe), suppress(KafkaException):
                 probe.committed([TopicPartition("probe", 0)], timeout=2)
                 return
         self.kill()
-        raise RuntimeError(f"Kafka did not start:\n{self._log.read_text()[-3000:]}")
+        raise RuntimeError(f"Kafka did not start:\n{self.log}")
 
     def stop(self):
         """Shut down in good order."""
@@ -138,24 +129,76 @@ class Broker:
         self.process.kill()
         self.process.wait()
 
+    @contextmanager
+    def hung(self):
+        """While the block runs, the node accepts connections and answers nothing."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def remove(self):
+        if self.process:
+            self.kill()
+        shutil.rmtree(self.folder / "data", ignore_errors=True)
+
+    @property
+    def log(self):
+        return (self.folder / "server.log").read_text()[-3000:]
+
+    def _java(self, *arguments):
+        config = self.folder / "server.properties"
+        config.write_text("".join(f"{k}={v}\n" for k, v in self.properties.items()))
+        options = ["-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        with (self.folder / "server.log").open("ab") as log:
+            return subprocess.Popen(
+                ["java", *options, *self._jvm, "-cp", str(JARS / "*"), *arguments, str(config)],
+                stdout=log,
+                stderr=log,
+            )
+
+
+class Broker(Node):
+    """A context manager that runs a cluster of one node.
+
+    `properties` are added to the node's. `listeners` names more security protocols to listen on,
+    such as "SASL_SSL"; `addresses` has each one's HOST:PORT, and `servers` the plaintext one.
+    """
+
+    def __init__(self, folder, properties=None, listeners=(), jvm=()):
+        protocols = ["PLAINTEXT", *listeners]
+        controller, *addresses = (f"127.0.0.1:{port}" for port in free_ports(len(protocols) + 1))
+        self.addresses = dict(zip(protocols, addresses, strict=True))
+        self.servers = self.addresses["PLAINTEXT"]
+        advertised = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
+        own = {
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "listeners": f"{advertised},CONTROLLER://{controller}",
+            "advertised.listeners": advertised,
+            "listener.security.protocol.map": ",".join(
+                ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in protocols)]
+            ),
+        }
+        super().__init__(folder, {**SINGLE_NODE, **own, **(properties or {})}, jvm)
+
+    def __enter__(self):
+        self.format(new_cluster_id())
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.remove()
+
+    def url(self, topic):
+        return f"kafka://{self.servers}/{topic}"
+
+    def start(self):
+        self.launch()
+        self.await_service(self.servers)
+
     def restart(self):
         """Crash, and come back with the same data and ports."""
         self.kill()
         self.start()
-
-    @property
-    def _config(self):
-        return self.folder / "server.properties"
-
-    @property
-    def _log(self):
-        return self.folder / "server.log"
-
-    def _java(self, *arguments):
-        options = ["-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-        with self._log.open("ab") as log:
-            return subprocess.Popen(
-                ["java", *options, "-cp", str(JARS / "*"), *arguments, str(self._config)],
-                stdout=log,
-                stderr=log,
-            )

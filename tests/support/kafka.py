@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.broker import Broker, missing_tools
+from tests.support.broker import Broker, archive_classes, missing_tools
 from tests.support.topics import Topics
 
 
@@ -14,7 +14,9 @@ def new_broker(tmp_path_factory):
     """Make a broker of one's own: `with new_broker(properties, listeners) as broker`."""
     if advice := missing_tools():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
-    return lambda *args, **kwargs: Broker(tmp_path_factory.mktemp("kafka"), *args, **kwargs)
+    folder = partial(tmp_path_factory.mktemp, "kafka")
+    jvm = archive_classes(folder())
+    return lambda *args, **kwargs: Broker(folder(), *args, jvm=jvm, **kwargs)
 
 
 @pytest.fixture(scope="session")
