@@ -16,7 +16,7 @@ from sklearn import preprocessing
 
 import stream_scale as ss
 from stream_scale.spark import fit, transform
-from stream_scale.spark.fitting import BRANCHES
+from stream_scale.spark.partitions import BRANCHES
 from tests.support.scalers import KINDS, bits, each, learned
 from tests.support.spark import cluster
 

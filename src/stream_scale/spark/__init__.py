@@ -1,6 +1,6 @@
 """Fitting and scaling Spark frames."""
 
-from stream_scale.spark.fitting import fit
-from stream_scale.spark.scaling import transform
+from stream_scale.spark.partitions import fit
+from stream_scale.spark.projection import transform
 
 __all__ = ["fit", "transform"]
