@@ -39,6 +39,11 @@ FAR_TAIL = cython.declare(cython.double[16], [
 # fmt: on
 
 
+def score_tables() -> list[list[float]]:
+    """Return the tables of the centre, the near tail and the far tail, for exports."""
+    return [CENTRAL, NEAR_TAIL, FAR_TAIL]
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil
