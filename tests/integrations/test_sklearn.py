@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn import compose, datasets, linear_model, model_selection, pipeline, preprocessing
+from sklearn import compose, datasets, linear_model, model_selection, pipeline, preprocessing, tree
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_checks
 
@@ -100,6 +100,54 @@ def test_an_inverse_of_other_columns_is_refused(rows):
         adapters.StandardScaler().fit(WINE).inverse_transform(rows)
 
 
+GAPS = {
+    "masked": np.ma.masked_equal([[1.0], [-999], [3]], -999),
+    "masked integers": np.ma.masked_equal([[1], [-999], [3]], -999),
+    "pandas' NA among objects": pd.DataFrame({"a": [1, pd.NA, 3]}),
+    "pandas' NaT among objects": pd.DataFrame({"a": [1, pd.NaT, 3]}),
+    "nullable": pd.DataFrame({"a": pd.array([1, None, 3])}),
+    "polars": pl.DataFrame({"a": [1, None, 3]}),
+    "None": [[1], [None], [3]],
+    "NA in a list": [[1], [pd.NA], [3]],
+    "infinity": [[1], [-np.inf], [3]],
+    "beyond the floats": [[1], [10**400], [3]],
+}
+
+
+@each("gap", GAPS)
+def test_an_adapter_and_its_scaler_agree_on_what_is_missing(gap):
+    estimator, scaler = adapters.StandardScaler(), ss.StandardScaler()
+    np.testing.assert_array_equal(estimator.fit_transform(GAPS[gap]), [[-1], [np.nan], [1]])
+    np.testing.assert_array_equal(estimator.inverse_transform(GAPS[gap]), [[3], [np.nan], [5]])
+    scaler.learn_many(GAPS[gap])
+    assert estimator.scaler_.describe() == scaler.describe()
+
+
+@each(
+    "rows",
+    [
+        pd.DataFrame({"a": pd.to_datetime(["2026-01-01", None])}),
+        pl.DataFrame({"a": [timedelta(1), None], "b": [1, 2]}),
+        np.array([["2026-01-01"], ["NaT"]], "M8[ns]"),
+        [["1"], ["nan"]],
+    ],
+)
+def test_times_and_text_are_no_numbers_to_an_adapter_either(rows):
+    with pytest.raises(ss.DataError, match="numbers"):
+        adapters.StandardScaler().fit(rows)
+
+
+@pytest.mark.filterwarnings("error")
+@each("output", ["default", "pandas"])
+@each("name", ["StandardScaler", "PowerTransformer", "QuantileTransformer"])
+def test_an_adapter_scales_a_regressions_target(name, output):
+    transformer = getattr(adapters, name)().set_output(transform=output)
+    model = compose.TransformedTargetRegressor(
+        tree.DecisionTreeRegressor(), transformer=transformer
+    )
+    np.testing.assert_allclose(model.fit(WINE, WINE.proline).predict(WINE), WINE.proline)
+
+
 class TestFromSklearn:
     train = WINE[:120].assign(flat=5.0, holes=WINE.hue.where(CULTIVARS == 0))
     test = WINE[120:].assign(flat=7.0, holes=WINE.hue.where(CULTIVARS == 2))
@@ -137,6 +185,12 @@ class TestFromSklearn:
         assert set(outputs.id) == {17}
         restored = frozen.inverse_transform_many(frozen.transform_many(train))
         pd.testing.assert_frame_equal(restored, train, rtol=1e-7)
+
+    @each("kind", ["StandardScaler", "MinMaxScaler", "RobustScaler", "PowerTransformer"])
+    def test_a_scaler_that_was_fitted_on_an_array(self, kind):
+        theirs = getattr(preprocessing, kind)().fit(WINE.to_numpy())
+        outputs = reloaded(from_sklearn(theirs)).freeze().transform_many(WINE.to_numpy())
+        np.testing.assert_allclose(outputs, theirs.transform(WINE.to_numpy()), 1e-9, 1e-9)
 
     def test_columns_are_numbered_unless_named(self):
         theirs = preprocessing.MaxAbsScaler().fit(np.array([[2, 4]], "f4"))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from stream_scale import scalers
 from stream_scale.scalers.single import WindowSize
+from stream_scale.sklearn.inputs import with_gaps_as_nan
 
 
 class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,7 +32,8 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         """Learn `X` as well."""
         is_first = not self.__sklearn_is_fitted__()
         scaler = self._kind(**self.get_params()) if is_first else self.scaler_
-        rows = validate_data(self, X, reset=is_first, **self._accepted())
+        rows = self._rows(X)
+        validate_data(self, X, reset=is_first, skip_check_array=True)
         scaler.learn_many(rows, t, columns=self._columns())
         self.scaler_ = scaler
         return self
@@ -39,15 +41,16 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     def transform(self, X: Any) -> Any:
         """Return `X` scaled."""
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, **self._accepted())
+        rows = self._rows(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
         return self.scaler_.transform_many(rows, columns=self._columns())
 
     def inverse_transform(self, X: Any) -> Any:
-        """Undo `transform`. That gives arrays by default, so names are checked only if present."""
+        """Undo `transform`. That gives arrays by default, so names are checked only where known."""
         check_is_fitted(self)
-        if hasattr(X, "columns"):
+        if hasattr(X, "columns") and self._columns():
             validate_data(self, X, reset=False, skip_check_array=True)
-        rows = check_array(X, **self._accepted())
+        rows = self._rows(X)
         if rows.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {rows.shape[1]} features, not {self.n_features_in_}")
         return self.scaler_.inverse_transform_many(rows, columns=self._columns())
@@ -55,12 +58,14 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     def _columns(self) -> list[str] | None:
         return self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
 
-    def _accepted(self) -> dict[str, Any]:
-        return {
-            "accept_sparse": self._takes_sparse() and ("csr", "csc"),
-            "dtype": (np.float64, np.float32),
-            "ensure_all_finite": False,
-        }
+    def _rows(self, X: Any) -> Any:
+        return check_array(
+            with_gaps_as_nan(X),
+            accept_sparse=self._takes_sparse() and ("csr", "csc"),
+            dtype=(np.float64, np.float32),
+            ensure_all_finite=False,
+            estimator=self,
+        )
 
     def _takes_sparse(self) -> bool:
         return False

@@ -36,7 +36,8 @@ def from_sklearn(fitted: Any, *, columns: Sequence[str] | None = None) -> scaler
             raise ConfigError(f"columns= must have {len(mappings)} different names")
         scaler = scalers.ColumnScaler(dict.fromkeys(names, scaler))
     features = list(scaler.selection.patterns if names is not None else range(len(mappings)))
-    counts = np.broadcast_to(getattr(fitted, "n_samples_seen_", 0), len(mappings))
+    # Some scalers keep no count, and a feature that has seen nothing is taken for unknown.
+    counts = np.broadcast_to(getattr(fitted, "n_samples_seen_", 1), len(mappings))
     entries = []
     for name, count, mapping in zip(features, counts, mappings, strict=True):
         if not all(math.isfinite(value) for value in mapping.values() if type(value) is float):
