@@ -60,6 +60,20 @@ class Profile(Learner):
         profile.load_banks([{"records": scaler.records, "features": entries}])
         return profile
 
+    @classmethod
+    def from_saved(cls, saved: dict[str, Any]) -> Self:
+        """Undo `saved`."""
+        parameters = dict(saved["config"])
+        if parameters.pop("class") != "Profile":
+            raise ValueError("its drift reference is no Profile")
+        profile = cls(**parameters)
+        profile.load_banks([saved["bank"]])
+        return profile
+
+    def saved(self) -> dict[str, Any]:
+        """Return the parameters and sketches as JSON values."""
+        return {"config": self.config(), "bank": next(self.saved_banks(mappings=False))}
+
     def __getitem__(self, name: Hashable) -> FeatureProfile:
         sketch, seen = bank_state.sketch_of(self._engine, name)
         summary = cast(Summary, sketch.copy())
