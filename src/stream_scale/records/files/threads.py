@@ -1,7 +1,8 @@
 """Overlaps work on columns and batches. Arrow releases the GIL, and results keep their order."""
 
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from stream_scale.records.files.locations import total_size
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _MAX_THREADS = 4
 
@@ -29,3 +31,28 @@ def ahead(items: Generator[T, None, None], paths: Sequence[str]) -> Generator[T,
         while (item := coming.result()) is not None:
             coming = pool.submit(next, items, None)
             yield item
+
+
+def in_order(
+    work: Callable[[T], R], items: Iterator[T], paths: Sequence[str]
+) -> Generator[R, None, None]:
+    """As `map`, with the work on the next few items done on other threads.
+
+    An error in reading `items` is raised after the results that come before it.
+    """
+    threads = thread_count()
+    if threads == 1 or total_size(paths) is None:  # A pipe's item must not wait for the next.
+        yield from map(work, items)
+        return
+    coming: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads, "stream-scale-work") as pool:
+        while True:
+            try:
+                coming.append(pool.submit(work, next(items)))
+            except Exception as error:
+                yield from (result.result() for result in coming)
+                if isinstance(error, StopIteration):
+                    return
+                raise
+            if len(coming) > threads:
+                yield coming.popleft().result()
