@@ -15,7 +15,7 @@ from stream_scale.errors import ConfigError
 if TYPE_CHECKING:
     from stream_scale import Scaler
 
-KINDS: dict[str, tuple[str, dict[str, str]]] = {
+KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     "standard": ("StandardScaler", {}),
     "minmax": ("MinMaxScaler", {}),
     "maxabs": ("MaxAbsScaler", {}),
@@ -24,6 +24,7 @@ KINDS: dict[str, tuple[str, dict[str, str]]] = {
     "quantile-normal": ("QuantileTransformer", {"output_distribution": "normal"}),
     "box-cox": ("PowerTransformer", {"method": "box-cox"}),
     "yeo-johnson": ("PowerTransformer", {"method": "yeo-johnson"}),
+    "log": ("PowerTransformer", {"lmbda": 0}),
     "l1-norm": ("Normalizer", {"norm": "l1"}),
     "l2-norm": ("Normalizer", {"norm": "l2"}),
     "max-norm": ("Normalizer", {"norm": "max"}),

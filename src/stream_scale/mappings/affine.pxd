@@ -12,6 +12,10 @@ cdef class Affine(Mapping):
     @cython.final
     cdef void fit(self, double center, double low, double high) noexcept nogil
     @cython.final
+    cdef double apply_fitted(self, double center, double low, double high, double x) noexcept nogil
+    @cython.final
+    cdef void apply_each(self, double* centers, double* lows, double* highs, double* values, Py_ssize_t length, double* into) noexcept nogil
+    @cython.final
     cdef Affine copy(self)
 
 cdef class AffineCycle(Mapping):

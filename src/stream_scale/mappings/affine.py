@@ -9,6 +9,8 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import INFINITY, fabs
 
+from stream_scale.sketches.stored import finite
+
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.sketches.memory import doubles
@@ -35,6 +37,22 @@ def scale(
     return y + (x - x)  # NaN unless x is finite.
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def shrink_for(center: float, low: float, high: float) -> float:
+    return 0.5 if max(fabs(center), max(fabs(low), fabs(high))) > 1e290 else 1.0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def divisor_for(low: float, high: float, shrink: float) -> float:
+    return high * shrink - low * shrink if high > low else INFINITY
+
+
 class Affine(Mapping):
     """`(x * shrink - center) / divisor * width + offset`, kept between `floor` and `ceiling`.
 
@@ -55,10 +73,13 @@ class Affine(Mapping):
     @staticmethod
     def from_state(state: dict[str, Any]) -> Affine:
         affine: Affine = Affine.__new__(Affine)
-        affine.width, affine.offset = state["width"], state["offset"]
-        affine.floor, affine.ceiling = state.get("floor", -INFINITY), state.get("ceiling", INFINITY)
-        affine.shrink, affine.center = state["shrink"], state["center"]
-        affine.divisor = state.get("divisor", INFINITY)
+        affine.width, affine.offset = finite(state["width"]), finite(state["offset"])
+        affine.shrink, affine.center = finite(state["shrink"]), finite(state["center"])
+        affine.floor = finite(state["floor"]) if "floor" in state else -INFINITY
+        affine.ceiling = finite(state["ceiling"], affine.floor) if "ceiling" in state else INFINITY
+        affine.divisor = finite(state["divisor"]) if "divisor" in state else INFINITY
+        if 0 in (affine.width, affine.shrink, affine.divisor):
+            raise ValueError("an affine mapping would divide by zero")
         return affine
 
     def state(self) -> dict[str, Any]:
@@ -71,8 +92,10 @@ class Affine(Mapping):
         }
         if self.divisor != INFINITY:
             state["divisor"] = self.divisor
+        if self.floor != -INFINITY:
+            state["floor"] = self.floor
         if self.ceiling != INFINITY:
-            state["floor"], state["ceiling"] = self.floor, self.ceiling
+            state["ceiling"] = self.ceiling
         return state
 
     def describe(self) -> dict[str, Any]:
@@ -81,9 +104,30 @@ class Affine(Mapping):
 
     def fit(self, center: float, low: float, high: float) -> cython.void:
         """Subtract `center` and divide by `high - low`, which may be zero or beyond the floats."""
-        self.shrink = 0.5 if max(fabs(center), max(fabs(low), fabs(high))) > 1e290 else 1.0
-        self.center = center * self.shrink
-        self.divisor = high * self.shrink - low * self.shrink if high > low else INFINITY
+        self.shrink = shrink_for(center, low, high)
+        self.center, self.divisor = center * self.shrink, divisor_for(low, high, self.shrink)
+
+    def apply_fitted(self, center: float, low: float, high: float, x: float) -> float:
+        """Scale a value as `fit` and then `apply` would, but change nothing."""
+        shrink: float = shrink_for(center, low, high)
+        divisor: float = divisor_for(low, high, shrink)
+        return scale(
+            x, shrink, center * shrink, divisor, self.width, self.offset, self.floor, self.ceiling
+        )
+
+    def apply_each(
+        self,
+        centers: cython.p_double,
+        lows: cython.p_double,
+        highs: cython.p_double,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        into: cython.p_double,
+    ) -> cython.void:
+        """Scale each value by a fit of its own."""
+        i: cython.Py_ssize_t
+        for i in range(length):
+            into[i] = self.apply_fitted(centers[i], lows[i], highs[i], values[i])
 
     def copy(self) -> Affine:
         twin: Affine = Affine.__new__(Affine)

@@ -3,4 +3,4 @@ from stream_scale.mappings.power cimport Power
 from stream_scale.sketches.centroids cimport Centroids
 from stream_scale.sketches.memory cimport doubles
 
-cdef Power fit_power(Centroids centroids, bint box_cox, bint standardize)
+cdef Power fit_power(Centroids centroids, bint box_cox, bint standardize, double lmbda)

@@ -17,28 +17,43 @@ TOLERANCE = cython.declare(cython.double, 1e-5)
 GOLDEN = cython.declare(cython.double, 0.381966)
 
 
-def fit_power(centroids: Centroids, box_cox: cython.bint, standardize: cython.bint) -> Power:
-    """Fit lambda by maximum likelihood. A feature without spread gets lambda 1."""
+def fit_power(
+    centroids: Centroids, box_cox: cython.bint, standardize: cython.bint, lmbda: float
+) -> Power:
+    """Fit a curve. If `lmbda` is NaN it is the most likely one, and 1 without any spread."""
     power: Power = Power(box_cox)
     if centroids.size:
         power.low, power.high = centroids.values[0], centroids.values[centroids.size - 1]
-    if is_constant(power.low, power.high):
-        power.deviation = INFINITY if standardize else 1.0
-        return power
-    power.place(median_centroid(centroids))
-    middle: float = 0 if power.side > 0 else 2  # Lambda 0, as this side spells it.
-    likelihood: Likelihood = Likelihood(power, centroids)
-    # No data overflows the logarithm (Box-Cox) or the identity (Yeo-Johnson), so start there.
-    exponent: float = minimize(
-        likelihood, middle - LAMBDA_BOUND, power.shift, middle + LAMBDA_BOUND
-    )
-    likelihood.cost(exponent)
-    if standardize:
-        return power
-    plain: Power = Power(box_cox)
-    plain.low, plain.high = power.low, power.high
-    plain.bend(middle + power.side * exponent)
-    return plain
+    varies: cython.bint = not is_constant(power.low, power.high)
+    if varies and lmbda != lmbda:
+        power.place(median_centroid(centroids))
+        middle: float = 0 if power.side > 0 else 2  # Lambda 0, as this side spells it.
+        likelihood: Likelihood = Likelihood(power, centroids)
+        # No data overflows the logarithm (Box-Cox) or the identity (Yeo-Johnson), so start there.
+        exponent: float = minimize(
+            likelihood, middle - LAMBDA_BOUND, power.shift, middle + LAMBDA_BOUND
+        )
+        likelihood.cost(exponent)
+        lmbda = middle + power.side * exponent
+    elif varies and standardize:
+        standardize_at(power, centroids, lmbda)
+    if not (varies and standardize):
+        power.place(1 - power.shift)
+        power.bend(lmbda if lmbda == lmbda else 1)
+        power.mean, power.deviation = 0, INFINITY if standardize else 1.0
+    return power
+
+
+@cython.cfunc
+def standardize_at(power: Power, centroids: Centroids, lmbda: float) -> cython.void:
+    """Where the curve overflows as seen from the median, it is taken from its steepest end."""
+    pivot: float
+    for pivot in (median_centroid(centroids), power.high, power.low):
+        power.place(pivot)
+        likelihood: Likelihood = Likelihood(power, centroids)
+        if isfinite(likelihood.cost(lmbda if power.side > 0 else 2 - lmbda)):
+            return
+    power.mean, power.deviation = 0, INFINITY
 
 
 @cython.cfunc

@@ -3,7 +3,7 @@ cimport cython
 from stream_scale.mappings.mapping cimport Mapping
 
 cdef class Power(Mapping):
-    cdef double shift, side, pivot, exponent, mean, deviation, low, high
+    cdef double shift, side, pivot, exponent, mean, deviation, low, high, clip
     cdef double log_base, far_scale, at_zero
     cdef double near_power, far_power, per_near_power, per_far_power
     cdef double apply(self, double x) noexcept nogil

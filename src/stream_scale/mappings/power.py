@@ -17,6 +17,8 @@ import cython
 from cython.cimports.libc.math import INFINITY, NAN, exp, expm1, fabs, isfinite, log1p
 from cython.cimports.libc.string import memcpy
 
+from stream_scale.sketches.stored import finite, truth
+
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
 
@@ -102,12 +104,13 @@ def logarithm_of(exponent: float, raised: float) -> float:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def standardize(x: float, height: float, mean: float, deviation: float) -> float:
-    return (0.0 if deviation == INFINITY else (height - mean) / deviation) + (x - x)
+def standardize(x: float, height: float, mean: float, deviation: float, clip: float) -> float:
+    y: float = 0.0 if deviation == INFINITY else (height - mean) / deviation
+    return (clip if y > clip else -clip if y < -clip else y) + (x - x)
 
 
 class Power(Mapping):
-    """`(curve(x) - mean) / deviation`.
+    """`(curve(x) - mean) / deviation`, kept within `clip` of zero.
 
     `shift` is 0 for Box-Cox and 1 for Yeo-Johnson. Yeo-Johnson with lambda on x mirrors that with
     `2 - lambda` on -x, so a negative pivot is turned to the positive side: `side` is then -1, and
@@ -116,18 +119,22 @@ class Power(Mapping):
 
     def __init__(self, box_cox: cython.bint) -> None:
         self.shift = 0.0 if box_cox else 1.0
-        self.mean, self.deviation = 0.0, 1.0
+        self.mean, self.deviation, self.clip = 0.0, 1.0, INFINITY
         self.low = self.high = 1 - self.shift
         self.place(1 - self.shift)
         self.bend(1)
 
     @staticmethod
     def from_state(state: dict[str, Any]) -> Power:
-        power: Power = Power(state["box_cox"])
-        power.place(state["pivot"])
-        power.bend(state["exponent"])
-        power.mean, power.deviation = state["mean"], state["deviation"] or math.inf
-        power.low, power.high = state["min"], state["max"]
+        power: Power = Power(truth(state["box_cox"]))
+        power.place(finite(state["pivot"], -math.inf if power.shift else 0))
+        power.bend(finite(state["exponent"]))
+        power.mean, power.deviation = (
+            finite(state["mean"]),
+            finite(state["deviation"], 0) or math.inf,
+        )
+        power.low, power.high = finite(state["min"]), finite(state["max"], state["min"])
+        power.clip = finite(state["clip"], 0) if "clip" in state else INFINITY
         return power
 
     def state(self) -> dict[str, Any]:
@@ -140,7 +147,7 @@ class Power(Mapping):
             "deviation": 0.0 if self.deviation == INFINITY else self.deviation,
             "min": self.low,
             "max": self.high,
-        }
+        } | ({} if self.clip == INFINITY else {"clip": self.clip})
 
     def describe(self) -> dict[str, Any]:
         return {"lambda": self.exponent if self.side > 0 else 2 - self.exponent}
@@ -192,21 +199,21 @@ class Power(Mapping):
         height: float = 0
         self.find_positions(cython.address(x), 1, cython.address(position))
         self.find_heights(cython.address(x), 1, cython.address(position), cython.address(height))
-        return standardize(x, height, self.mean, self.deviation)
+        return standardize(x, height, self.mean, self.deviation, self.clip)
 
     def apply_many(
         self, values: cython.p_double, length: cython.Py_ssize_t, into: cython.p_double
     ) -> cython.void:
         positions = cython.declare(cython.double[256])
         heights = cython.declare(cython.double[256])
-        mean, deviation = self.mean, self.deviation
+        mean, deviation, clip = self.mean, self.deviation, self.clip
         index: cython.Py_ssize_t
         while length > 0:
             block: cython.Py_ssize_t = min(length, 256)
             self.find_positions(values, block, positions)
             self.find_heights(values, block, positions, heights)
             for index in range(block):
-                into[index] = standardize(values[index], heights[index], mean, deviation)
+                into[index] = standardize(values[index], heights[index], mean, deviation, clip)
             values += block
             into += block
             length -= block

@@ -2,6 +2,7 @@ from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.mappings.normal cimport normal_score, normal_scores, normal_share
 from stream_scale.sketches.centroids cimport Centroids, reserve
 from stream_scale.sketches.distribution cimport Distribution
+from stream_scale.sketches.ties cimport aliases_of, single
 
 cdef class Rank(Mapping):
     cdef Distribution table

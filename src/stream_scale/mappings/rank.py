@@ -7,12 +7,14 @@ from typing import Any
 import cython
 
 from stream_scale.sketches.centroids import from_state
+from stream_scale.sketches.stored import truth
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.mappings.normal import normal_score, normal_scores, normal_share
     from stream_scale.sketches.centroids import Centroids, reserve
     from stream_scale.sketches.distribution import Distribution
+    from stream_scale.sketches.ties import aliases_of, single
 
 
 class Rank(Mapping):
@@ -26,13 +28,17 @@ class Rank(Mapping):
 
     @staticmethod
     def from_state(state: dict[str, Any]) -> Rank:
-        return Rank(from_state(state["centroids"]), state["normal"])
+        return Rank(from_state(state["centroids"]), truth(state["normal"]))
 
     def state(self) -> dict[str, Any]:
         return {"kind": "rank", "normal": self.normal, "centroids": self.table.centroids.state()}
 
     def describe(self) -> dict[str, Any]:
         return {"median": self.table.quantile(0.5), "exact": self.table.exact}
+
+    def aliases(self) -> tuple[Any, Any, Any]:
+        """Return three sorted arrays: a value from `low[i]` to `high[i]` is ranked as `tie[i]`."""
+        return aliases_of(self.table.centroids, self.table.precision)
 
     def apply(self, x: float) -> float:
         rank: float = self.table.rank(x)
@@ -46,4 +52,16 @@ class Rank(Mapping):
             normal_scores(into, length)
 
     def invert(self, y: float) -> float:
-        return self.table.value_at_rank(normal_share(y) if self.normal else y) + (y - y)
+        x: float = self.table.value_at_rank(normal_share(y) if self.normal else y) + (y - y)
+        if single(y) != y or x != x:
+            return x
+        # An output that was rounded to float32 still gives its tie back.
+        cell: cython.Py_ssize_t = self.table.locate(x)
+        if cell + 1 == self.table.size or x == self.table.values[cell]:
+            return x
+        below: cython.bint = single(self.apply(self.table.values[cell])) == y
+        above: cython.bint = single(self.apply(self.table.values[cell + 1])) == y
+        cell += above
+        weights, points = self.table.centroids.weights, self.table.centroids.points
+        tied: cython.bint = points[cell] != 0 and weights[cell] > 1
+        return self.table.values[cell] if tied and below != above else x

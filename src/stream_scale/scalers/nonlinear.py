@@ -1,9 +1,12 @@
 """The scalers that change the shape of a feature."""
 
+import math
 from typing import Literal
 
-from stream_scale.scalers.core.rules import PowerRule, QuantileRule, Rule
-from stream_scale.scalers.parameters import choice, flag
+from stream_scale.errors import ConfigError
+from stream_scale.scalers.core.digest_rules import PowerRule, QuantileRule
+from stream_scale.scalers.core.rules import Rule
+from stream_scale.scalers.parameters import choice, flag, is_number, positive_or_none
 from stream_scale.scalers.single import FeatureScaler, WindowSize
 
 
@@ -39,6 +42,9 @@ class QuantileTransformer(FeatureScaler):
 class PowerTransformer(FeatureScaler):
     """Bends a feature towards a normal shape, with lambda in [-5, 5] by maximum likelihood.
 
+    `lmbda` fixes lambda instead: 0 is `log1p`, or `log` under Box-Cox. `clip` bounds the size of
+    the output.
+
     Box-Cox takes only values above 0. The inverse of a value that the curve never reaches is the
     learned extreme on that side.
 
@@ -57,11 +63,18 @@ class PowerTransformer(FeatureScaler):
         *,
         method: Literal["yeo-johnson", "box-cox"] = "yeo-johnson",
         standardize: bool = True,
+        lmbda: float | None = None,
+        clip: float | None = None,
         window_size: WindowSize = None,
     ) -> None:
         self.method = choice("method", method, "yeo-johnson", "box-cox")
         self.standardize = flag("standardize", standardize)
+        if lmbda is not None and not (is_number(lmbda) and -5 <= lmbda <= 5):
+            raise ConfigError(f"lmbda must be a number from -5 to 5 or None, not {lmbda!r}")
+        self.lmbda = None if lmbda is None else float(lmbda) + 0.0
+        self.clip = positive_or_none("clip", clip)
         super().__init__(window_size)
 
     def _rule(self) -> Rule:
-        return PowerRule(self.method == "box-cox", self.standardize)
+        lmbda = math.nan if self.lmbda is None else self.lmbda
+        return PowerRule(self.method == "box-cox", self.standardize, lmbda, self.clip or math.inf)

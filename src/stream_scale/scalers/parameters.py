@@ -50,6 +50,13 @@ def interval(name: str, value: Any) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
 
 
+def percentiles(name: str, value: Any) -> tuple[float, float]:
+    lower, upper = interval(name, value)
+    if lower < 0 or upper > 100:
+        raise ConfigError(f"{name} must lie from 0 to 100, not {value!r}")
+    return lower, upper
+
+
 def window(value: Any) -> int | timedelta:
     """Check a `window_size`: a count of records, or a length of time."""
     if isinstance(value, timedelta) and value > timedelta(0):

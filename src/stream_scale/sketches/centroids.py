@@ -117,6 +117,7 @@ def from_arrays(values: Any, weights: Any, points: Any) -> Centroids:
         np.isfinite(values).all()
         and (np.sort(values) == values).all()
         and ((weights >= 1) & (weights < 2.0**53) & (weights == weights.round())).all()
+        and weights.sum() <= 2.0**53
     ):
         raise ValueError("centroids need finite values in order, and whole weights from 1")
     centroids: Centroids = reserve(len(values))

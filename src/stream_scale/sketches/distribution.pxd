@@ -2,19 +2,23 @@ cimport cython
 
 from stream_scale.sketches.centroids cimport Centroids
 from stream_scale.sketches.memory cimport allocate
+from stream_scale.sketches.ties cimport PLAIN, SINGLES, Single, precision_of, tie_beside
 
 @cython.final
 cdef class Distribution:
     cdef Centroids centroids
     cdef Py_ssize_t size
     cdef bint exact
+    cdef Py_ssize_t precision
     cdef double total, shrink
     cdef double* values
     cdef double* middle
     cdef double* start
     cdef double* rise
     cdef double* width
-    cdef inline Py_ssize_t _locate(self, double x) noexcept nogil
+    cdef inline Py_ssize_t locate(self, double x) noexcept nogil
+    cdef inline Py_ssize_t _tie(self, Py_ssize_t cell, double x) noexcept nogil
+    cdef void move_to_ties(self, double* xs, Py_ssize_t length) noexcept nogil
     cdef inline double _rank_in(self, Py_ssize_t cell, double x) noexcept nogil
     cdef inline double _between(self, Py_ssize_t cell, double share) noexcept nogil
     cdef double rank(self, double x) noexcept nogil

@@ -9,6 +9,7 @@ from cython.cimports.libc.math import fabs, floor
 if not cython.compiled:
     from stream_scale.sketches.centroids import Centroids
     from stream_scale.sketches.memory import allocate
+    from stream_scale.sketches.ties import PLAIN, SINGLES, Single, precision_of, tie_beside
 
 
 @cython.cfunc
@@ -52,6 +53,7 @@ class Distribution:
             raise ValueError("a distribution needs at least one value")
         self.centroids, self.size, self.total = centroids, size, centroids.total
         self.values, self.exact = centroids.values, centroids.is_exact()
+        self.precision = precision_of(centroids)
         self.middle = cython.cast(cython.p_double, allocate(4 * 8 * size))
         self.start, self.rise = self.middle + size, self.middle + 2 * size
         self.width = self.middle + 3 * size
@@ -79,7 +81,7 @@ class Distribution:
 
     def rank(self, x: float) -> float:
         """The mid-rank of `x` in (0, 1), that of the nearest extreme outside the data, or NaN."""
-        return self._rank_in(self._locate(x), x)
+        return self._rank_in(self.locate(x), x)
 
     def rank_many(
         self, xs: cython.p_double, length: cython.Py_ssize_t, into: cython.p_double
@@ -109,9 +111,10 @@ class Distribution:
         """The share of values at or below `x`."""
         if x != x:
             return x
+        self.move_to_ties(cython.address(x), 1)
         if x < self.values[0] or x >= self.values[self.size - 1]:
             return 0.0 if x < self.values[0] else 1.0
-        cell: cython.Py_ssize_t = self._locate(x)
+        cell: cython.Py_ssize_t = self.locate(x)
         weights, points = self.centroids.weights, self.centroids.points
         low: float = self.middle[cell] + points[cell] * weights[cell] / 2
         high: float = self.middle[cell + 1] - points[cell + 1] * weights[cell + 1] / 2
@@ -143,10 +146,27 @@ class Distribution:
             return self.values[cell + 1]
         return self._between(cell, (position - self.start[cell]) / self.rise[cell])
 
-    def _locate(self, x: float) -> cython.Py_ssize_t:
+    def move_to_ties(self, xs: cython.p_double, length: cython.Py_ssize_t) -> cython.void:
+        """Replace each number that stands for a tie at another precision by that tie."""
+        index: cython.Py_ssize_t
+        for index in range(length if self.precision else 0):
+            tie: cython.Py_ssize_t = self._tie(self.locate(xs[index]), xs[index])
+            if tie >= 0:
+                xs[index] = self.values[tie]
+
+    def _tie(self, cell: cython.Py_ssize_t, x: float) -> cython.Py_ssize_t:
+        # Nearly every number is ruled out here, without a call: see `tie_beside`.
+        if self.precision == PLAIN or (cython.cast(Single, x) == x) == (self.precision == SINGLES):
+            return -1
+        return tie_beside(self.centroids, self.precision, cell, x)
+
+    def locate(self, x: float) -> cython.Py_ssize_t:
         return last_at_or_below(self.values, self.size, x)
 
     def _rank_in(self, cell: cython.Py_ssize_t, x: float) -> float:
+        tie: cython.Py_ssize_t = self._tie(cell, x)
+        if tie >= 0:
+            return self.middle[tie] / self.total
         value: float = self.values[cell]
         along: float = min((x * self.shrink - value * self.shrink) / self.width[cell], 1.0)
         # `start` follows `middle` in memory: choosing by address avoids a branch on ties.

@@ -1,14 +1,19 @@
 cimport cython
 
-from stream_scale.sketches.sketch cimport Sketch
+from stream_scale.sketches.sketch cimport FLAT_SIZE, FlatSketch, Sketch
 
-cdef class Extremes(Sketch):
+cdef class Extremes(FlatSketch):
     cdef double low, high
     cdef Py_ssize_t add(self, double value) except -1
     cdef Py_ssize_t add_many(self, double* values, Py_ssize_t length) except -1 nogil
     cdef void add_copies(self, double value, double copies)
     cdef Py_ssize_t absorb(self, Sketch other) except -1
     cdef Py_ssize_t assign(self, Sketch other) except -1
+    cdef void store(self, double* state) noexcept nogil
+    cdef void fetch(self, double* state) noexcept nogil
+    cdef void read(self, double* first, double* second) noexcept nogil
+    cdef void trace(self, double* values, Py_ssize_t length, double keep, double** bases, double* firsts, double* seconds) noexcept nogil
+    cdef void trail(self, double* end, Py_ssize_t count, Py_ssize_t every, double* states) noexcept nogil
     @cython.final
     cdef void _add_block(self, double* values, Py_ssize_t length) noexcept nogil
     @cython.final

@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import INFINITY, NAN
+from cython.cimports.libc.math import INFINITY, NAN, isfinite
+
+from stream_scale.sketches.stored import finite, whole
 
 if not cython.compiled:
-    from stream_scale.sketches.sketch import Sketch
+    from stream_scale.sketches.sketch import FLAT_SIZE, FlatSketch, Sketch
 
 
-class Extremes(Sketch):
+class Extremes(FlatSketch):
     """The least and the greatest value.
 
     >>> extremes = Extremes()
@@ -39,8 +41,9 @@ class Extremes(Sketch):
         return {"count": self.count, "min": self.low, "max": self.high}
 
     def load(self, state: dict[str, Any]) -> None:
-        self.total = state["count"]
-        self.low, self.high = (state["min"], state["max"]) if self.total else (INFINITY, -INFINITY)
+        self.total, self.low, self.high = whole(state["count"]), INFINITY, -INFINITY
+        if self.total:
+            self.low, self.high = finite(state["min"]), finite(state["max"], state["min"])
 
     def __repr__(self) -> str:
         return f"Extremes(count={self.count}, min={self.min}, max={self.max})"
@@ -70,22 +73,67 @@ class Extremes(Sketch):
         self.total, self.low, self.high = source.total, source.low, source.high
         return 0
 
+    def store(self, state: cython.p_double) -> cython.void:
+        state[0], state[1], state[2], state[3], state[4] = self.total, self.low, self.high, 0, 0
+
+    def fetch(self, state: cython.p_double) -> cython.void:
+        self.total, self.low, self.high = state[0], state[1], state[2]
+
+    def read(self, first: cython.p_double, second: cython.p_double) -> cython.void:
+        first[0], second[0] = self.low if self.total else 0.0, self.high if self.total else 0.0
+
+    def trace(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        keep: float,
+        bases: cython.pointer[cython.p_double],
+        firsts: cython.p_double,
+        seconds: cython.p_double,
+    ) -> cython.void:
+        index: cython.Py_ssize_t
+        for index in range(length):
+            if isfinite(values[index]):
+                self._widen(1, values[index], values[index])
+            low, high = self.low, self.high
+            if bases != cython.NULL:
+                low, high = min(low, bases[index][1]), max(high, bases[index][2])
+            firsts[index], seconds[index] = (
+                low if low <= high else 0.0,
+                high if low <= high else 0.0,
+            )
+
+    def trail(
+        self,
+        end: cython.p_double,
+        count: cython.Py_ssize_t,
+        every: cython.Py_ssize_t,
+        states: cython.p_double,
+    ) -> cython.void:
+        index: cython.Py_ssize_t
+        for index in range(count):
+            for _ in range(every):
+                end += -1
+                if isfinite(end[0]):
+                    self._widen(1, end[0], end[0])
+            Extremes.store(self, states + index * FLAT_SIZE)
+
     def _add_block(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.void:
         # Few blocks hold a new extreme, and counting is what the compiler can vectorise.
         low, high = self.low, self.high
         inside: cython.longlong = 0
-        finite: cython.longlong = 0
+        present: cython.longlong = 0
         index: cython.Py_ssize_t
         value: float
         for index in range(length):
             value = values[index]
             inside += (value >= low) & (value <= high)
-            finite += value - value == 0
-        for index in range(length if inside < finite else 0):
+            present += value - value == 0
+        for index in range(length if inside < present else 0):
             value = values[index] + (values[index] - values[index])  # NaN loses both comparisons.
             low = value if value < low else low
             high = value if value > high else high
-        self._widen(finite, low, high)
+        self._widen(present, low, high)
 
     def _widen(self, count: float, low: float, high: float) -> cython.void:
         # Adding zero turns -0.0 into 0.0, so that the state does not depend on the order.

@@ -7,9 +7,11 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import NAN, fabs, isfinite, sqrt
 
+from stream_scale.sketches.stored import finite
+
 if not cython.compiled:
     from stream_scale.sketches.memory import keep_finite
-    from stream_scale.sketches.sketch import Sketch
+    from stream_scale.sketches.sketch import FLAT_SIZE, FlatSketch, Sketch
 
 # Squares of values in this range can neither overflow nor underflow. Outside it, the state is held
 # multiplied by a power of two, `factor`, which is exact.
@@ -73,7 +75,21 @@ def sum_of_lanes(lanes: cython.p_double) -> float:
     return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
 
 
-class Moments(Sketch):
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def join(state: cython.p_double, count: float, gap: float, squares: float) -> cython.void:
+    """Add to a stored state values whose mean lies `gap` from its own, in its units."""
+    step: float = gap * (count / (state[0] + count))
+    state[3] += squares + gap * step * state[0]
+    state[0] += count
+    step += state[2]
+    moved: float = state[1] + step
+    state[1], state[2] = moved, step - (moved - state[1])
+
+
+class Moments(FlatSketch):
     """Count, mean and population variance, by Welford's update and Chan's merge.
 
     The mean is held as `center + residue`, so small steps on a large offset are not rounded away.
@@ -117,8 +133,11 @@ class Moments(Sketch):
         }
 
     def load(self, state: dict[str, Any]) -> None:
-        self.total, self.center, self.residue = state["count"], state["mean"], state["residue"]
-        self.squares, self.factor = state["squares"], state["factor"]
+        if state["factor"] not in (1, 2.0**-600, 2.0**600):
+            raise ValueError("the moments have an unknown factor")
+        self.total, self.squares = finite(state["count"], 0, 2**53), finite(state["squares"], 0)
+        self.center, self.residue = finite(state["mean"]), finite(state["residue"])
+        self.factor = state["factor"]
 
     def __repr__(self) -> str:
         return f"Moments(count={self.count}, mean={self.mean}, std={self.std})"
@@ -147,16 +166,25 @@ class Moments(Sketch):
 
     def add_many(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
         index: cython.Py_ssize_t
-        finite = cython.declare(cython.double[256])
+        present = cython.declare(cython.double[256])
         while length > 0:
             block: cython.Py_ssize_t = min(length, 256)
             if not self._add_block(values, block):
-                kept: cython.Py_ssize_t = keep_finite(values, block, finite)
-                if not self._add_block(finite, kept):
+                kept: cython.Py_ssize_t = keep_finite(values, block, present)
+                if not self._add_block(present, kept):
                     for index in range(kept):
-                        self._add(finite[index])
+                        self._add(present[index])
             values += block
             length -= block
+        return 0
+
+    def add_each(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        state = cython.declare(cython.double[5])
+        Moments.store(self, state)
+        index: cython.Py_ssize_t
+        for index in range(length):
+            self._step(state, values[index])
+        Moments.fetch(self, state)
         return 0
 
     def absorb(self, other: Sketch) -> cython.Py_ssize_t:
@@ -170,11 +198,84 @@ class Moments(Sketch):
         self.squares, self.factor = source.squares, source.factor
         return 0
 
+    def store(self, state: cython.p_double) -> cython.void:
+        state[0], state[1], state[2] = self.total, self.center, self.residue
+        state[3], state[4] = self.squares, self.factor
+
+    def fetch(self, state: cython.p_double) -> cython.void:
+        self.total, self.center, self.residue = state[0], state[1], state[2]
+        self.squares, self.factor = state[3], state[4]
+
+    def read(self, first: cython.p_double, second: cython.p_double) -> cython.void:
+        first[0], second[0] = self.average(), self.deviation()
+
+    def trace(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        keep: float,
+        bases: cython.pointer[cython.p_double],
+        firsts: cython.p_double,
+        seconds: cython.p_double,
+    ) -> cython.void:
+        state = cython.declare(cython.double[5])
+        both = cython.declare(cython.double[5])
+        Moments.store(self, state)
+        index: cython.Py_ssize_t
+        for index in range(length):
+            state[0] *= keep
+            state[3] *= keep
+            self._step(state, values[index])
+            plain: cython.bint = state[0] > 0 and state[4] == 1
+            if bases == cython.NULL:
+                if plain:
+                    firsts[index], seconds[index] = state[1], sqrt(state[3] / state[0])
+                    continue
+                Moments.fetch(self, state)
+            else:
+                base: cython.p_double = bases[index]
+                if plain and base[0] > 0 and base[4] == 1:
+                    both[0], both[1], both[2], both[3] = base[0], base[1], base[2], base[3]
+                    join(both, state[0], (state[1] - base[1]) + (state[2] - base[2]), state[3])
+                    firsts[index], seconds[index] = both[1], sqrt(both[3] / both[0])
+                    continue
+                Moments.fetch(self, base)
+                self._combine(state[0], state[1], state[2], state[3], state[4])
+            Moments.read(self, firsts + index, seconds + index)
+        Moments.fetch(self, state)
+
+    def trail(
+        self,
+        end: cython.p_double,
+        count: cython.Py_ssize_t,
+        every: cython.Py_ssize_t,
+        states: cython.p_double,
+    ) -> cython.void:
+        state = cython.declare(cython.double[5])
+        Moments.store(self, state)
+        index: cython.Py_ssize_t
+        for index in range(count):
+            for _ in range(every):
+                end += -1
+                self._step(state, end[0])
+            Moments.fetch(self, state)
+            Moments.store(self, states + index * FLAT_SIZE)
+
     def _add(self, value: float) -> cython.void:
-        if factor_for(fabs(value)) == 1 and self.factor == 1 and self.total:
-            self._join(1, (value - self.center) - self.residue, 0)
-        else:
+        state = cython.declare(cython.double[5])
+        Moments.store(self, state)
+        self._step(state, value)
+        Moments.fetch(self, state)
+
+    def _step(self, state: cython.p_double, value: float) -> cython.void:
+        """Add a value, if it is finite, to a state that a loop can keep in registers."""
+        size: float = fabs(value)
+        if size <= LARGEST and (size >= SMALLEST or size == 0) and state[4] == 1 and state[0]:
+            join(state, 1, (value - state[1]) - state[2], 0)
+        elif isfinite(value):
+            Moments.fetch(self, state)
             self._add_copies(value, 1)
+            Moments.store(self, state)
 
     def _add_block(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.bint:
         """Learn a block in one sweep. Return False if it has gaps or needs rescaling."""
@@ -199,21 +300,14 @@ class Moments(Sketch):
         self._combine(length, pivot, shift, max(sums[1] - sums[0] * shift, 0.0), 1)
         return True
 
-    def _move_center(self, step: float) -> cython.void:
-        step += self.residue
-        moved: float = self.center + step
-        self.residue = step - (moved - self.center)
-        self.center = moved
-
     def _combine(
         self, count: float, center: float, residue: float, squares: float, factor: float
     ) -> cython.void:
         if count == 0:
             return
         if self.total == 0:
-            self.total, self.center, self.residue = count, center, 0
-            self.squares, self.factor = squares, factor
-            self._move_center(residue)
+            self.total, self.center, self.squares = count, center + residue, squares
+            self.residue, self.factor = residue - (self.center - center), factor
             return
         if factor != 1 or self.factor != 1:
             shared: float = factor_for(
@@ -228,11 +322,7 @@ class Moments(Sketch):
             self.residue = convert(self.residue, self.factor, shared)
             self.squares = convert(convert(self.squares, self.factor, shared), self.factor, shared)
             self.factor = shared
-        self._join(count, (center - self.center) + (residue - self.residue), squares)
-
-    def _join(self, count: float, gap: float, squares: float) -> cython.void:
-        """Add values whose mean lies `gap` from ours, in our units."""
-        step: float = gap * (count / (self.total + count))
-        self.squares += squares + gap * step * self.total
-        self.total += count
-        self._move_center(step)
+        state = cython.declare(cython.double[5])
+        Moments.store(self, state)
+        join(state, count, (center - self.center) + (residue - self.residue), squares)
+        Moments.fetch(self, state)

@@ -15,7 +15,10 @@ from stream_scale.errors import ConfigError, DataError
 from stream_scale.sketches.memory import as_floats
 
 if not cython.compiled:
+    from stream_scale.sketches.journal import Journal
     from stream_scale.sketches.memory import doubles
+
+FLAT_SIZE = 5  # The doubles that hold the state of a FlatSketch.
 
 
 class Sketch:
@@ -80,6 +83,10 @@ class Sketch:
         """Learn the finite ones of `values`. Needs no GIL."""
         raise NotImplementedError
 
+    def add_each(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Like `add_many`, with the very bits of `add`."""
+        return self.add_many(values, length)
+
     def add_copies(self, value: float, copies: float) -> cython.void:
         """Learn a finite value `copies` times, at a cost that does not depend on `copies`."""
         raise NotImplementedError
@@ -91,3 +98,56 @@ class Sketch:
     def assign(self, other: Sketch) -> cython.Py_ssize_t:
         """Become equal to another sketch of the same kind."""
         raise NotImplementedError
+
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        """Note the state, or go back to it, at a cost that does not depend on its size."""
+        raise NotImplementedError
+
+
+class FlatSketch(Sketch):
+    """A sketch whose state is a few doubles, so that a scaler can refit on it at every value.
+
+    Its *reading* is the two numbers that a mapping is fitted from. None of this needs the GIL.
+    """
+
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        state = cython.declare(cython.double[5])
+        self.store(state)
+        index: cython.Py_ssize_t
+        for index in range(FLAT_SIZE):
+            state[index] = journal.number(state[index])
+        self.fetch(state)
+        return 0
+
+    def store(self, state: cython.p_double) -> cython.void:
+        """Write the state."""
+
+    def fetch(self, state: cython.p_double) -> cython.void:
+        """Take on a state that `store` wrote."""
+
+    def read(self, first: cython.p_double, second: cython.p_double) -> cython.void:
+        """Write the reading. An empty sketch reads 0 and 0."""
+
+    def trace(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        keep: float,
+        bases: cython.pointer[cython.p_double],
+        firsts: cython.p_double,
+        seconds: cython.p_double,
+    ) -> cython.void:
+        """Learn as `add_each` does, and write the reading after each value.
+
+        Before each, the weights so far fade to `keep`. With `bases`, reading `i` is that of the
+        stored state `bases[i]` once it has absorbed this sketch.
+        """
+
+    def trail(
+        self,
+        end: cython.p_double,
+        count: cython.Py_ssize_t,
+        every: cython.Py_ssize_t,
+        states: cython.p_double,
+    ) -> cython.void:
+        """Learn backwards from before `end`, storing `count` states, one after `every` values."""

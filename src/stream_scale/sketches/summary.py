@@ -8,6 +8,7 @@ import cython
 
 if not cython.compiled:
     from stream_scale.sketches.extremes import Extremes
+    from stream_scale.sketches.journal import Journal
     from stream_scale.sketches.moments import Moments
     from stream_scale.sketches.sketch import Sketch
     from stream_scale.sketches.tdigest import TDigest
@@ -56,6 +57,12 @@ class Summary(Sketch):
         self.total = self.extremes.total
         return self.digest.add_many(values, length)
 
+    def add_each(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        self.moments.add_each(values, length)
+        self.extremes.add_each(values, length)
+        self.total = self.extremes.total
+        return self.digest.add_each(values, length)
+
     def add_copies(self, value: float, copies: float) -> cython.void:
         self.total += copies
         self.moments.add_copies(value, copies)
@@ -75,3 +82,9 @@ class Summary(Sketch):
         self.moments.assign(source.moments)
         self.extremes.assign(source.extremes)
         return self.digest.assign(source.digest)
+
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        self.total = journal.number(self.total)
+        self.moments.retrace(journal)
+        self.extremes.retrace(journal)
+        return self.digest.retrace(journal)

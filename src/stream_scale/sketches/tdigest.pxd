@@ -4,6 +4,7 @@ from stream_scale.sketches.centroids cimport Centroids, of_sorted, reserve
 from stream_scale.sketches.compaction cimport compact
 from stream_scale.sketches.distribution cimport Distribution
 from stream_scale.sketches.folding cimport fold
+from stream_scale.sketches.journal cimport Journal
 from stream_scale.sketches.memory cimport all_finite, doubles, keep_finite, pack
 from stream_scale.sketches.sketch cimport Sketch
 
@@ -12,10 +13,13 @@ cdef class TDigest(Sketch):
     cdef Centroids merged
     cdef object buffer
     cdef double* pending
-    cdef Py_ssize_t buffered, capacity, settled
+    cdef Py_ssize_t buffered, capacity, settled, alike
+    cdef bint noted
     cdef Distribution answers
     cdef Py_ssize_t add(self, double value) except -1
     cdef Py_ssize_t add_many(self, double* values, Py_ssize_t length) except -1 nogil
+    cdef Py_ssize_t add_each(self, double* values, Py_ssize_t length) except -1 nogil
+    cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void add_copies(self, double value, double copies)
     cdef Py_ssize_t absorb(self, Sketch other) except -1
     cdef Py_ssize_t assign(self, Sketch other) except -1
@@ -23,7 +27,15 @@ cdef class TDigest(Sketch):
     @cython.final
     cdef void absorb_settled(self, TDigest other)
     @cython.final
-    cdef bint just_began_to_vary(self) noexcept
+    cdef bint just_began_to_vary(self) noexcept nogil
+    @cython.final
+    cdef Py_ssize_t uneventful(self, double* values, Py_ssize_t length) noexcept nogil
+    @cython.final
+    cdef inline Py_ssize_t _count_alike(self) noexcept nogil
+    @cython.final
+    cdef inline double _first(self) noexcept nogil
+    @cython.final
+    cdef void _empty_buffer(self)
     @cython.final
     cdef Centroids bounded(self)
     @cython.final

@@ -3,6 +3,9 @@
 Values wait in a buffer. A full buffer is sorted by NumPy and merged into the centroids in linear
 passes, so a value costs little more than its share of the sort. Only learning flushes the
 buffer: queries and saves work on a copy, and so never change a later answer.
+
+No answer depends on the order within the buffer's settled part, or within the rest. So both are
+saved sorted, and the buffers of several features cannot be read side by side as rows.
 """
 
 from __future__ import annotations
@@ -12,20 +15,22 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import NAN
+from cython.cimports.libc.math import NAN, fabs
 from cython.cimports.libc.string import memcpy
 from numpy.typing import ArrayLike, NDArray
 
 from stream_scale.errors import ConfigError, DataError
-from stream_scale.sketches.centroids import from_state
+from stream_scale.sketches.centroids import from_arrays, from_state
 from stream_scale.sketches.exchange import read_centroids, write_centroids
 from stream_scale.sketches.memory import as_floats, unpack
+from stream_scale.sketches.stored import finite, whole
 
 if not cython.compiled:
     from stream_scale.sketches.centroids import Centroids, of_sorted, reserve
     from stream_scale.sketches.compaction import compact
     from stream_scale.sketches.distribution import Distribution
     from stream_scale.sketches.folding import fold
+    from stream_scale.sketches.journal import Journal
     from stream_scale.sketches.memory import all_finite, doubles, keep_finite, pack
     from stream_scale.sketches.sketch import Sketch
 
@@ -50,7 +55,10 @@ class TDigest(Sketch):
     Reference: Dunning and Ertl (2019), "Computing extremely accurate quantiles using t-digests".
     """
 
+    buffer: Any
     pending: cython.p_double
+    alike: cython.Py_ssize_t  # A cache: this many buffered values are known to equal the first.
+    noted: cython.bint  # Whether a journal may still need the buffered values.
     answers: Distribution | None
 
     def __init__(self, *, compression: float = 200) -> None:
@@ -85,6 +93,23 @@ class TDigest(Sketch):
         """Return the values, their weights, and whether each stands for copies of one value."""
         return self.gathered().arrays()
 
+    def aligned_with(self, reference: TDigest) -> TDigest:
+        """Return these values, with any that is a tie of `reference` as a float32 moved onto it."""
+        values, weights, points = self.centroids()
+        moved = values.copy()
+        if reference.total:
+            reference.distribution().move_to_ties(doubles(moved), len(moved))
+        moved = np.where(points, moved, values)
+        if (moved == values).all():
+            return self
+        order = moved.argsort(kind="stable")
+        digest: TDigest = TDigest(compression=self.compression)
+        digest.merged, digest.total = (
+            from_arrays(moved[order], weights[order], points[order]),
+            self.total,
+        )
+        return digest
+
     def to_dict(self) -> dict[str, Any]:
         """Return the form that the `tdigest` package reads with `update_from_dict`."""
         return write_centroids(self.bounded(), self.compression)
@@ -97,20 +122,23 @@ class TDigest(Sketch):
         return digest
 
     def state(self) -> dict[str, Any]:
+        values = self.buffer[: self.buffered] + 0.0 if self.buffered else np.empty(0)
+        values[: self.settled].sort()
+        values[self.settled :].sort()
         return {
             "compression": self.compression,
             "centroids": self.merged.state(),
-            "buffer": pack(self.pending, self.buffered),
+            "buffer": pack(doubles(values), self.buffered),
             "settled": self.settled,
         }
 
     def load(self, state: dict[str, Any]) -> None:
-        source: TDigest = TDigest(compression=state["compression"])
+        source: TDigest = TDigest(compression=finite(state["compression"]))
         values = unpack(state["buffer"])
-        if not (0 <= state["settled"] <= len(values) < BUFFER_SIZE and np.isfinite(values).all()):
+        if not (len(values) < BUFFER_SIZE and np.isfinite(values).all()):
             raise ValueError("the digest's buffer is damaged")
         source.merged = from_state(state["centroids"])
-        source.total, source.settled = source.merged.total, state["settled"]
+        source.total, source.settled = source.merged.total, whole(state["settled"], len(values))
         source._append(doubles(values), len(values))
         self.assign(source)
 
@@ -121,17 +149,30 @@ class TDigest(Sketch):
         return TDigest(compression=self.compression)
 
     def add(self, value: float) -> cython.Py_ssize_t:
-        return self._append(cython.address(value), 1)
+        if self.buffered + 1 >= self.capacity:
+            return self._append(cython.address(value), 1)
+        self.pending[self.buffered] = value
+        self.buffered += 1
+        self.total += 1
+        return 0
 
     def add_many(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        finite = cython.declare(cython.double[256])
+        while length >= BUFFER_SIZE:
+            taken: cython.Py_ssize_t = min(length, LONG_RUN)
+            with cython.gil:
+                self._flush_with(values, taken)
+            values += taken
+            length -= taken
+        return TDigest.add_each(self, values, length)
+
+    def add_each(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        present = cython.declare(cython.double[256])
         while length > 0:
-            taken: cython.Py_ssize_t = min(length, LONG_RUN if length >= BUFFER_SIZE else 256)
-            if taken >= BUFFER_SIZE:
-                with cython.gil:
-                    self._flush_with(values, taken)
+            taken: cython.Py_ssize_t = min(length, 256)
+            if all_finite(values, taken):
+                self._append(values, taken)
             else:
-                self._append(finite, keep_finite(values, taken, finite))
+                self._append(present, keep_finite(values, taken, present))
             values += taken
             length -= taken
         return 0
@@ -152,21 +193,40 @@ class TDigest(Sketch):
     def assign(self, other: Sketch) -> cython.Py_ssize_t:
         source: TDigest = cython.cast(TDigest, other)
         self.compression, self.merged = source.compression, source.merged
-        self.total, self.buffered, self.answers = source.merged.total, 0, None
+        self._empty_buffer()
         self.settled = source.settled
         return self._append(source.pending, source.buffered)
 
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        self.merged, self.buffer = journal.thing(self.merged), journal.thing(self.buffer)
+        self.buffered, self.settled = journal.count(self.buffered), journal.count(self.settled)
+        self.capacity, self.noted = journal.count(self.capacity), True
+        if journal.rewinding:
+            self.total, self.alike, self.answers = self.merged.total + self.buffered, 0, None
+            self.pending = doubles(self.buffer) if self.capacity else cython.NULL
+        return 0
+
     def just_began_to_vary(self) -> cython.bint:
         """Whether the last value added is the first to differ from all before it."""
-        last: cython.Py_ssize_t = self.buffered - 1
-        if self.merged.size > 1 or self.total < 2 or last < 0:
-            return False
-        usual: float = self.merged.values[0] if self.merged.size else self.pending[0]
-        if self.pending[last] == usual:
-            return False
-        while last > 0 and self.pending[last - 1] == usual:
-            last -= 1
-        return last == 0
+        return self.merged.size <= 1 and self._count_alike() == self.buffered - 1
+
+    def uneventful(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """How many of these can be added before one may flush the buffer, or begin to vary."""
+        length = min(length, BUFFER_SIZE - 1 - self.buffered)
+        if self.merged.size > 1 or self._count_alike() < self.buffered:
+            return length
+        index: cython.Py_ssize_t = 0
+        while index < length and self.total and not fabs(values[index] - self._first()) > 0:
+            index += 1
+        return index
+
+    def _count_alike(self) -> cython.Py_ssize_t:
+        while self.alike < self.buffered and self.pending[self.alike] == self._first():
+            self.alike += 1
+        return self.alike
+
+    def _first(self) -> float:
+        return self.merged.values[0] if self.merged.size else self.pending[0]
 
     def bounded(self) -> Centroids:
         """Everything learned, in no more centroids than a flush would leave."""
@@ -198,7 +258,10 @@ class TDigest(Sketch):
         self, centroids: Centroids, values: cython.p_double, length: cython.Py_ssize_t
     ) -> cython.void:
         if centroids.size == 0:
-            self._append(values, length)
+            if self.buffered + length < BUFFER_SIZE:
+                self._append(values, length)
+            else:  # All at once, or their order would decide which of them wait.
+                self._flush_with(values, length)
             return
         # Both buffers go in first, or centroids would be joined across the place of their values.
         other: TDigest = TDigest(compression=self.compression)
@@ -235,8 +298,14 @@ class TDigest(Sketch):
 
     def _replace(self, everything: Centroids) -> cython.void:
         self.merged = compact(everything, self.compression)
-        self.total, self.buffered, self.settled = everything.total, 0, 0
-        self.answers = None
+        self._empty_buffer()
+
+    def _empty_buffer(self) -> cython.void:
+        self.total, self.answers = self.merged.total, None
+        self.buffered = self.settled = self.alike = 0
+        if self.noted and self.capacity:
+            self.buffer = np.empty(self.capacity)
+            self.pending, self.noted = doubles(self.buffer), False
 
     def _ask(self, where: Any, question: cython.Py_ssize_t) -> Any:
         result = np.array(as_floats(where))

@@ -95,11 +95,12 @@ class StandardScaler(Adapter):
         with_mean: bool = True,
         with_std: bool = True,
         clip: float | None = None,
+        winsorize: tuple[float, float] | None = None,
         half_life: float | None = None,
         window_size: WindowSize = None,
     ) -> None:
         self.with_mean, self.with_std, self.clip = with_mean, with_std, clip
-        self.half_life, self.window_size = half_life, window_size
+        self.winsorize, self.half_life, self.window_size = winsorize, half_life, window_size
 
     def _takes_sparse(self) -> bool:
         return not self.with_mean and self.half_life is None and self.window_size is None
@@ -116,10 +117,11 @@ class MinMaxScaler(Adapter):
         *,
         clip: bool = False,
         bounds: tuple[float, float] | None = None,
+        winsorize: tuple[float, float] | None = None,
         window_size: WindowSize = None,
     ) -> None:
         self.feature_range, self.clip, self.bounds = feature_range, clip, bounds
-        self.window_size = window_size
+        self.winsorize, self.window_size = winsorize, window_size
 
 
 class MaxAbsScaler(Adapter):
@@ -176,6 +178,9 @@ class PowerTransformer(Adapter):
         method: str = "yeo-johnson",
         *,
         standardize: bool = True,
+        lmbda: float | None = None,
+        clip: float | None = None,
         window_size: WindowSize = None,
     ) -> None:
         self.method, self.standardize, self.window_size = method, standardize, window_size
+        self.lmbda, self.clip = lmbda, clip

@@ -1,10 +1,5 @@
 from stream_scale.mappings.affine cimport Affine
-from stream_scale.mappings.likelihood cimport fit_power
-from stream_scale.mappings.mapping cimport Mapping, is_constant
-from stream_scale.mappings.rank cimport Rank
-from stream_scale.sketches.centroids cimport Centroids, reserve
-from stream_scale.sketches.distribution cimport Distribution
-from stream_scale.sketches.extremes cimport Extremes
+from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.sketches.moments cimport Moments
 from stream_scale.sketches.sketch cimport Sketch
 from stream_scale.sketches.summary cimport Summary
@@ -16,7 +11,9 @@ cdef class Rule:
     cdef readonly bint has_digest, costly, positive_only, needs_values
     cdef readonly double norm
     cdef public bint by_time
-    cdef public double window, half_life
+    cdef public double window, half_life, fill
+    cdef readonly Rule middle
     cdef Mapping fit(self, Sketch sketch)
     cdef Mapping fit_briefly(self, Sketch sketch)
     cdef double apply(self, Sketch sketch, double x) noexcept nogil
+    cdef void apply_each(self, double* firsts, double* seconds, double* values, Py_ssize_t length, double* into) noexcept nogil

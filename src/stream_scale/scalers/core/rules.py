@@ -1,4 +1,4 @@
-"""For each kind of scaler: the sketch that it keeps, and how a mapping is fitted from it."""
+"""A rule says which sketch a kind of scaler keeps, and how a mapping is fitted from it."""
 
 from __future__ import annotations
 
@@ -6,16 +6,11 @@ import math
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import NAN, fabs
+from cython.cimports.libc.math import NAN
 
 if not cython.compiled:
     from stream_scale.mappings.affine import Affine
-    from stream_scale.mappings.likelihood import fit_power
-    from stream_scale.mappings.mapping import Mapping, is_constant
-    from stream_scale.mappings.rank import Rank
-    from stream_scale.sketches.centroids import Centroids, reserve
-    from stream_scale.sketches.distribution import Distribution
-    from stream_scale.sketches.extremes import Extremes
+    from stream_scale.mappings.mapping import Mapping
     from stream_scale.sketches.moments import Moments
     from stream_scale.sketches.sketch import Sketch
     from stream_scale.sketches.summary import Summary
@@ -34,6 +29,17 @@ class Rule:
         self.positive_only = self.by_time = False
         self.needs_values = empty is not None
         self.window = self.half_life = 0.0
+        self.fill = NAN  # The number that fills a gap, unless a `middle` rule learns one.
+
+    def learn_fill(self, statistic: str) -> None:
+        """Have each feature learn its "median" or "mean" too, over the same window."""
+        middle: Rule = MiddleRule(statistic, TDigest() if statistic == "median" else Moments())
+        middle.window, middle.by_time = self.window, self.by_time
+        if middle.costly and self.half_life:  # A digest cannot fade. This has 7/8 of the weight.
+            middle.window = math.ceil(3 * self.half_life)
+        else:
+            middle.half_life = self.half_life
+        self.middle: Rule = middle
 
     def describe(self, sketch: Sketch) -> dict[str, Any]:
         """Return the fitted values that a person wants to see."""
@@ -50,188 +56,29 @@ class Rule:
         """Fit and scale one value. Only for a rule that is not `costly`."""
         return NAN
 
-
-@cython.cclass
-class AffineRule(Rule):
-    """A rule that is cheap enough to be fitted anew for every value."""
-
-    affine: Affine
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def refit(self, sketch: Sketch) -> cython.void:
-        """Fit `affine`."""
-
-    @cython.cfunc
-    def fit(self, sketch: Sketch) -> Mapping:
-        self.refit(sketch)
-        return self.affine.copy()
-
-    @cython.cfunc
-    def fit_briefly(self, sketch: Sketch) -> Mapping:
-        self.refit(sketch)
-        return self.affine
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def apply(self, sketch: Sketch, x: float) -> float:
-        self.refit(sketch)
-        return self.affine.apply(x)
-
-
-@cython.cclass
-class StandardRule(AffineRule):
-    with_mean: cython.bint
-    with_std: cython.bint
-
-    def __init__(self, with_mean: cython.bint, with_std: cython.bint, clip: float) -> None:
-        super().__init__("standard", Moments())
-        self.with_mean, self.with_std = with_mean, with_std
-        self.affine = Affine(1, 0, -clip, clip)
-
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return {"mean": sketch.mean, "std": sketch.std} | self.fit(sketch).describe()
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def refit(self, sketch: Sketch) -> cython.void:
-        mean: float = cython.cast(Moments, sketch).average()
-        deviation: float = cython.cast(Moments, sketch).deviation() if self.with_std else 1.0
-        if self.with_std and is_constant(fabs(mean) - 2 * deviation, fabs(mean)):
-            deviation = 0
-        self.affine.fit(mean if self.with_mean else 0.0, 0, deviation)
-
-
-@cython.cclass
-class MinMaxRule(AffineRule):
-    def __init__(
-        self, start: float, end: float, clip: cython.bint, bounds: tuple[float, float] | None
-    ) -> None:
-        super().__init__("minmax", Extremes())
-        width: float = end - start
-        while start + width > end:  # Rounding must not carry the maximum out of the range.
-            width = math.nextafter(width, 0)
-        self.affine = Affine(width, start, start, end) if clip else Affine(width, start)
-        if bounds is not None:
-            self.needs_values = False
-            self.affine.fit(bounds[0], bounds[0], bounds[1])
-
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return {"min": sketch.min, "max": sketch.max} | self.fit(sketch).describe()
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def refit(self, sketch: Sketch) -> cython.void:
-        if self.needs_values:
-            low: float = cython.cast(Extremes, sketch).low if sketch.total else 0.0
-            high: float = cython.cast(Extremes, sketch).high if sketch.total else 0.0
-            self.affine.fit(low, low, low if is_constant(low, high) else high)
-
-
-@cython.cclass
-class MaxAbsRule(AffineRule):
-    def __init__(self, clip: cython.bint) -> None:
-        super().__init__("maxabs", Extremes())
-        self.affine = Affine(1, 0, -1, 1) if clip else Affine()
-
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return {"min": sketch.min, "max": sketch.max} | self.fit(sketch).describe()
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def refit(self, sketch: Sketch) -> cython.void:
-        low: float = cython.cast(Extremes, sketch).low
-        self.affine.fit(0, 0, max(max(-low, cython.cast(Extremes, sketch).high), 0.0))
-
-
-@cython.cclass
-class RobustRule(Rule):
-    affine: Affine
-    lower: float
-    upper: float
-    with_centering: cython.bint
-    with_scaling: cython.bint
-
-    def __init__(
+    def apply_each(
         self,
-        lower: float,
-        upper: float,
-        with_centering: cython.bint,
-        with_scaling: cython.bint,
-        clip: float,
-    ) -> None:
-        super().__init__("robust", TDigest())
-        self.lower, self.upper = lower, upper
-        self.with_centering, self.with_scaling = with_centering, with_scaling
-        self.affine = Affine(1, 0, -clip, clip)
-
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return describe_digest(sketch) | self.fit(sketch).describe()
-
-    @cython.cfunc
-    def fit(self, sketch: Sketch) -> Mapping:
-        center: float = 0
-        low: float = 0
-        high: float = 0 if self.with_scaling else 1
-        if sketch.total:
-            table: Distribution = Distribution(cython.cast(TDigest, sketch).gathered())
-            center = table.quantile(0.5) if self.with_centering else 0.0
-            lower, upper = self.lower, self.upper
-            while self.with_scaling:
-                low, high = table.quantile(lower), table.quantile(upper)
-                if not is_constant(low, high) or (lower == 0 and upper == 1):
-                    break
-                # The quantiles coincide: halve both tails, and in the end take the extremes.
-                lower, upper = lower / 2, (1 + upper) / 2
-                if max(lower, 1 - upper) < 0.001:
-                    lower, upper = 0, 1
-        self.affine.fit(center, low, low if is_constant(low, high) else high)
-        return self.affine.copy()
+        firsts: cython.p_double,
+        seconds: cython.p_double,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        into: cython.p_double,
+    ) -> cython.void:
+        """Like `apply`, for up to 256 values and the readings of a flat sketch at each."""
 
 
 @cython.cclass
-class QuantileRule(Rule):
-    normal: cython.bint
-
-    def __init__(self, normal: cython.bint) -> None:
-        super().__init__("quantile-normal" if normal else "quantile", TDigest())
-        self.normal = normal
-
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return describe_digest(sketch)
+class MiddleRule(Rule):
+    """Learns what fills a gap: the median or the mean, which its mapping takes to 0."""
 
     @cython.cfunc
     def fit(self, sketch: Sketch) -> Mapping:
-        centroids: Centroids = cython.cast(TDigest, sketch).bounded()
-        if centroids.size > 1 and is_constant(
-            centroids.values[0], centroids.values[centroids.size - 1]
-        ):
-            value: float = centroids.values[0]
-            centroids = reserve(1)
-            centroids.append(value, sketch.total, True)
-        return Rank(centroids, self.normal)
-
-
-@cython.cclass
-class PowerRule(Rule):
-    standardize: cython.bint
-
-    def __init__(self, box_cox: cython.bint, standardize: cython.bint) -> None:
-        super().__init__("box-cox" if box_cox else "yeo-johnson", TDigest())
-        self.positive_only, self.standardize = box_cox, standardize
-
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return describe_digest(sketch) | self.fit(sketch).describe()
-
-    @cython.cfunc
-    def fit(self, sketch: Sketch) -> Mapping:
-        digest: TDigest = cython.cast(TDigest, sketch)
-        return fit_power(digest.bounded(), self.positive_only, self.standardize)
+        affine: Affine = Affine()
+        if sketch.total and self.costly:
+            affine.fit(cython.cast(TDigest, sketch).quantile(0.5), 0, 0)
+        elif sketch.total:
+            affine.fit(cython.cast(Moments, sketch).average(), 0, 0)
+        return affine
 
 
 @cython.cclass
