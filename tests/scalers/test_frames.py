@@ -64,7 +64,7 @@ class TestEveryLibrary:
         frame = LIBRARIES[library](pa.table(OTHERS).drop_columns("id"))
         assert rows(fit_transform(frame, "*")) == rows(frame)
 
-    @each("name", ["code", "at", "tags"])
+    @each("name", ["code", "at"])
     def test_a_named_column_of_other_things_is_refused(self, library, name):
         with pytest.raises(ss.DataError, match=name):
             fit_transform(LIBRARIES[library](pa.table(OTHERS)), name)

@@ -58,7 +58,7 @@ def test_anything_else_is_refused(record):
 
 
 def test_other_values_pass_through_in_their_order():
-    record = {"city": "Oslo", "x": 4, "tags": [1], "at": datetime(2026, 1, 1), "more": {"x": 1}}
+    record = {"city": "Oslo", "x": 4, "tags": [1], "at": datetime(2026, 1, 1), "more": {"x": "a"}}
     scaler = ss.MaxAbsScaler()
     scaler.learn_one(record)
     scaler.learn_one(record | {"city": None})

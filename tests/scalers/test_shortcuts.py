@@ -47,7 +47,7 @@ def test_a_record_is_treated_as_by_a_scaler_that_has_just_been_loaded(name, on_u
     rng, scaler = random.Random(0), SCALERS[name].clone()
     if on_unknown:
         for value in (1.0, 2.0, 4.0):
-            scaler.learn_one({"a": value, "b": value, "d": value, "key": 1})
+            scaler.learn_one({"a": value, "b": value, "d": value, "n.a": value, "key": 1})
         scaler = scaler.freeze(on_unknown=on_unknown)
     for record in restless_records(rng, 800):
         method = rng.choice(["learn_one", *["transform_one"] * 3, "inverse_transform_one"])

@@ -82,6 +82,14 @@ def documented_output(mapping, x):
     return stats.norm.ppf(rank / weights.sum()) if mapping["normal"] else rank / weights.sum()
 
 
+def hashed(part):
+    def number(text):
+        value = float(text)
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+    return json.loads(json.dumps(part), parse_float=number, parse_int=number)
+
+
 def test_the_documented_format_is_enough_to_serve_and_to_check_the_id():
     path = HERE / f"version-{VERSION}" / "columns.json"
     document, frozen = json.loads(path.read_text()), ss.Snapshot.load(path).freeze()
@@ -91,5 +99,5 @@ def test_the_documented_format_is_enough_to_serve_and_to_check_the_id():
             expected = documented_output(feature["mapping"], x)
             assert frozen.transform_one({name: x})[name] == pytest.approx(expected, rel=1e-9)
     parts = [[document[key] for key in ("restorable", "scaler", "profile")], *document["banks"]]
-    packed = b"".join(msgspec.msgpack.encode(part, order="sorted") for part in parts)
+    packed = b"".join(msgspec.msgpack.encode(hashed(part), order="sorted") for part in parts)
     assert hashlib.sha256(packed).hexdigest()[:16] == document["id"]

@@ -1,6 +1,5 @@
 """The options that describe a scaler."""
 
-import inspect
 import json
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -11,24 +10,10 @@ import click
 from stream_scale.cli.framework import option_group
 from stream_scale.cli.values import PAIR, WINDOW, window
 from stream_scale.errors import ConfigError
+from stream_scale.scalers.registry import KINDS, class_named, defaults_of
 
 if TYPE_CHECKING:
     from stream_scale import Scaler
-
-KINDS: dict[str, tuple[str, dict[str, Any]]] = {
-    "standard": ("StandardScaler", {}),
-    "minmax": ("MinMaxScaler", {}),
-    "maxabs": ("MaxAbsScaler", {}),
-    "robust": ("RobustScaler", {}),
-    "quantile": ("QuantileTransformer", {"output_distribution": "uniform"}),
-    "quantile-normal": ("QuantileTransformer", {"output_distribution": "normal"}),
-    "box-cox": ("PowerTransformer", {"method": "box-cox"}),
-    "yeo-johnson": ("PowerTransformer", {"method": "yeo-johnson"}),
-    "log": ("PowerTransformer", {"lmbda": 0}),
-    "l1-norm": ("Normalizer", {"norm": "l1"}),
-    "l2-norm": ("Normalizer", {"norm": "l2"}),
-    "max-norm": ("Normalizer", {"norm": "max"}),
-}
 
 
 def build_scaler(
@@ -89,14 +74,12 @@ def _literal(text: str) -> object:
 
 
 def _one_scaler(settings: dict[str, Any], window_size: int | timedelta | None) -> Any:
-    import stream_scale as ss
-
     kind = str(settings.pop("kind")).strip().lower()
     if kind not in KINDS:
         raise ValueError(f"there is no kind {kind!r}: choose from {', '.join(KINDS)}")
     class_name, fixed = KINDS[kind]
-    scaler_class = getattr(ss, class_name)
-    known = [name for name in inspect.signature(scaler_class).parameters if name not in fixed]
+    scaler_class = class_named(class_name)
+    known = [name for name in defaults_of(scaler_class) if name not in fixed]
     parameters: dict[str, Any] = {}
     for key, value in settings.items():
         name = key.lower().replace("-", "_")

@@ -2,47 +2,52 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from river.base import Transformer
 
 from stream_scale.errors import ConfigError
-from stream_scale.scalers import inputs
+from stream_scale.scalers import inputs, storage
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core import record_engine as by_record
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.display import html_table
+from stream_scale.scalers.registry import class_behind, defaults_of
 from stream_scale.scalers.selection import Selection
+from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
 
 if TYPE_CHECKING:
-    from stream_scale.scalers.frozen import FrozenScaler
-    from stream_scale.scalers.profile import Profile
-    from stream_scale.snapshot import Snapshot
+    from stream_scale import FrozenScaler, Profile
+
+__all__ = ["Learner", "OnUnknown", "Scaler", "Transforming", "as_template", "require_unlearned"]
 
 Batch = TypeVar("Batch")
-OnUnknown = Literal["raise", "pass"]
-
-
-def snapshot_type() -> type[Snapshot]:
-    """Snapshots are built on scalers, so this one import in the other direction has to be late."""
-    from stream_scale.snapshot import Snapshot
-
-    return Snapshot
+# What a snapshot cannot carry, if a subclass has its own.
+BEHAVIOUR = (
+    *("learn_one", "learn_many", "learn_rows", "transform_one", "transform_many"),
+    *("inverse_transform_one", "inverse_transform_many", "vector", "matrix", "_rule", "_select"),
+)
 
 
 class Described:
     """Something that knows features."""
 
     _engine: RecordEngine
-    selection: Selection
+
+    @property
+    def selection(self) -> Selection:
+        """The plan of which fields are features."""
+        plan: Selection = self._engine.slots.selection
+        return plan
 
     @property
     def features(self) -> list[Any]:
         """The names of the known features."""
-        return [name for name, _ in bank_state.features_of(self._engine, self._engine.overall)]
+        with self._engine.turn:
+            return storage.features_of(self._engine)
 
     @property
     def records(self) -> int:
@@ -51,12 +56,31 @@ class Described:
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Return each feature's counts and fitted values."""
-        return bank_state.describe_bank(self._engine, self._engine.overall)
+        with self._engine.turn:
+            rows = bank_state.describe_bank(self._engine, self._engine.overall)
+            lists = storage.list_names(self._engine)
+        return {name: row for name, row in rows.items() if name not in lists}
+
+    def holds_numbers(self, name: Hashable) -> bool:
+        """Whether a field, in any spelling, is a feature named exactly or with a value."""
+        return self.selection.holds_numbers(name) or any(
+            map(self._engine.has_values, (name, *self.selection.respelt(name)))
+        )
 
     def saved_banks(self, *, mappings: bool) -> Iterator[dict[str, Any]]:
         """Yield the state as JSON values: that of all records, then each group's."""
         for key in (None, *self._engine.groups):
-            yield bank_state.save_bank(self._engine, key, mappings=mappings)
+            yield storage.save_bank(self._engine, key, mappings=mappings)
+
+    def _check_behaviour(self) -> None:
+        kind = class_behind(type(self))
+        for name in BEHAVIOUR:
+            if name in vars(self) or getattr(type(self), name, None) != getattr(kind, name, None):
+                raise ConfigError(
+                    f"{type(self).__name__} has its own {name}, which would be lost: only a plain "
+                    f"{kind.__name__} can be frozen, saved or put in another scaler; "
+                    "do the extra work in a step before or after it"
+                )
 
     def _repr_html_(self) -> str:
         return html_table(repr(self), self.describe())
@@ -69,36 +93,34 @@ class Transforming(Described, Transformer):
     inverse_transform_one = by_record.inverse_transform_one
 
     def transform_many(self, X: Batch, *, columns: Sequence[Hashable] | None = None) -> Batch:
-        """Scale an array, frame or sparse matrix, and return one of the same kind.
+        """Scale an array, frame, sparse matrix or list of records into one of the same kind.
 
         An array's columns are the features 0, 1, 2..., unless `columns` names them.
         """
-        scaled: Batch = inputs.transform(self._engine, X, columns, inverse=False)
+        scaled: Batch = self._map_batch(X, columns, inverse=False)
         return scaled
 
     def inverse_transform_many(
         self, X: Batch, *, columns: Sequence[Hashable] | None = None
     ) -> Batch:
         """Undo `transform_many`."""
-        restored: Batch = inputs.transform(self._engine, X, columns, inverse=True)
+        restored: Batch = self._map_batch(X, columns, inverse=True)
         return restored
+
+    def _map_batch(self, X: Any, columns: Sequence[Hashable] | None, *, inverse: bool) -> Any:
+        with nullcontext() if self._engine.frozen else self._engine.turn:
+            if inputs.is_records(X) and columns is None:
+                one = by_record.inverse_transform_one if inverse else by_record.transform_one
+                return [one(self, record) for record in X]
+            return inputs.transform(self._engine, X, columns, inverse=inverse)
 
 
 class Learner(Described):
-    """Something that learns: a scaler or a profile. Use it from one thread at a time."""
-
-    kinds: ClassVar[dict[str, type[Learner]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        is_ours = cls.__module__.startswith("stream_scale.scalers.")
-        if is_ours and cls.__name__ not in ("Scaler", "FeatureScaler"):
-            Learner.kinds[cls.__name__] = cls
+    """Something that learns: a scaler or a profile. Threads that share one take turns."""
 
     def _start(self) -> None:
         """End `__init__`, once the parameters are set."""
-        self.selection = self._select()
-        self._engine = RecordEngine(self.selection)
+        self._engine = RecordEngine(self._select())
 
     def _select(self) -> Selection:
         raise NotImplementedError
@@ -118,7 +140,8 @@ class Learner(Described):
         self, X: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None
     ) -> None:
         """Learn an array, frame or sparse matrix. `t` is one time for each row, or one for all."""
-        inputs.learn(self._engine, X, columns, t)
+        with self._engine.turn:
+            inputs.learn(self._engine, X, columns, t)
 
     def learn_rows(
         self,
@@ -132,11 +155,12 @@ class Learner(Described):
 
         With `transform`, return each row as it is scaled just after it was learned.
         """
-        return inputs.replay(self._engine, X, columns, t, transform)
+        with self._engine.turn:
+            return inputs.replay(self._engine, X, columns, t, transform)
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
-        if not isinstance(other, Learner) or other.config() != self.config():
+        if not isinstance(other, Learner) or other._config() != self._config():
             raise ConfigError(f"cannot merge {other!r} into {self!r}: their parameters differ")
         if self.forgets:
             raise ConfigError(
@@ -144,37 +168,42 @@ class Learner(Described):
                 "to pool what they hold now, merge their without_forgetting() copies"
             )
         source = other.without_forgetting() if other is self else other
-        bank_state.merge_engines(self._engine, source._engine)
+        first, second = sorted([self._engine.turn, source._engine.turn], key=id)
+        with first, second:
+            storage.merge(self._engine, source._engine)
 
     def without_forgetting(self) -> Self:
         """Return a copy with no window or half-life, which holds what this one holds now."""
         lasting = type(self)(**self._lasting_parameters())
-        bank_state.merge_engines(lasting._engine, self._engine)
+        with self._engine.turn:
+            storage.merge(lasting._engine, self._engine)
         return lasting
 
     def snapshot(self, *, profile: Profile | None = None) -> Snapshot:
         """Return the whole state. With a `profile`, it is a drift reference too."""
-        banks = self.saved_banks(mappings=True)
-        return snapshot_type().of(self.config(), banks, restorable=True, profile=profile)
+        with self._engine.turn:
+            banks = self.saved_banks(mappings=True)
+            return Snapshot.of(self.config(), banks, restorable=True, profile=profile)
 
     def config(self) -> dict[str, Any]:
         """Return the class and parameters as JSON values, which `from_config` takes."""
+        self._check_behaviour()
+        return self._config()
+
+    def _config(self) -> dict[str, Any]:
         values = {name: to_json(value) for name, value in self._parameters().items()}
-        return {"class": self._kind().__name__} | values
+        return {"class": class_behind(type(self)).__name__} | values
 
     def load_banks(self, banks: Iterable[dict[str, Any]]) -> None:
         """Take on what `saved_banks` gave. For a learner that has learned nothing."""
-        bank_state.load_banks(self._engine, banks)
+        storage.load_banks(self._engine, banks)
 
     @classmethod
     def _from_json(cls, parameters: dict[str, Any]) -> Self:
         return cls(**parameters)
 
-    def _kind(self) -> type[Learner]:
-        return next(cls for cls in type(self).__mro__ if cls is self.kinds.get(cls.__name__))
-
     def _parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in defaults_of(self._kind())}
+        return {name: getattr(self, name) for name in defaults_of(class_behind(type(self)))}
 
     def _lasting_parameters(self) -> dict[str, Any]:
         return {
@@ -187,8 +216,9 @@ class Learner(Described):
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        attributes = {k: v for k, v in vars(self).items() if k not in ("_engine", "selection")}
-        return attributes | {"_banks": list(self.saved_banks(mappings=False))}
+        attributes = {k: v for k, v in vars(self).items() if k != "_engine"}
+        with self._engine.turn:
+            return attributes | {"_banks": list(self.saved_banks(mappings=False))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -196,7 +226,7 @@ class Learner(Described):
         self.load_banks(vars(self).pop("_banks"))
 
     def __repr__(self) -> str:
-        defaults = defaults_of(self._kind())
+        defaults = defaults_of(class_behind(type(self)))
         shown = [
             repr(value) if name in ("columns", "scaler") else f"{name}={value!r}"
             for name, value in self._parameters().items()
@@ -218,12 +248,9 @@ class Scaler(Learner, Transforming):
         """Return an unlearned scaler with the same parameters, as River's estimators do."""
         twin = super().clone(new_params)
         if include_attributes:
-            twin.load_banks(self.saved_banks(mappings=False))
+            with self._engine.turn:
+                twin.load_banks(self.saved_banks(mappings=False))
         return twin
-
-
-def defaults_of(kind: type) -> dict[str, Any]:
-    return {name: p.default for name, p in inspect.signature(kind).parameters.items()}
 
 
 def to_json(value: Any) -> Any:
@@ -238,16 +265,13 @@ def to_json(value: Any) -> Any:
     return list(value) if isinstance(value, tuple | list) else value
 
 
-def from_config(config: Mapping[str, Any]) -> Any:
-    """Return an unlearned scaler or profile from what its `config()` gave."""
-    parameters = dict(config)
-    name = parameters.pop("class", None)
-    if name not in Learner.kinds:
-        raise ConfigError(f"there is no scaler called {name!r}")
-    kind = Learner.kinds[name]
-    if unknown := sorted(parameters.keys() - defaults_of(kind).keys()):
-        raise ConfigError(f"{name} has no parameter {unknown[0]!r}")
-    return kind._from_json(parameters)
+def require_unlearned(scaler: object, user: str) -> None:
+    """Refuse a scaler that is given only to say how to scale, if it holds what would be lost."""
+    if not isinstance(scaler, Scaler):
+        raise ConfigError(f"{user} takes a scaler that has not learned yet, not {scaler!r}")
+    scaler._check_behaviour()
+    if scaler.records:
+        raise ConfigError(f"{user} takes a scaler that has not learned yet: pass its clone()")
 
 
 def as_template(scaler: object, *allowed: type[Scaler], holder: str) -> Any:
@@ -255,8 +279,5 @@ def as_template(scaler: object, *allowed: type[Scaler], holder: str) -> Any:
     if not isinstance(scaler, allowed):
         advice = "; put the GroupScaler outermost" if hasattr(scaler, "by") else ""
         raise ConfigError(f"a {holder} cannot hold {scaler!r}{advice}")
-    if scaler.records:
-        raise ConfigError(
-            f"{scaler!r} has already learned, and a {holder} would not use that; pass its clone()"
-        )
+    require_unlearned(scaler, f"a {holder}")
     return scaler.clone()

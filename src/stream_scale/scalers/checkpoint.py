@@ -5,16 +5,18 @@ one group's bank. Banks are those of a snapshot, without their mappings.
 """
 
 from collections.abc import Mapping
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 import msgspec
 
 from stream_scale.errors import SnapshotError
-from stream_scale.scalers.base import Learner, from_config
-from stream_scale.scalers.core.bank_state import save_bank
+from stream_scale.scalers.base import Learner
+from stream_scale.scalers.registry import from_config
+from stream_scale.scalers.snapshots.structure import DAMAGE
+from stream_scale.scalers.storage import save_bank
 
-VERSION = 1
+VERSION = 2
 MAIN_PART = "scaler"
 
 
@@ -58,8 +60,7 @@ def restore_parts(parts: Mapping[str, bytes]) -> Any:
         groups = [data for name, data in parts.items() if name != MAIN_PART]
         groups.sort(key=lambda data: msgspec.json.decode(data, type=Stamped).stamp)
         scaler = from_config(main["scaler"])
-        scaler.load_banks([main["overall"]])
-        scaler.load_banks(map(msgspec.json.decode, groups))
-    except (KeyError, TypeError, ValueError) as error:
+        scaler.load_banks(chain([main["overall"]], map(msgspec.json.decode, groups)))
+    except DAMAGE as error:
         raise SnapshotError(f"cannot read the saved state: {error!r}") from error
     return scaler

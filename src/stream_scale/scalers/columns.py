@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from stream_scale.errors import ConfigError
-from stream_scale.scalers.base import Scaler, as_template, from_config
+from stream_scale.scalers.base import Scaler, as_template
 from stream_scale.scalers.normalizer import Normalizer
 from stream_scale.scalers.parameters import feature_name, flag
+from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.selection import RAW_SUFFIX, Selection
 from stream_scale.scalers.single import FeatureScaler
 

@@ -5,18 +5,17 @@ from __future__ import annotations
 import copy
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from stream_scale.errors import ConfigError, SnapshotError
-from stream_scale.scalers.base import OnUnknown, Scaler, Transforming, from_config, snapshot_type
-from stream_scale.scalers.core import bank_state
+from stream_scale.scalers import storage
+from stream_scale.scalers.base import Scaler, Transforming
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.normalizer import Normalizer
 from stream_scale.scalers.parameters import choice
+from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.selection import is_glob
-
-if TYPE_CHECKING:
-    from stream_scale.snapshot import Snapshot
+from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
 
 
 class FrozenScaler(Transforming):
@@ -39,29 +38,43 @@ class FrozenScaler(Transforming):
     _template: Scaler
 
     def __init__(self, source: Snapshot, *, on_unknown: OnUnknown = "raise") -> None:
-        if not isinstance(source, snapshot_type()):
+        if not isinstance(source, Snapshot):
             raise ConfigError("a FrozenScaler is made by freeze(), of a scaler or a snapshot")
         choice("on_unknown", on_unknown, "raise", "pass")
         with source.reading():
             template = from_config(source.config)
-            selection = template.selection
-            engine = RecordEngine(selection, frozen=True, pass_unknown=on_unknown == "pass")
-            bank_state.load_banks(engine, source.banks())
+            plan = replace(template.selection, passes_unknown=on_unknown == "pass")
+            engine = RecordEngine(plan, frozen=True)
+            storage.load_banks(engine, source.banks())
         if not isinstance(template, Scaler):
             raise SnapshotError("a profile has no mappings to freeze")
-        vars(self).update(id=source.id, on_unknown=on_unknown, selection=selection)
-        vars(self).update(_template=template, _engine=engine)
-        learned = set(self.features)
-        plan = replace(selection, learned=frozenset(learned), passes_unknown=on_unknown == "pass")
-        vars(self)["selection"] = plan
-        for name, rule in selection.rules.items():
-            if rule.needs_values and name not in learned and not is_glob(name):
+        vars(self).update(id=source.id, on_unknown=on_unknown, _template=template, _engine=engine)
+        self._check_matches()
+
+    def _check_matches(self) -> None:
+        """Refuse a name, glob or group key that found nothing. Format 1 only checked the names."""
+        selection, engine = self.selection, self._engine
+        wanted = [name for name, rule in selection.rules.items() if rule.needs_values]
+        found = set() if wanted == ["*"] else set(map(selection.pattern_for, selection.learned))
+        for name in wanted:
+            if name not in found and not is_glob(name):
                 raise SnapshotError(f"cannot freeze: feature {name!r} has had no values")
+            if name not in found and name != "*" and not selection.narrow:
+                raise SnapshotError(f"cannot freeze: no feature with a value matches {name!r}")
+        if engine.by and self.records and not (engine.groups or selection.narrow):
+            fields = " and ".join(map(repr, engine.by))
+            raise SnapshotError(f"cannot freeze: no record has had a group's key in {fields}")
+
+    @property
+    def expects_features(self) -> bool:
+        """Whether every record that it was fitted on had a value of some feature."""
+        return not self._engine.layout.has_bare_records
 
     def snapshot(self) -> Snapshot:
         """Return the mappings alone: a small snapshot that serves, and cannot be restored."""
+        self._check_behaviour()
         banks = self.saved_banks(mappings=True)
-        return snapshot_type().of(self._template.config(), banks, restorable=False)
+        return Snapshot.of(self._template.config(), banks, restorable=False)
 
     def learn_one(self, x: Mapping[Any, Any], t: Any = None) -> None:
         """Do nothing, so that a pipeline can go on learning around this step."""

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.affine import StandardScaler
-from stream_scale.scalers.base import Scaler, as_template, from_config
+from stream_scale.scalers.base import Scaler, as_template
 from stream_scale.scalers.columns import ColumnScaler
 from stream_scale.scalers.core import bank_state
-from stream_scale.scalers.core.row_groups import key_of
 from stream_scale.scalers.parameters import count, feature_name
+from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.single import FeatureScaler
 
@@ -20,7 +20,7 @@ class GroupScaler(Scaler):
 
     A feature with fewer than `min_count` values in its group, and a record without a key, are
     scaled by what was learned from all records. Past `max_groups`, the group that learned least
-    recently is dropped. Keys are compared as text, so 7 and "7" are one group.
+    recently is dropped. Every spelling of a value is one key, so 7 and "7.0" are one group.
 
     >>> import stream_scale as ss
     >>> scaler = GroupScaler(ss.MaxAbsScaler(), by="sensor", min_count=1)
@@ -52,16 +52,18 @@ class GroupScaler(Scaler):
     @property
     def groups(self) -> list[Any]:
         """The keys as text (tuples, for several `by` fields), least recently learned first."""
-        return list(self._engine.groups)
+        with self._engine.turn:
+            return list(self._engine.groups)
 
     def describe(self, group: Any = None) -> dict[Any, dict[str, Any]]:
         """Return each feature's counts and fitted values: over all records, or for one key."""
         if group is None:
             return super().describe()
-        key = key_of(group if isinstance(group, tuple) else (group,))
-        if key not in self._engine.groups:
-            raise ConfigError(f"there is no group {group!r}")
-        return bank_state.describe_bank(self._engine, self._engine.groups[key])
+        with self._engine.turn:
+            key = self._engine.keys.of(group if isinstance(group, tuple) else (group,))
+            if key not in self._engine.groups:
+                raise ConfigError(f"there is no group {group!r}")
+            return bank_state.describe_bank(self._engine, self._engine.groups[key])
 
     def _select(self) -> Selection:
         return replace(

@@ -1,22 +1,26 @@
 """Which fields a scaler treats as features, and by which rule."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 from stream_scale.errors import DataError
 from stream_scale.scalers.core.rules import Rule
+from stream_scale.scalers.spelling import Glob, fold, is_glob
+
+__all__ = ["MAX_DEPTH", "RAW_SUFFIX", "Selection", "is_glob", "list_of"]
 
 RAW_SUFFIX = "_raw"
-# `f[1-9]` is a glob. A unit after a space, `speed [km/h]`, and an index, `x[0]`, are plain names.
-GLOB_MARK = re.compile(r"[*?]|(?<!\s)\[[^\]]{2,}\]")
+MAX_DEPTH = 32  # Objects within a record that lie inside one another.
+_POSITION = re.compile(r"(.+)\[\d+\]", re.DOTALL)
 
 
-def is_glob(pattern: Hashable) -> bool:
-    return isinstance(pattern, str) and GLOB_MARK.search(pattern) is not None
+def list_of(name: Hashable) -> str | None:
+    """Return `emb` for `emb[3]`, and None for a name that is no position in a list."""
+    found = isinstance(name, str) and name.endswith("]") and _POSITION.fullmatch(name)
+    return found[1] if found else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,11 @@ class Selection:
 
     `rules` has the names and globs. The `by` and `ignored` fields are never features. A job adds
     its `time_field`, and the `watched` fields whose values it wants as labels. A frozen scaler adds
-    the features that it has `learned`, and whether it `passes_unknown` ones.
+    the features that it has `learned`, and whether it `passes_unknown` ones. Names that are `apart`
+    were seen beside the one that they seem to respell. A plan that is `narrow` looks into an object
+    only where a name leads, and respells only known names.
+
+    Every method takes a field's dotted name as the record spells it.
     """
 
     rules: Mapping[Any, Rule]
@@ -38,33 +46,58 @@ class Selection:
     watched: tuple[Any, ...] = ()
     learned: frozenset[Any] = frozenset()
     passes_unknown: bool = False
+    apart: frozenset[Any] = frozenset()
+    narrow: bool = False
+
+    def feature_for(self, name: Hashable) -> Any:
+        """Return the feature that a field is if it holds a number, or None if it passes.
+
+        A respelling stands for its feature only where that has no value, which the scaler judges.
+        """
+        for feature in (*self.respelt(name), name):
+            rule = self.rule_for(feature)
+            if rule is not None and (
+                feature in self.learned or not (self.passes_unknown and rule.needs_values)
+            ):
+                return feature
+        return None
+
+    def label_for(self, name: Hashable) -> Any:
+        """Return which of `labels` a field is, or None."""
+        return name if name in self.labels else self._among(self._label_spellings, name)
+
+    def is_time(self, name: Hashable) -> bool:
+        return name == self.time_field or self._among(self._time_spellings, name) is not None
+
+    def holds_numbers(self, name: Hashable) -> bool:
+        """Whether a field is known to be a feature, so that text in it is a fault."""
+        return any(self.is_named(f) or f in self.learned for f in (name, *self.respelt(name)))
+
+    def points_into(self, name: Hashable) -> bool:
+        """Whether a path through this field is spelled out."""
+        return isinstance(name, str) and fold(name) in self._parents
+
+    def reaches_into(self, name: Hashable) -> bool:
+        """Whether anything inside this field may be needed, if it holds an object."""
+        if self.points_into(name):
+            return True
+        if self.is_key(name):
+            return False
+        text = str(name)
+        if self.narrow:
+            depth = text.count(".") + 1
+            paths = (glob.pattern.split(".") for glob in self._globs)
+            return any(len(p) > depth and Glob(".".join(p[:depth])).matches(text) for p in paths)
+        return any(glob.leads_into(text, loosely=True) for glob in self._globs)
+
+    def spreads(self, name: Hashable) -> bool:
+        """Whether a list in this field holds a feature at each position, named `name[0]` and on."""
+        return isinstance(name, str) and fold(name) in self._lists and not self.is_key(name)
 
     @cached_property
     def labels(self) -> tuple[Any, ...]:
         """The fields that are read as they stand: the group keys, and those watched."""
         return tuple(dict.fromkeys([*self.by, *self.watched]))
-
-    def feature_for(self, name: Hashable) -> Any:
-        """Return the feature that a field is if it holds a number, or None if it passes."""
-        rule = self.rule_for(name)
-        if rule is None or (self.passes_unknown and rule.needs_values and name not in self.learned):
-            return None
-        return name
-
-    def label_for(self, name: Hashable) -> Any:
-        """Return which of `labels` a field is, or None."""
-        return name if name in self.labels else None
-
-    def is_time(self, name: Hashable) -> bool:
-        return name == self.time_field
-
-    def holds_numbers(self, name: Hashable) -> bool:
-        """Whether a field is known to be a feature, so that text in it is a fault."""
-        return self.is_named(name) or name in self.learned
-
-    def points_into(self, name: Hashable) -> bool:
-        """Whether a path through this field is spelled out."""
-        return name in self._parents
 
     @cached_property
     def patterns(self) -> tuple[Any, ...]:
@@ -85,20 +118,25 @@ class Selection:
         return self.rules["*"] if plain else None
 
     def is_named(self, name: Hashable) -> bool:
-        """Whether the feature is selected by its exact name."""
-        return name in self.rules and not is_glob(name)
+        """Whether the feature is selected by its exact name, or by that of its list."""
+        whole = list_of(name)
+        if name in self.rules:  # `x[10]` looks like a glob, unless it is a position.
+            return whole is not None or not is_glob(name)
+        return whole is not None and whole in self.rules and not is_glob(whole)
 
     def pattern_for(self, name: Hashable) -> Any:
-        """Return the name or glob that selects this field, or None."""
-        if name in self.by or name in self.ignored:
+        """Return the name or glob that selects a feature of exactly this name, or None."""
+        if self.is_key(name):
             return None
         if name in self.rules:
             return name
+        if self.is_named(name):
+            return list_of(name)
         text = str(name)
         kept_copy = self.keep_raw and text.endswith(RAW_SUFFIX)
         if kept_copy and self.pattern_for(text.removesuffix(RAW_SUFFIX)) is not None:
             return None
-        matches = [glob for glob in self._globs if fnmatchcase(text, glob)]
+        matches = [glob.pattern for glob in self._globs if glob.matches(text)]
         if len(matches) > 1:
             raise DataError(
                 f"feature {name!r} matches both {matches[0]!r} and {matches[1]!r}; "
@@ -110,25 +148,81 @@ class Selection:
         pattern = self.pattern_for(name)
         return None if pattern is None else self.rules[pattern]
 
-    def reaches_into(self, name: Hashable) -> bool:
-        """Whether a dotted name or glob leads into this field, if it holds a nested record."""
-        if not self._parents or not isinstance(name, str):
-            return False
-        depth = name.count(".")
-        return name in self._parents or any(
-            glob.count(".") == depth and fnmatchcase(name, glob) for glob in self._parent_globs
+    def respelt(self, name: Hashable) -> tuple[str, ...]:
+        """Return the features whose names this one spells in another way."""
+        if not isinstance(name, str) or self._is_itself(name) or self.is_key(name):
+            return ()
+        if known := self._feature_spellings.get(fold(name)):
+            return known
+        if (whole := list_of(name)) is not None:
+            lists = [] if self._is_itself(whole) else self._feature_spellings.get(fold(whole), ())
+            return tuple(each + name[len(whole) :] for each in lists if self.is_named(each))
+        if self.narrow or any(glob.matches(name) for glob in self._globs):
+            return ()
+        spelled = dict.fromkeys(glob.respelt(name) for glob in self._globs)
+        return tuple(each for each in spelled if each and self.pattern_for(each) is not None)
+
+    def _is_itself(self, name: Hashable) -> bool:
+        return (
+            name in self.learned or name in self.rules or name in self.apart or self.is_named(name)
         )
 
+    def is_key(self, name: Hashable) -> bool:
+        if name in self.by or name in self.ignored:
+            return True
+        return not self._is_itself(name) and self._among(self._key_spellings, name) is not None
+
+    def _among(self, spellings: dict[str, tuple[str, ...]], name: Hashable) -> str | None:
+        """A field that is a feature under its own name respells no other."""
+        if not spellings or not isinstance(name, str):
+            return None
+        found = spellings.get(fold(name), ())
+        if len(found) != 1:
+            return None
+        is_feature_too = self._is_itself(found[0]) and found[0] not in self.by
+        return found[0] if is_feature_too or not self._is_itself(name) else None
+
     @cached_property
-    def _globs(self) -> list[str]:
-        return [pattern for pattern in self.rules if is_glob(pattern)]
+    def _globs(self) -> list[Glob]:
+        return [Glob(pattern) for pattern in self.rules if is_glob(pattern)]
+
+    @cached_property
+    def _features(self) -> list[Any]:
+        return [*(name for name in self.rules if self.is_named(name)), *self.learned]
+
+    @cached_property
+    def _feature_spellings(self) -> dict[str, tuple[str, ...]]:
+        return spellings_of(self._features)
+
+    @cached_property
+    def _label_spellings(self) -> dict[str, tuple[str, ...]]:
+        return spellings_of(self.labels)
+
+    @cached_property
+    def _key_spellings(self) -> dict[str, tuple[str, ...]]:
+        return spellings_of([*self.by, *self.ignored])
+
+    @cached_property
+    def _time_spellings(self) -> dict[str, tuple[str, ...]]:
+        return spellings_of([self.time_field])
+
+    @cached_property
+    def _lists(self) -> frozenset[str]:
+        """A name that has held a single number holds no list."""
+        names = (list_of(name) or (name not in self.learned and name) for name in self._features)
+        return frozenset(fold(name) for name in set(names) if isinstance(name, str))
 
     @cached_property
     def _parents(self) -> frozenset[str]:
         spelled = (*self.rules, *self.labels, self.time_field, *self.learned)
-        paths = [path.split(".") for path in spelled if isinstance(path, str)]
-        return frozenset(".".join(path[:end]) for path in paths for end in range(1, len(path)))
+        paths = [path.split(".") for path in spelled if isinstance(path, str) and "." in path]
+        parents = {".".join(path[:end]) for path in paths for end in range(1, len(path))}
+        return frozenset(map(fold, parents))
 
-    @cached_property
-    def _parent_globs(self) -> list[str]:
-        return [parent for parent in self._parents if is_glob(parent)]
+
+def spellings_of(names: Iterable[Any]) -> dict[str, tuple[str, ...]]:
+    """Return the names by what they fold to."""
+    found: dict[str, tuple[str, ...]] = {}
+    for name in sorted({name for name in names if isinstance(name, str)}):
+        found[fold(name)] = (*found.get(fold(name), ()), name)
+    return found

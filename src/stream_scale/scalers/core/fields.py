@@ -1,3 +1,4 @@
+# cython: boundscheck=False
 """A record's fields, read into flat arrays."""
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from cython.cimports.cpython.object import PyObject
 from cython.cimports.libc.math import NAN
 
 from stream_scale.errors import DataError
+from stream_scale.scalers.selection import MAX_DEPTH
 
 if not cython.compiled:
     from stream_scale.scalers.core.banks import Engine
@@ -22,11 +24,11 @@ if not cython.compiled:
     from stream_scale.sketches.memory import doubles
 
 # The kinds of field. NUMBER and NOTHING are those of a feature.
-PASSING, NUMBER, NOTHING, NESTED = 0, 1, 2, 3
+PASSING, NUMBER, NOTHING, RESPELT, NESTED, LIST = 0, 1, 2, 3, 4, 5
 
 
 class Fields:
-    """Each field's slot, kind and number, with the fields of a nested record right after it.
+    """Each field's slot, kind and number, with the insides of an object or list right after it.
 
     Most of a record's cost is dict work, so keys are first sought in the last record's places.
     `shape` changes whenever the slots do.
@@ -43,16 +45,22 @@ class Fields:
         self.storage = np.empty(0)
         self.count = self.shape = 0
         self.others = 0  # The fields that are not numbers to be scaled.
+        self.respelt: list[Any] = []  # The place and value of each field that is still RESPELT.
 
     def read(self, engine: Engine, record: dict[Any, Any]) -> cython.Py_ssize_t:
         """Read a record, refusing text where a number belongs."""
         self.others = 0
         if self.flat and len(record) == self.count and self._skim(engine, record):
             return 0
-        self.others, self.flat = 0, False
-        count: cython.Py_ssize_t = self._walk(engine, record, engine.slots.root, 0)
+        self.others, self.flat, self.dotted, self.nested = 0, False, False, False
+        self.positions = False  # Whether a feature is a position in a list.
+        if self.respelt:
+            self.respelt = []
+        count: cython.Py_ssize_t = self._walk(engine, record, engine.slots.root, 0, 0)
         self.shape += count != self.count
-        self.count, self.flat = count, count == len(record)
+        self.count, self.flat = count, not (self.nested or self.respelt)
+        if self.dotted and self.nested:
+            self._check_names()
         return 0
 
     def _skim(self, engine: Engine, record: dict[Any, Any]) -> cython.bint:
@@ -73,29 +81,86 @@ class Fields:
                 self.kinds[place] = NUMBER
             else:
                 held: object = cython.cast(object, value)
-                if self._classify(engine, held, place) == NESTED:
+                if self.classify(engine, held, place) >= RESPELT:
                     return False
         return True
 
     def _walk(
-        self, engine: Engine, record: dict[Any, Any], parent: Slot, place: cython.Py_ssize_t
+        self,
+        engine: Engine,
+        record: dict[Any, Any],
+        parent: Slot,
+        place: cython.Py_ssize_t,
+        depth: cython.Py_ssize_t,
     ) -> cython.Py_ssize_t:
         for key, value in record.items():
             slot: Slot = cython.cast(Slot, parent.children.get(key))
             if slot is None:
                 slot = engine.slots.find(parent, key)
-            if place == len(self.slots):
-                self._grow()
-            if self.slots[place] is not slot:
-                self.slots[place], self.selected[place] = slot, slot.rule is not None
-                self.shape += 1
+            kind: cython.Py_ssize_t = self._take(engine, slot, value, place)
             self.keys[place] = key
-            if type(value) is float and self.selected[place]:
-                self.numbers[place], self.kinds[place] = value, NUMBER
-            elif self._classify(engine, value, place) == NESTED:
-                place = self._walk(engine, as_dict(value), slot, place + 1) - 1
+            self.dotted |= slot.dotted
+            self.positions |= slot.whole is not None
+            place += 1
+            if kind == NESTED:
+                check_depth(slot.name, depth + 1)
+                self.nested = True
+                place = self._walk(engine, as_dict(value), slot, place, depth + 1)
+            elif kind == LIST:
+                self.nested = self.positions = True
+                place = self._spread(engine, as_list(value), slot, place)
+        return place
+
+    def _spread(
+        self, engine: Engine, values: list[Any], parent: Slot, place: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        engine.slots.check_room(len(values) - len(engine.slots.names))
+        index: cython.Py_ssize_t
+        for index, value in enumerate(values):
+            slot: Slot = engine.slots.position(parent, index)
+            if self._take(engine, slot, value, place) >= NESTED:
+                engine.refuse_text(slot, kind_of(value))
+                self.kinds[place] = PASSING
             place += 1
         return place
+
+    def _take(
+        self, engine: Engine, slot: Slot, value: Any, place: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        if place == len(self.slots):
+            self._grow()
+        if self.slots[place] is not slot:
+            self.slots[place] = slot
+            self.selected[place] = slot.rule is not None and slot.meant is None
+            self.shape += 1
+        if type(value) is float and self.selected[place]:
+            self.numbers[place], self.kinds[place] = value, NUMBER
+            return NUMBER
+        kind: cython.Py_ssize_t = self.classify(engine, value, place)
+        if kind == RESPELT:
+            self.respelt.append((place, value))
+        return kind
+
+    def settle(
+        self, engine: Engine, slot: Slot, value: Any, place: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        """Make a RESPELT field the one that `slot` stands for."""
+        self.slots[place], self.selected[place] = slot, slot.rule is not None
+        self.others -= 1
+        self.classify(engine, value, place)
+        self.selected[place] &= slot.meant is None
+        return 0
+
+    def _check_names(self) -> cython.Py_ssize_t:
+        seen = set()
+        place: cython.Py_ssize_t
+        for place in range(self.count):
+            name = cython.cast(Slot, self.slots[place]).name
+            if self.kinds[place] == NUMBER:
+                if name in seen:
+                    refuse_twice(name)
+                seen.add(name)
+        return 0
 
     def _grow(self) -> cython.void:
         old: cython.Py_ssize_t = len(self.slots)
@@ -116,20 +181,55 @@ class Fields:
         self.slots += [None] * (size - old)
         self.keys += [None] * (size - old)
 
-    def _classify(self, engine: Engine, value: Any, place: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    def classify(self, engine: Engine, value: Any, place: cython.Py_ssize_t) -> cython.Py_ssize_t:
         slot: Slot = cython.cast(Slot, self.slots[place])
-        kind: cython.char = PASSING
-        if slot.rule is not None and read_number(value, self.numbers + place):
+        kind: cython.Py_ssize_t = PASSING
+        if self.selected[place] and read_number(value, self.numbers + place):
             kind = NUMBER
-        elif slot.children is not None and isinstance(value, abc.Mapping):
-            kind = NESTED
-        elif slot.rule is not None and is_nothing(value):
-            kind, self.numbers[place] = NOTHING, NAN
-        elif slot.rule is not None:
-            engine.refuse_text(slot, kind_of(value))
+        elif not (type(value) in (str, int, float) or value is None):
+            kind = kind_of_container(engine, slot, value)
+        if kind == PASSING and self.selected[place]:
+            if is_nothing(value):
+                kind, self.numbers[place] = NOTHING, NAN
+            else:
+                engine.refuse_text(slot, kind_of(value))
+        elif kind == PASSING and slot.meant is not None:
+            kind = RESPELT
         self.kinds[place] = kind
         self.others += kind != NUMBER
         return kind
+
+
+@cython.cfunc
+def kind_of_container(engine: Engine, slot: Slot, value: Any) -> cython.Py_ssize_t:
+    engine.slots.explore(slot)
+    if slot.children is not None and (type(value) is dict or isinstance(value, abc.Mapping)):
+        is_feature: cython.bint = slot.rule is not None and engine.holds_numbers(slot)
+        return (
+            PASSING if is_feature and not engine.slots.selection.points_into(slot.name) else NESTED
+        )
+    return LIST if slot.positions is not None and is_list(value) else PASSING
+
+
+def is_list(value: Any) -> cython.bint:
+    return isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.ndim == 1)
+
+
+def as_list(values: Any) -> list[Any]:
+    if type(values) is list:
+        return values
+    is_plain = isinstance(values, np.ndarray) and values.dtype == np.float64
+    return cython.cast(list, values.tolist() if is_plain else list(values))
+
+
+def check_depth(name: Any, depth: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    if depth > MAX_DEPTH:
+        raise DataError(f"field {name[:60]!r} has more than {MAX_DEPTH} levels of nesting")
+    return 0
+
+
+def refuse_twice(name: Any) -> None:
+    raise DataError(f"two fields have the name {name!r}, one with a dot and one nested")
 
 
 def as_dict(x: Any) -> dict[Any, Any]:

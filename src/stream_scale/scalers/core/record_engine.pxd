@@ -3,21 +3,31 @@ cimport cython
 from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.mappings.norms cimport normalize
 from stream_scale.scalers.core.banks cimport Bank, Engine
-from stream_scale.scalers.core.fields cimport NESTED, NOTHING, NUMBER, PASSING, Fields, as_dict
-from stream_scale.scalers.core.outputs cimport Pattern
+from stream_scale.scalers.core.features cimport Feature
+from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, PASSING, Fields, as_dict
+from stream_scale.scalers.core.keys cimport Keys
+from stream_scale.scalers.core.outputs cimport Pattern, Writer
+from stream_scale.scalers.core.respellings cimport key_in, resolve
 from stream_scale.scalers.core.rules cimport Rule
 from stream_scale.scalers.core.slots cimport Slot
-from stream_scale.scalers.core.values cimport key_part, seconds
+from stream_scale.scalers.core.turns cimport Turn
+from stream_scale.scalers.core.values cimport seconds
 from stream_scale.sketches.memory cimport allocate
 
 @cython.final
 cdef class Workspace:
     cdef Fields fields
     cdef Pattern pattern, resting
-    cdef Py_ssize_t last_shape, cursor
+    cdef Writer writer
+    cdef Py_ssize_t last_shape
 
 cdef class RecordEngine(Engine):
     cdef Workspace idle
+    cdef readonly Turn turn
+    cdef readonly Keys keys
+    cdef public object layout
+    cpdef bint has_values(self, object name) except -1
+    cpdef Py_ssize_t check_position(self, Slot slot) except -1
     @cython.final
     cdef Py_ssize_t _learn(self, object x, object t) except -1
     @cython.final
@@ -31,4 +41,4 @@ cdef class RecordEngine(Engine):
     @cython.final
     cdef Py_ssize_t _scale(self, Fields fields, Bank group, bint inverse) except -1
     @cython.final
-    cdef dict _write(self, dict record, dict output, Workspace space, bint numbers, bint keep_raw)
+    cdef inline dict _map_in_turn(self, object x, bint inverse)

@@ -1,3 +1,4 @@
+# cython: boundscheck=False
 """Learning and transforming one record at a time."""
 
 from __future__ import annotations
@@ -9,18 +10,22 @@ import cython
 from cython.cimports.cpython.mem import PyMem_Free
 from cython.cimports.libc.math import INFINITY, isfinite
 
-from stream_scale.errors import ConfigError, DataError
-from stream_scale.scalers.core.row_groups import key_of
+from stream_scale.errors import ConfigError
+from stream_scale.scalers.layout import Layout
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.mappings.norms import normalize
     from stream_scale.scalers.core.banks import Bank, Engine
-    from stream_scale.scalers.core.fields import NESTED, NOTHING, NUMBER, PASSING, Fields, as_dict
-    from stream_scale.scalers.core.outputs import Pattern
+    from stream_scale.scalers.core.features import Feature
+    from stream_scale.scalers.core.fields import NOTHING, NUMBER, PASSING, Fields, as_dict
+    from stream_scale.scalers.core.keys import Keys
+    from stream_scale.scalers.core.outputs import Pattern, Writer
+    from stream_scale.scalers.core.respellings import key_in, resolve
     from stream_scale.scalers.core.rules import Rule
     from stream_scale.scalers.core.slots import Slot
-    from stream_scale.scalers.core.values import key_part, seconds
+    from stream_scale.scalers.core.turns import Turn
+    from stream_scale.scalers.core.values import seconds
     from stream_scale.sketches.memory import allocate
 
 NOT_INVERTIBLE = "a Normalizer has no inverse, since it discards each row's length"
@@ -30,19 +35,23 @@ NOT_INVERTIBLE = "a Normalizer has no inverse, since it discards each row's leng
 def learn_one(self: Any, x: abc.Mapping[Any, Any], t: Any = None) -> None:
     """Learn a record. A window by time needs `t`: a datetime, or seconds since 1970."""
     engine: RecordEngine = self._engine
-    engine._learn(x, t)
+    engine.turn.take()
+    try:
+        engine._learn(x, t)
+    finally:
+        engine.turn.leave()
 
 
 def transform_one(self: Any, x: abc.Mapping[Any, Any]) -> dict[Any, Any]:
     """Return a new record with its features scaled and all else as it was."""
     engine: RecordEngine = self._engine
-    return engine._map_record(x, False)
+    return engine._map_in_turn(x, False)
 
 
 def inverse_transform_one(self: Any, x: abc.Mapping[Any, Any]) -> dict[Any, Any]:
     """Return a new record with its features back on their own scale."""
     engine: RecordEngine = self._engine
-    return engine._map_record(x, True)
+    return engine._map_in_turn(x, True)
 
 
 class Workspace:
@@ -53,12 +62,35 @@ class Workspace:
     resting: Pattern | None
 
     def __init__(self) -> None:
-        self.fields = Fields()
-        self.last_shape, self.cursor = -1, 0
+        self.fields, self.writer = Fields(), Writer()
+        self.last_shape = -1
 
 
 class RecordEngine(Engine):
     idle: Workspace | None
+
+    def __init__(self, selection: Any, *, frozen: cython.bint = False) -> None:
+        Engine.__init__(self, selection, frozen=frozen, pass_unknown=selection.passes_unknown)
+        self.turn, self.keys, self.layout = Turn(), Keys(), Layout(list(selection.patterns))
+
+    def has_values(self, name: Any) -> cython.bint:
+        """Whether the feature of exactly this name has held a number."""
+        feature: Feature = self.overall.get(self.slots.indexes.get(name, -1))
+        return feature is not None and feature.seen > 0
+
+    def has_full_feature(self, slots: list[Slot]) -> bool:
+        """Whether every record so far has had a value of one of these features."""
+        for slot in slots:
+            feature: Feature = self.overall.get(self.slots.index_of(slot))
+            if feature is not None and feature.seen == self.overall.records:
+                return True
+        return False
+
+    def check_position(self, slot: Slot) -> cython.Py_ssize_t:
+        """Refuse a list in a feature that has held single numbers."""
+        if slot.whole is not None and self.has_values(slot.whole):
+            self.refuse_text(self.slots.top(slot.whole), "a list")
+        return 0
 
     def _learn(self, x: Any, t: Any) -> cython.Py_ssize_t:
         """Check every field first and learn afterwards, so a refused record changes nothing."""
@@ -68,7 +100,11 @@ class RecordEngine(Engine):
         space: Workspace = self._take_workspace()
         fields: Fields = space.fields
         fields.read(self, record)
+        apart = resolve(self, fields) if fields.respelt else None
         self._check(fields)
+        if apart:
+            self.slots.keep_apart(apart)
+        is_bare: cython.bint = True
         overall: Bank = self.overall
         overall.tick(time)
         group: Bank | None = None if key is None else self.learning_group(key)
@@ -80,14 +116,20 @@ class RecordEngine(Engine):
             if cython.cast(Slot, fields.slots[place]).feature is None:
                 slot = fields.slots[place]
                 if slot.rule.norm:
+                    if isfinite(fields.numbers[place]):
+                        self.layout.note_row(slot.name)
+                        is_bare = False
                     continue
                 slot.feature = overall.ensure(self.slots.admit(slot), slot.rule)
             number: float = fields.numbers[place]
             if isfinite(number):
+                is_bare = False
                 cython.cast(Slot, fields.slots[place]).feature.learn(number, overall)
                 if group is not None:
                     slot = fields.slots[place]
                     group.ensure(slot.index, slot.rule).learn(number, group)
+        if is_bare:
+            self.layout.has_bare_records = True
         self.idle = space
         return 0
 
@@ -99,11 +141,12 @@ class RecordEngine(Engine):
     def _group_key(self, record: dict[Any, Any]) -> Any:
         """One text, or a tuple of them. None if a part is missing."""
         if len(self.by) == 1:
-            return key_part(field_of(record, self.by[0]))
-        return key_of(tuple([field_of(record, name) for name in self.by]))
+            return key_in(self, self.keys, record, self.by[0])
+        parts = tuple([key_in(self, self.keys, record, name) for name in self.by])
+        return None if None in parts else parts
 
     def _check(self, fields: Fields) -> cython.Py_ssize_t:
-        if not self.checks_signs and self.slots.has_room(fields.count):
+        if not (self.checks_signs or fields.positions) and self.slots.has_room(fields.count):
             return 0
         newcomers: cython.Py_ssize_t = 0
         place: cython.Py_ssize_t
@@ -111,8 +154,19 @@ class RecordEngine(Engine):
             slot: Slot = cython.cast(Slot, fields.slots[place])
             if fields.kinds[place] in (NUMBER, NOTHING):
                 self.check_sign(slot, fields.numbers[place])
-                newcomers += self.slots.index_of(slot) < 0
+                if self.slots.index_of(slot) < 0:
+                    self.check_position(slot)
+                    newcomers += 1
         return self.slots.check_room(newcomers)
+
+    def _map_in_turn(self, x: Any, inverse: cython.bint) -> dict[Any, Any]:
+        if self.frozen:
+            return self._map_record(x, inverse)
+        self.turn.take()
+        try:
+            return self._map_record(x, inverse)
+        finally:
+            self.turn.leave()
 
     def _map_record(self, x: Any, inverse: cython.bint) -> dict[Any, Any]:
         record: dict[Any, Any] = as_dict(x)
@@ -120,20 +174,23 @@ class RecordEngine(Engine):
         space: Workspace = self._take_workspace()
         fields: Fields = space.fields
         fields.read(self, record)
+        if fields.respelt:
+            resolve(self, fields)
         self._scale(fields, group, inverse)
         steady: cython.bint = fields.flat and fields.shape == space.last_shape
-        space.last_shape, space.cursor = fields.shape, 0
-        keep_raw: cython.bint = self.keep_raw and not inverse
+        space.last_shape = fields.shape
+        writer: Writer = space.writer
+        writer.cursor, writer.keep_raw = 0, self.keep_raw and not inverse
         output: dict[Any, Any]
         if steady and 2 * fields.others < fields.count:
             space.pattern, space.resting = space.resting, space.pattern
             if space.pattern is None or space.pattern.shape != fields.shape:
                 space.pattern = Pattern(fields)
             output = space.pattern.filled(fields)
-            if fields.others or keep_raw:
-                self._write(record, output, space, False, keep_raw)
+            if fields.others or writer.keep_raw:
+                writer.write(self, fields, record, output, False)
         else:
-            output = self._write(record, record.copy(), space, True, keep_raw)
+            output = writer.write(self, fields, record, record.copy(), True)
         self.idle = space
         return output
 
@@ -155,6 +212,8 @@ class RecordEngine(Engine):
             if slot.rule.norm:
                 has_rows = True
             else:
+                if slot.whole is not None and slot.feature is None:
+                    self.check_position(slot)
                 mapping: Mapping = self.mapping_for(slot, group, False)
                 if mapping is None:
                     if isfinite(number):
@@ -173,47 +232,6 @@ class RecordEngine(Engine):
             for rule in self.row_rules:
                 normalize_fields(fields, rule)
         return 0
-
-    def _write(
-        self,
-        record: dict[Any, Any],
-        output: dict[Any, Any],
-        space: Workspace,
-        numbers: cython.bint,
-        keep_raw: cython.bint,
-    ) -> dict[Any, Any]:
-        """Complete an output that lacks only the `numbers`, or else has only those."""
-        fields: Fields = space.fields
-        for key, value in record.items():
-            place: cython.Py_ssize_t = space.cursor
-            if place == fields.count:
-                raise DataError("the record changed while it was being scaled")
-            space.cursor += 1
-            kind: cython.char = fields.kinds[place]
-            if kind == NESTED:
-                nested: dict[Any, Any] = as_dict(value)
-                output[key] = self._write(nested, nested.copy(), space, True, keep_raw)
-            elif kind == NUMBER and numbers:
-                output[key] = fields.numbers[place]
-            elif kind != NUMBER and not numbers:
-                output[key] = value
-            if keep_raw and kind in (NUMBER, NOTHING):
-                slot: Slot = cython.cast(Slot, fields.slots[place])
-                if kind == NUMBER or self.holds_numbers(slot):
-                    if slot.raw_key in record:
-                        raise DataError(f"keep_raw would overwrite the field {slot.raw_key!r}")
-                    output[slot.raw_key] = value
-        return output
-
-
-@cython.cfunc
-def field_of(record: dict[Any, Any], name: Any) -> Any:
-    value: Any = record.get(name)
-    if value is None and isinstance(name, str) and "." in name:
-        value = record
-        for key in name.split("."):
-            value = value.get(key) if isinstance(value, abc.Mapping) else None
-    return value
 
 
 @cython.cfunc

@@ -5,7 +5,6 @@ from stream_scale.scalers.core.banks cimport Bank, Engine
 from stream_scale.scalers.core.columns cimport Columns
 from stream_scale.scalers.core.features cimport Feature
 from stream_scale.scalers.core.slots cimport Slot
-from stream_scale.scalers.core.values cimport key_part
 from stream_scale.sketches.memory cimport doubles, keep_finite
 
 @cython.final

@@ -13,37 +13,16 @@ if not cython.compiled:
     from stream_scale.scalers.core.columns import Columns
     from stream_scale.scalers.core.features import Feature
     from stream_scale.scalers.core.slots import Slot
-    from stream_scale.scalers.core.values import key_part
     from stream_scale.sketches.memory import doubles, keep_finite
 
 
-def key_of(parts: tuple[Any, ...]) -> Any:
-    """Return a group's key from the values of the `by` fields: None if one is missing."""
-    texts = tuple([key_part(part) for part in parts])
-    return None if None in texts else texts[0] if len(texts) == 1 else texts
-
-
 class Grouping:
-    """Row `i` has the key `keys[codes[i]]`."""
+    """Row `i` has the key `keys[codes[i]]`, which is None for no group. Every key has a row."""
 
-    def __init__(self, columns: list[list[Any]]) -> None:
-        single: cython.bint = len(columns) == 1
-        values: list[Any] = columns[0] if single else list(zip(*columns, strict=True))
-        self.storage = np.empty(len(values), np.int64)
+    def __init__(self, codes: Any, keys: list[Any]) -> None:
+        self.storage = np.ascontiguousarray(codes, np.int64)
         self.codes = cython.cast(cython.p_longlong, doubles(self.storage))
-        code_of_key: dict[Any, int] = {}
-        shortcuts: dict[Any, int] = {}  # From text and whole numbers as they stand in the batch.
-        row: cython.Py_ssize_t
-        for row, value in enumerate(values):
-            plain: cython.bint = type(value) is str or type(value) is int
-            code = shortcuts.get(value) if plain else None
-            if code is None:
-                key = key_of((value,) if single else value)
-                code = code_of_key.setdefault(key, len(code_of_key))
-                if plain:
-                    shortcuts[value] = code
-            self.codes[row] = code
-        self.keys: list[Any] = list(code_of_key)
+        self.keys: list[Any] = keys
 
     def learn(self, engine: Engine, slots: list[Slot], source: Columns) -> None:
         """Teach the groups rows that the overall bank has learned. None may need evicting."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import cython
 import numpy as np
 
 from stream_scale.errors import DataError
+from stream_scale.scalers.selection import list_of
 
 if not cython.compiled:
     from stream_scale.scalers.core.features import Feature
@@ -16,6 +18,7 @@ if not cython.compiled:
 
 MAX_FEATURES = cython.declare(cython.Py_ssize_t, 5_000_000)
 SPARE_SLOTS = cython.declare(cython.Py_ssize_t, 50_000)  # For fields that are not features.
+MAX_APART = 1000
 NUMPY_SCALAR = cython.declare(type, np.generic)
 
 
@@ -27,20 +30,36 @@ class Slot:
     named: cython.bint  # By its exact name, and not by a glob.
     raw_key: Any  # Where the unscaled value is kept, or None.
     index: cython.Py_ssize_t  # The feature's place in a bank, or -1 while it is unknown.
-    children: dict[Hashable, Slot]  # None unless a dotted name reaches into this field.
     feature: Feature  # That of the overall bank, once it has been looked up; or None.
+    meant: tuple[Any, ...]  # The features whose names this one respells, or None.
+    whole: Any  # For a feature at a position in a list: the list's name. Otherwise None.
+    dotted: cython.bint  # Whether the key has a dot, so that a nested field may have its name.
+    explored: cython.bint  # Whether the next two are set.
+    children: dict[Hashable, Slot]  # None unless the plan reaches into an object in this field.
+    positions: list[Slot]  # None unless a list in this field holds features.
 
 
 class Slots:
     """The slots of one scaler, and the places that its features have in every bank."""
 
     def __init__(self, selection: Any) -> None:
+        self.indexes: dict[Hashable, int] = {}
+        self.names: list[Hashable] = []
+        self.follow(selection)
+
+    def follow(self, selection: Any) -> None:
+        """Take on a plan with the same rules."""
         self.selection = selection
         self.root: Slot = new_root()
         self.cached = 0
         self.only_rule: Rule = selection.only_rule
-        self.indexes: dict[Hashable, int] = {}
-        self.names: list[Hashable] = []
+        self.learned: frozenset[Any] = selection.learned
+
+    def keep_apart(self, names: Iterable[Any]) -> None:
+        """Remember that these names respell nothing."""
+        apart = self.selection.apart.union(names)
+        if len(self.selection.apart) < min(len(apart), MAX_APART):
+            self.follow(replace(self.selection, apart=apart))
 
     def top(self, key: Any) -> Slot:
         """Return the slot of a top-level field, or of a full dotted name."""
@@ -50,23 +69,47 @@ class Slots:
         slot: Slot = cython.cast(Slot, parent.children.get(key))
         if slot is not None:
             return slot
+        name = key.item() if isinstance(key, NUMPY_SCALAR) else key
+        slot = self._new(name if parent.name is None else f"{parent.name}.{key}", key)
+        parent.children[key] = slot
+        return slot
+
+    def position(self, parent: Slot, index: cython.Py_ssize_t) -> Slot:
+        while len(parent.positions) <= index:
+            count: cython.Py_ssize_t = len(parent.positions)
+            slot: Slot = self._new(f"{parent.name}[{count}]", None)
+            if len(parent.positions) == count:  # Another thread may have come in meanwhile.
+                parent.positions.append(slot)
+        return parent.positions[index]
+
+    def explore(self, slot: Slot) -> cython.Py_ssize_t:
+        """Few fields ever hold an object or a list, so the plan is asked only when one does."""
+        if not slot.explored:
+            if self.selection.reaches_into(slot.name) and slot.children is None:
+                slot.children = {}
+            if self.selection.spreads(slot.name) and slot.positions is None:
+                slot.positions = []
+            slot.explored = True
+        return 0
+
+    def _new(self, name: Any, key: Any) -> Slot:
         if self.cached > SPARE_SLOTS + 2 * len(self.names):  # Ever new names must not fill memory.
             self.root, self.cached = new_root(), 0
-        slot = Slot.__new__(Slot)
-        slot.index = -1
-        slot.name = key.item() if isinstance(key, NUMPY_SCALAR) else key
-        if parent.name is not None:
-            slot.name = f"{parent.name}.{key}"
-        slot.rule = self.only_rule
-        if slot.rule is None:
-            slot.rule = self.selection.rule_for(slot.name)
-            slot.named = slot.rule is not None and self.selection.is_named(slot.name)
-            if slot.rule is not None and self.selection.keep_raw:
-                slot.raw_key = f"{key}_raw"
-            if self.selection.reaches_into(slot.name):
-                slot.children = {}
-        parent.children[key] = slot
         self.cached += 1
+        slot: Slot = Slot.__new__(Slot)
+        slot.index, slot.name, slot.rule = -1, name, self.only_rule
+        slot.dotted = type(key) is str and "." in key
+        if slot.rule is None:
+            slot.rule = self.selection.rule_for(name)
+            slot.named = slot.rule is not None and self.selection.is_named(name)
+            slot.whole = list_of(name) if slot.named and name not in self.selection.rules else None
+            if key is not None and self.selection.keep_raw:
+                slot.raw_key = f"{key}_raw"
+        elif not self.learned or name in self.learned:
+            return slot
+        meant = self.selection.respelt(name)
+        if meant:
+            slot.meant = meant
         return slot
 
     def index_of(self, slot: Slot) -> cython.Py_ssize_t:

@@ -1,4 +1,3 @@
 cdef bint read_number(object value, double* number) except -1
-cdef bint is_nothing(object value) except -1
+cpdef bint is_nothing(object value) except -1
 cpdef double seconds(object t) except? -1
-cdef object key_part(object value)

@@ -1,4 +1,4 @@
-"""How a Python value is read: as a number, as nothing, as a group's key, or as a time."""
+"""How a Python value is read: as a number, as nothing, or as a time."""
 
 from __future__ import annotations
 
@@ -37,24 +37,6 @@ def is_nothing(value: Any) -> cython.bint:
     return value is None or (
         type(value) is not str and type(value).__name__ in ("NAType", "NaTType")
     )
-
-
-def key_part(value: Any) -> str | None:
-    """Spell a group's key as text, so that 7, 7.0 and "7" agree whatever the file format."""
-    if type(value) is str:
-        return value
-    if type(value) is int:
-        return str(value)
-    number: float = 0
-    if isinstance(value, (bool, np.bool_)):
-        return "true" if value else "false"
-    if read_number(value, cython.address(number)):
-        if not isfinite(number):
-            return None
-        return str(int(value)) if value == int(value) else repr(number)
-    if isinstance(value, (dict, list)):
-        raise DataError(f"a group's key must be text or a number, not a {type(value).__name__}")
-    return None if is_nothing(value) else str(value)
 
 
 def to_floats(values: list[Any]) -> NDArray[np.float64] | None:

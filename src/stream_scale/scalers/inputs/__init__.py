@@ -1,22 +1,22 @@
 """Where arrays, frames and sparse matrices enter."""
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from stream_scale.errors import ConfigError
+from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.core import batch_engine as core
-from stream_scale.scalers.core.banks import Engine
 from stream_scale.scalers.core.loops import normalize_rows
-from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE
+from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
 from stream_scale.scalers.core.threads import run_all, split, thread_count
 from stream_scale.scalers.core.values import all_seconds
 from stream_scale.scalers.inputs import sparse
 from stream_scale.scalers.inputs.arrays import ArrayTable
 from stream_scale.scalers.inputs.matrix import Matrix, MatrixTable
+from stream_scale.scalers.inputs.rivals import RivalsTable
 from stream_scale.scalers.inputs.table import Table
 
 Names = Sequence[Hashable] | None
@@ -26,7 +26,53 @@ def is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
 
 
-def open_table(engine: Engine, X: Any, columns: Names) -> Table:
+def is_records(X: Any) -> bool:
+    return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping)
+
+
+def open_table(engine: RecordEngine, X: Any, columns: Names, *, learning: bool = False) -> Table:
+    table = table_of(engine, X, columns)
+    if any([slot.meant for slot in table.slots]):  # noqa: C419 (twice as fast on a wide batch)
+        table = RivalsTable(table, learning=learning)
+    for place, slot in enumerate(table.slots):
+        is_misfit = slot.whole is not None and engine.has_values(slot.whole)
+        if is_misfit and np.isfinite(table.column(place)).any():
+            engine.check_position(slot)
+    return table
+
+
+def open_features(engine: RecordEngine, X: Any, columns: Names, *, learning: bool = False) -> Table:
+    """Refuse a frame with none of the features. A job judges its `Matrix` record by record."""
+    table = open_table(engine, X, columns, learning=learning)
+    rules = engine.slots.selection.rules
+    if table.rows and not table.slots and not isinstance(X, Matrix):
+        known = [name for name in engine.slots.names if engine.has_values(name)]
+        sought = [*known, *(name for name in rules if name != "*")]
+        if sought and not all(rule.kind == "profile" for rule in rules.values()):
+            raise DataError(
+                f"the batch has none of the scaler's features, such as {sought[0]!r}; "
+                f"its columns are {', '.join(map(repr, table.names[:8])) or 'none'}"
+                + (" and more" if len(table.names) > 8 else "")
+            )
+    return table
+
+
+def note_layout(engine: RecordEngine, table: Table) -> None:
+    """Learn what a batch shows beside its numbers."""
+    engine.slots.keep_apart(table.apart)
+    for place, slot in enumerate(table.slots if engine.row_rules else ()):
+        is_new = slot.rule.norm and slot.name not in engine.layout.row_names
+        if is_new and np.isfinite(table.column(place)).any():
+            engine.layout.note_row(slot.name)
+    if not (engine.layout.has_bare_records or engine.has_full_feature(table.slots)):
+        bare = np.arange(table.rows)
+        for place in range(len(table.slots)):
+            if len(bare):
+                bare = bare[~np.isfinite(table.column(place)[bare])]
+        engine.layout.has_bare_records = len(bare) > 0
+
+
+def table_of(engine: RecordEngine, X: Any, columns: Names) -> Table:
     if isinstance(X, Matrix):
         return MatrixTable(engine, X)
     if isinstance(X, np.ndarray | list | tuple):
@@ -38,11 +84,11 @@ def open_table(engine: Engine, X: Any, columns: Names) -> Table:
     return open_frame(engine, X)
 
 
-def learn(engine: Engine, X: Any, columns: Names, t: Any) -> None:
+def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
     if is_sparse(X):
         sparse.learn(engine, X, columns)
         return
-    table = open_table(engine, X, columns)
+    table = open_features(engine, X, columns, learning=True)
     places = table.mapped()
     slots, source = table.pick(places), table.read(places)
     core.check_signs(engine, slots, source)
@@ -56,10 +102,11 @@ def learn(engine: Engine, X: Any, columns: Names, t: Any) -> None:
         if grouping:
             grouping.learn(engine, slots, source)
     core.settle_banks(engine, grouping)
+    note_layout(engine, table)
 
 
-def replay(engine: Engine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
-    table = open_table(engine, X, columns)
+def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
+    table = open_features(engine, X, columns, learning=True)
     places = table.mapped()
     slots, source = table.pick(places), table.read(places)
     core.check_signs(engine, slots, source)
@@ -69,13 +116,14 @@ def replay(engine: Engine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
         normalize(table)
     target = table.write(places) if emit else None
     core.learn_in_order(engine, slots, source, target, table.grouping(), times)
+    note_layout(engine, table)
     return table.result() if emit else None
 
 
-def transform(engine: Engine, X: Any, columns: Names, *, inverse: bool) -> Any:
+def transform(engine: RecordEngine, X: Any, columns: Names, *, inverse: bool) -> Any:
     if is_sparse(X):
         return sparse.transform(engine, X, columns, inverse)
-    table = open_table(engine, X, columns)
+    table = open_features(engine, X, columns)
     places = table.mapped()
     if inverse and len(places) < len(table.slots):
         raise ConfigError(NOT_INVERTIBLE)

@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_scale.errors import DataError
-from stream_scale.scalers.core.banks import Engine
 from stream_scale.scalers.core.columns import Columns, readable
+from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.core.slots import Slot
 from stream_scale.scalers.core.values import to_floats
-from stream_scale.scalers.inputs.table import Table, check_raw_names, column_names, output_type
+from stream_scale.scalers.inputs.table import Labels, Table, column_names, output_type, slots_for
+from stream_scale.scalers.selection import RAW_SUFFIX
 
 
 class ArrayTable(Table):
     """A matrix with a row for each record, or a vector of one feature's values."""
 
-    def __init__(self, engine: Engine, given: Any, names: Sequence[Hashable] | None) -> None:
+    def __init__(self, engine: RecordEngine, given: Any, names: Sequence[Hashable] | None) -> None:
         self.engine, self.given = engine, given
         # Without `object`, NumPy would turn the numbers of a list into text if one cell is text.
         array = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
@@ -28,22 +30,22 @@ class ArrayTable(Table):
         self.original = array[:, None] if self.is_vector else array
         self.rows, width = self.original.shape
         self.names = column_names(engine, width, names)
-        every_slot = list(map(engine.slots.top, self.names))
-        self.positions = [i for i, slot in enumerate(every_slot) if slot.rule is not None]
+        every_slot = slots_for(engine, self.names)
+        self.positions = [i for i, slot in enumerate(every_slot) if slot.rule or slot.meant]
         self.text_columns = False
         if array.dtype.kind in "biuf":
             self.matrix = readable(self.original)
         else:
-            self.matrix = self._numbers_among_objects()
+            self.matrix = self._numbers_among_objects(every_slot)
         self.masked = type(given) is not np.ndarray and isinstance(given, np.ma.MaskedArray)
         if self.masked:
             self.mask = np.ma.getmaskarray(given).reshape(self.matrix.shape)
             self.matrix = np.where(self.mask, np.nan, self.matrix)
         self.slots = [every_slot[position] for position in self.positions]
 
-    def _numbers_among_objects(self) -> NDArray[np.float64]:
+    def _numbers_among_objects(self, slots: list[Slot]) -> NDArray[np.float64]:
         matrix = np.full(self.original.shape, np.nan)
-        for position, name in enumerate(self.names):
+        for position, slot in enumerate(slots):
             values = self.original[:, position].tolist()
             numbers = to_floats(values)
             if numbers is not None:
@@ -55,16 +57,19 @@ class ArrayTable(Table):
                 raise DataError("the rows of a batch must all have the same length")
             self.text_columns = True
             if position in self.positions:
-                self.engine.refuse_column(self.engine.slots.top(name), values)
+                self.engine.refuse_column(slot, values)
                 self.positions.remove(position)
         return matrix
 
     def column(self, place: int) -> NDArray[Any]:
         return self.matrix[:, self.positions[place]]
 
-    def field(self, name: Hashable) -> list[Any] | None:
-        names = list(self.names)
-        return self.original[:, names.index(name)].tolist() if name in names else None
+    def labels(self, name: Hashable) -> Labels:
+        column = self.original[:, list(self.names).index(name)]
+        if column.dtype == object:
+            return Labels.of(column.tolist())
+        values, codes = np.unique(column, return_inverse=True)
+        return Labels(codes, values.tolist())
 
     def read(self, places: Sequence[int]) -> Columns:
         return Columns(self.rows, [(self.matrix, self._positions_of(places))])
@@ -73,12 +78,16 @@ class ArrayTable(Table):
         dtype = output_type(self.original.dtype)
         self.scaled = self._positions_of(scaled)
         self.kept = self.scaled if keep_raw else []
-        if keep_raw:
-            check_raw_names(self.pick(scaled), self.names)
+        raw_names = {f"{self.names[position]}{RAW_SUFFIX}" for position in self.kept}
+        if taken := raw_names and raw_names.intersection(self.names):
+            raise DataError(f"keep_raw would overwrite the column {min(taken)!r}")
         if len(scaled) == len(self.names):
             self.output = np.empty_like(self.matrix, dtype)
         else:
             self.output = self.matrix.astype(dtype)
+
+    def target(self, place: int) -> NDArray[Any]:
+        return self.output[:, self.positions[place]]
 
     def write(self, places: Sequence[int]) -> Columns:
         return Columns(self.rows, [(self.output, self._positions_of(places))])

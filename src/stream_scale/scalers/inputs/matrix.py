@@ -1,25 +1,17 @@
 """A batch whose numbers and labels have been read already, as a job's decoder gives it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_scale.scalers.core.banks import Engine
+from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.inputs.arrays import ArrayTable
+from stream_scale.scalers.inputs.table import Labels
 
-
-class Labels(NamedTuple):
-    """A field that names things, such as a group's key. Row `i` holds `values[codes[i]]`.
-
-    The values stand as the format gave them: text, numbers, dates, or None where there is none.
-    Two of them may spell one key.
-    """
-
-    codes: NDArray[np.intp]
-    values: list[Any]
+__all__ = ["Labels", "Matrix", "MatrixTable"]
 
 
 @dataclass(frozen=True)
@@ -35,14 +27,16 @@ class Matrix:
 
 
 class MatrixTable(ArrayTable):
-    def __init__(self, engine: Engine, matrix: Matrix) -> None:
+    def __init__(self, engine: RecordEngine, matrix: Matrix) -> None:
         super().__init__(engine, matrix.values, matrix.names)
         self._labels = matrix.labels
 
-    def field(self, name: Hashable) -> list[Any] | None:
-        if (labels := self._labels.get(str(name))) is None:
-            return None
-        return [labels.values[code] for code in labels.codes.tolist()]
+    def labels(self, name: Any) -> Labels:
+        return self._labels[name]
+
+    @property
+    def label_names(self) -> Sequence[Hashable]:
+        return list(self._labels)
 
     def result(self) -> Any:
         return self.output

@@ -12,19 +12,25 @@ import numpy as np
 from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.core import batch_engine as core
 from stream_scale.scalers.core import loops
-from stream_scale.scalers.core.banks import Engine
-from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE
+from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
+from stream_scale.scalers.core.respellings import refuse_ambiguous
 from stream_scale.scalers.core.slots import Slot
-from stream_scale.scalers.inputs.table import column_names, output_type
+from stream_scale.scalers.inputs.table import column_names, output_type, slots_for
 
 
-def slots_of(engine: Engine, matrix: Any, names: Sequence[Hashable] | None) -> dict[int, Slot]:
+def slots_of(
+    engine: RecordEngine, matrix: Any, names: Sequence[Hashable] | None
+) -> dict[int, Slot]:
     """Return the features by their column."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise DataError("a sparse batch must be a matrix of real numbers")
     if engine.by:
         raise ConfigError("a GroupScaler cannot take a sparse matrix")
-    slots = map(engine.slots.top, column_names(engine, matrix.shape[1], names))
+    slots = slots_for(engine, column_names(engine, matrix.shape[1], names))
+    for slot in slots:  # No value is missing here, so a column beside the exact one is another.
+        if slot.meant and not set(slot.meant) <= set(names or ()):
+            rivals = [other.name for other in slots if other.meant == slot.meant]
+            refuse_ambiguous(rivals[-1], slot.meant, rivals[0])
     return {column: slot for column, slot in enumerate(slots) if slot.rule is not None}
 
 
@@ -37,8 +43,9 @@ def canonical(matrix: Any, *, copy: bool) -> Any:
     return matrix
 
 
-def learn(engine: Engine, given: Any, names: Sequence[Hashable] | None) -> None:
-    slots = {c: slot for c, slot in slots_of(engine, given, names).items() if not slot.rule.norm}
+def learn(engine: RecordEngine, given: Any, names: Sequence[Hashable] | None) -> None:
+    every_slot = slots_of(engine, given, names)
+    slots = {column: slot for column, slot in every_slot.items() if not slot.rule.norm}
     if engine.slots.selection.forgets:
         raise ConfigError("a scaler that forgets cannot learn from a sparse matrix")
     matrix = canonical(given.tocsc(), copy=False)
@@ -51,9 +58,14 @@ def learn(engine: Engine, given: Any, names: Sequence[Hashable] | None) -> None:
             engine.refuse_sign(slot)
     feed = partial(loops.feed_runs, matrix.data, bounds, rows)
     core.learn_sketches(engine, list(slots.values()), rows, feed)
+    for slot in every_slot.values():
+        if slot.rule.norm:
+            engine.layout.note_row(slot.name)
 
 
-def transform(engine: Engine, given: Any, names: Sequence[Hashable] | None, inverse: bool) -> Any:
+def transform(
+    engine: RecordEngine, given: Any, names: Sequence[Hashable] | None, inverse: bool
+) -> Any:
     slots = slots_of(engine, given, names)
     if engine.slots.selection.keep_raw and not inverse:
         raise ConfigError("keep_raw cannot add columns to a sparse matrix")
@@ -83,7 +95,7 @@ def transform(engine: Engine, given: Any, names: Sequence[Hashable] | None, inve
 
 
 def checked_mappings(
-    engine: Engine, slots: dict[int, Slot], width: int, inverse: bool
+    engine: RecordEngine, slots: dict[int, Slot], width: int, inverse: bool
 ) -> list[Any]:
     """Return a mapping or None for every column, if they all keep zeros as zeros."""
     mappings: list[Any] = [None] * width

@@ -1,47 +1,70 @@
 """A batch, as the scalers see it."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_scale.errors import DataError
-from stream_scale.scalers.core.banks import Engine
 from stream_scale.scalers.core.columns import Columns
+from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.core.respellings import refuse_ambiguous
 from stream_scale.scalers.core.row_groups import Grouping
 from stream_scale.scalers.core.slots import Slot
+
+
+class Labels(NamedTuple):
+    """A field that names things, such as a group's key. Row `i` holds `values[codes[i]]`.
+
+    The values stand as the format gave them: text, numbers, dates, or None where there is none.
+    Two of them may spell one key.
+    """
+
+    codes: NDArray[np.intp]
+    values: list[Any]
+
+    @classmethod
+    def of(cls, values: list[Any]) -> Self:
+        return cls(np.arange(len(values)), values)
 
 
 class Table(ABC):
     """The numeric features of a batch, each at a *place*, and the output that is made from them."""
 
-    engine: Engine
+    engine: RecordEngine
     rows: int
     slots: list[Slot]
+    names: Sequence[Any]  # Of every column, as they are written.
+    apart: Sequence[Any] = ()  # Columns that turned out to respell nothing.
 
     @abstractmethod
     def column(self, place: int) -> NDArray[Any]:
         """Return a feature's values."""
 
     @abstractmethod
-    def field(self, name: Hashable) -> list[Any] | None:
-        """Return the values of any column, or None if there is none of that name."""
-
-    @abstractmethod
-    def read(self, places: Sequence[int]) -> Columns: ...
+    def labels(self, name: Hashable) -> Labels:
+        """Return the values of the column with this written name."""
 
     @abstractmethod
     def prepare(self, scaled: Sequence[int], *, keep_raw: bool) -> None:
         """Make the output. The features at the places in `scaled` must then all be written."""
 
     @abstractmethod
-    def write(self, places: Sequence[int]) -> Columns: ...
+    def target(self, place: int) -> NDArray[Any]:
+        """Return where a feature's scaled values go."""
 
     @abstractmethod
     def result(self) -> Any:
         """Return the output, of the same kind as the input."""
+
+    def read(self, places: Sequence[int]) -> Columns:
+        return Columns(self.rows, [(self.column(place), (0,)) for place in places])
+
+    def write(self, places: Sequence[int]) -> Columns:
+        return Columns(self.rows, [(self.target(place), (0,)) for place in places])
 
     def mapped(self) -> list[int]:
         """Return the places of the features that are scaled one by one, and not as rows."""
@@ -55,14 +78,67 @@ class Table(ABC):
         """Return each row's group, or None if the scaler has no groups."""
         if not self.engine.by:
             return None
-        return Grouping([self.field(name) or [None] * self.rows for name in self.engine.by])
+        codes, keys = self.keys(self.engine.by[0])
+        keys = [(key,) for key in keys] if len(self.engine.by) > 1 else keys
+        for name in self.engine.by[1:]:
+            more, parts = self.keys(name)
+            pairs, codes = np.unique(codes * len(parts) + more, return_inverse=True)
+            keys = [
+                (*keys[pair // len(parts)], parts[pair % len(parts)]) for pair in pairs.tolist()
+            ]
+        used = np.flatnonzero(np.bincount(codes, minlength=len(keys)))
+        places: dict[Any, int] = {}
+        renumbered = np.zeros(len(keys), np.int64)
+        whole = [None if type(key) is tuple and None in key else key for key in keys]
+        renumbered[used] = [places.setdefault(whole[code], len(places)) for code in used.tolist()]
+        return Grouping(renumbered[codes], list(places))
+
+    def keys(self, label: Hashable) -> Labels:
+        """Return each row's value of a label as a key, from its exact name or else a respelling."""
+        places: dict[Any, int] = {None: 0}
+
+        def codes_in(name: Hashable) -> NDArray[np.intp]:
+            codes, values = self.labels(name)
+            return self.engine.keys.encode(values, places)[codes]
+
+        exact = codes_in(label) if label in self.label_names else np.zeros(self.rows, np.intp)
+        found, source = exact, None
+        for name in [] if exact.all() else self.label_names:
+            if name != label and self.engine.slots.selection.label_for(name) == label:
+                codes = np.where(exact == 0, codes_in(name), 0)
+                if ((codes != found) & (codes != 0) & (found != 0)).any():
+                    refuse_ambiguous(name, (label,), source)
+                found, source = np.maximum(found, codes), name
+        return Labels(found, list(places))
+
+    @property
+    def label_names(self) -> Sequence[Any]:
+        return self.names
+
+
+def is_wanted(slot: Slot) -> bool:
+    return slot.rule is not None or slot.meant is not None
+
+
+def slots_for(engine: RecordEngine, names: Sequence[Hashable]) -> list[Slot]:
+    """Return each column's slot. A respelling that has no rival gets that of its feature."""
+    slots = list(map(engine.slots.top, names))
+    if not any([slot.meant for slot in slots]):  # noqa: C419 (twice as fast on a wide batch)
+        return slots
+    claims = Counter(name for slot in slots for name in slot.meant or [slot.name])
+    return [
+        engine.slots.top(meant[0]) if meant and len(meant) == claims[meant[0]] == 1 else slot
+        for slot, meant in ((slot, slot.meant) for slot in slots)
+    ]
 
 
 def output_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
     return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
 
 
-def column_names(engine: Engine, width: int, given: Sequence[Hashable] | None) -> Sequence[Any]:
+def column_names(
+    engine: RecordEngine, width: int, given: Sequence[Hashable] | None
+) -> Sequence[Any]:
     """Return the names of a matrix's columns. Positions are never matched to names by guessing."""
     if given is not None:
         if len(given) != width or len(set(given)) != width:
@@ -80,10 +156,3 @@ def column_names(engine: Engine, width: int, given: Sequence[Hashable] | None) -
         if name >= width:
             raise DataError(f"the array has {width} columns, but the scaler needs column {name}")
     return names
-
-
-def check_raw_names(slots: Sequence[Slot], names: Sequence[Hashable]) -> None:
-    taken = set(names)
-    for slot in slots:
-        if f"{slot.name}_raw" in taken:
-            raise DataError(f"keep_raw would overwrite the column '{slot.name}_raw'")

@@ -1,0 +1,125 @@
+"""What the respelt fields of one record stand for. inputs/rivals.py does the same by column."""
+
+from __future__ import annotations
+
+from collections import abc
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import NAN, isfinite
+
+from stream_scale.errors import DataError
+
+if not cython.compiled:
+    from stream_scale.scalers.core.banks import Engine
+    from stream_scale.scalers.core.fields import NOTHING, NUMBER, PASSING, Fields, check_depth
+    from stream_scale.scalers.core.keys import Keys
+    from stream_scale.scalers.core.slots import Slot
+    from stream_scale.scalers.core.values import is_nothing, read_number
+
+
+def resolve(engine: Engine, fields: Fields) -> list[Any]:
+    """Let a respelling stand for its feature if that has no value, and else be an ordinary field.
+
+    Return the names of those that hold a number beside one under the exact name.
+    """
+    narrow: cython.bint = engine.slots.selection.narrow
+    present: dict[Any, int] = {}
+    valued = set()
+    slot: Slot
+    place: cython.Py_ssize_t
+    for place in range(fields.count):
+        if fields.kinds[place] in (NUMBER, NOTHING):
+            slot = fields.slots[place]
+            present[slot.name] = place
+            if narrow or isfinite(fields.numbers[place]):
+                valued.add(slot.name)
+    apart, gaps = [], []
+    taken: dict[Any, Any] = {}
+    number: float = NAN
+    for place, value in fields.respelt:
+        slot = fields.slots[place]
+        feature = slot.meant[0]
+        if not (read_number(value, cython.address(number)) and isfinite(number)):
+            gaps.append((place, value))
+        elif valued.issuperset(slot.meant):
+            apart.append(slot.name)
+            make_ordinary(engine, fields, value, place)
+        else:
+            if len(slot.meant) > 1 or feature in taken:
+                refuse_ambiguous(slot.name, slot.meant, taken.get(feature))
+            if feature in present:
+                pass_over(fields, present[feature])
+            taken[feature], present[feature] = slot.name, place
+            fields.settle(engine, engine.slots.top(feature), value, place)
+    for place, value in gaps:
+        slot = fields.slots[place]
+        feature = slot.meant[0]
+        is_gap = is_nothing(value) or read_number(value, cython.address(number))
+        if feature in present and not is_gap:
+            make_ordinary(engine, fields, value, place)
+        elif feature in present or (is_gap and len(slot.meant) > 1):
+            pass_over(fields, place)
+        else:
+            present[feature] = place
+            fields.settle(engine, engine.slots.top(feature), value, place)
+    fields.respelt = []
+    return apart
+
+
+@cython.cfunc
+def make_ordinary(
+    engine: Engine, fields: Fields, value: Any, place: cython.Py_ssize_t
+) -> cython.void:
+    slot: Slot = fields.slots[place]
+    if slot.rule is None:
+        pass_over(fields, place)
+    else:
+        fields.settle(engine, slot, value, place)
+
+
+@cython.cfunc
+def pass_over(fields: Fields, place: cython.Py_ssize_t) -> cython.void:
+    fields.others += fields.kinds[place] == NUMBER
+    fields.kinds[place] = PASSING
+
+
+def refuse_ambiguous(name: Any, meant: Any, rival: Any) -> None:
+    if len(meant) > 1:
+        raise DataError(f"field {name!r} could be {meant[0]!r} or {meant[1]!r}; name it exactly")
+    raise DataError(f"fields {rival!r} and {name!r} could both be {meant[0]!r}; name one exactly")
+
+
+def key_in(engine: Engine, keys: Keys, record: dict[Any, Any], name: Any) -> Any:
+    """Return the key that a record holds in one of the `by` fields, however that is spelled."""
+    value: Any = record.get(name)
+    if value is None and isinstance(name, str) and "." in name:
+        value = record
+        for step in name.split("."):
+            value = value.get(step) if isinstance(value, abc.Mapping) else None
+    key = keys.part(value)
+    if key is not None or not isinstance(name, str):
+        return key
+    found: dict[Any, Any] = {}
+    for written, value in labelled(engine.slots.selection, record, None, name, 0):
+        found.setdefault(keys.part(value), written)
+    found.pop(None, None)
+    if len(found) > 1:
+        first, second = list(found.values())[:2]
+        refuse_ambiguous(second, (name,), first)
+    return next(iter(found), None)
+
+
+@cython.cfunc
+def labelled(
+    selection: Any, record: Any, parent: Any, label: Any, depth: cython.Py_ssize_t
+) -> list[Any]:
+    found = []
+    for key, value in record.items():
+        name = key if parent is None else f"{parent}.{key}"
+        if selection.label_for(name) == label:
+            found.append((name, value))
+        elif isinstance(value, abc.Mapping) and selection.points_into(name):
+            check_depth(name, depth + 1)
+            found += labelled(selection, value, name, label, depth + 1)
+    return found

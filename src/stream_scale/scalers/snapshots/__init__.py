@@ -1,0 +1,1 @@
+"""The stored form of a scaler. docs/snapshots.md describes the format."""

@@ -1,0 +1,148 @@
+"""A snapshot as JSON, and the id that vouches for it."""
+
+import codecs
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Raw
+from msgspec.json import decode
+
+from stream_scale.errors import SnapshotError
+from stream_scale.scalers.snapshots import version_1
+from stream_scale.scalers.snapshots.numbers import plain
+
+FORMAT = "stream-scale-snapshot"
+VERSION = 2
+NULL = Raw(b"null")
+
+
+class Stamp(msgspec.Struct):
+    """What every version of the format starts with."""
+
+    format: Any = None
+    version: Any = None
+
+
+class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The parts stay text until they are needed, so that many groups take little memory.
+
+    `order` and `history` lie outside the id, since equal records in any layout give one id.
+    """
+
+    format: str
+    version: int
+    id: str
+    restorable: bool
+    metadata: dict[str, Raw]
+    scaler: Raw
+    profile: Raw
+    banks: tuple[Raw, ...]
+    order: tuple[str | int, ...] = ()
+    order_id: str = ""
+    history: Raw = NULL
+
+    def stored_banks(self) -> Iterator[dict[str, Any]]:
+        """Yield the banks, with the order put into the first."""
+        for place, raw in enumerate(self.banks):
+            bank = decode(raw, type=dict)
+            yield bank | {"order": list(self.order)} if self.order and not place else bank
+
+
+class Fingerprint:
+    """Hashes parts as MessagePack, where a number has one spelling; JSON writers differ in that."""
+
+    def __init__(self, version: int = VERSION) -> None:
+        self._hash, self._version = hashlib.sha256(), version
+
+    def add(self, part: Any) -> Any:
+        hashed = part if self._version == 1 else plain(part)
+        self._hash.update(msgspec.msgpack.encode(hashed, order="sorted"))
+        return part
+
+    def id(self) -> str:
+        return self._hash.hexdigest()[:16]
+
+
+def id_of(parts: Iterable[Any], version: int = VERSION) -> str:
+    fingerprint = Fingerprint(version)
+    for part in parts:
+        fingerprint.add(part)
+    return fingerprint.id()
+
+
+def as_raw(part: Any) -> Raw:
+    return Raw(msgspec.json.encode(part, enc_hook=_from_numpy))
+
+
+def _from_numpy(value: object) -> Any:
+    if not isinstance(value, np.generic | np.ndarray):
+        raise TypeError(f"JSON cannot hold a value of type {type(value).__name__}")
+    return float(value) if isinstance(value, np.floating) else value.tolist()
+
+
+def check_names(names: Iterable[Any]) -> None:
+    for name in names:
+        if type(name) not in (str, int):
+            raise SnapshotError(
+                f"cannot store feature {name!r}: a name must be text or a whole number"
+            )
+
+
+def build(
+    config: dict[str, Any], banks: Iterable[dict[str, Any]], restorable: bool, profile: Any
+) -> Document:
+    fingerprint, order = Fingerprint(), ()
+    texts: list[Raw] = []
+    try:
+        fingerprint.add([restorable, config, profile])
+        for bank in banks:
+            if not texts:
+                bank, order = dict(bank), tuple(bank.get("order", ()))
+                bank.pop("order", None)
+                check_names([*(entry["name"] for entry in bank["features"]), *order])
+            texts.append(as_raw(fingerprint.add(bank)))
+        order_id = id_of([order]) if order else ""
+    except (UnicodeEncodeError, OverflowError) as error:
+        raise SnapshotError(f"a name cannot be stored: {error}") from None
+    parts = as_raw(config), as_raw(profile), tuple(texts), order, order_id
+    return Document(FORMAT, VERSION, fingerprint.id(), restorable, {}, *parts)
+
+
+def parse(data: bytes) -> Document:
+    """Read a document whose content matches its id."""
+    data = bytes(data).removeprefix(codecs.BOM_UTF8)
+    stamp = decode(data, type=Stamp)
+    if stamp.format != FORMAT:
+        raise SnapshotError("this is not a stream_scale snapshot")
+    if stamp.version not in range(1, VERSION + 1):
+        raise SnapshotError(
+            f"the snapshot has format version {stamp.version!r}, and this release reads up "
+            f"to version {VERSION}; if it is newer, upgrade stream_scale"
+        )
+    if type(stamp.version) is float:  # Its writer makes every number a float.
+        data = msgspec.json.encode(plain(decode(data)))
+    document = decode(data, type=Document)
+    if document.version == 1 and not _is_whole(document):
+        document = _respelt(document, version_1.as_written)
+    if not _is_whole(document):
+        raise SnapshotError("the snapshot is damaged: its content does not match its id")
+    return document
+
+
+def _is_whole(document: Document) -> bool:
+    fingerprint = Fingerprint(document.version)
+    fingerprint.add([document.restorable, decode(document.scaler), decode(document.profile)])
+    for bank in document.banks:
+        fingerprint.add(decode(bank))
+    order_id = id_of([document.order]) if document.order else ""
+    return (fingerprint.id(), order_id) == (document.id, document.order_id)
+
+
+def _respelt(document: Document, respell: Callable[[Any], Any]) -> Document:
+    scaler, profile, *banks = (
+        as_raw(respell(decode(raw))) for raw in (document.scaler, document.profile, *document.banks)
+    )
+    return msgspec.structs.replace(document, scaler=scaler, profile=profile, banks=tuple(banks))

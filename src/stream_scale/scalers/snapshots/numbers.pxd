@@ -1,0 +1,1 @@
+cpdef object plain(object part, Py_ssize_t depth=*)

@@ -1,0 +1,211 @@
+"""A scaler at one moment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
+
+import msgspec
+
+from stream_scale.atomic import replacing
+from stream_scale.errors import ConfigError, SnapshotError
+from stream_scale.scalers import storage
+from stream_scale.scalers.display import html_table
+from stream_scale.scalers.registry import class_named, from_config
+from stream_scale.scalers.snapshots.document import Document, as_raw, build, check_names, parse
+from stream_scale.scalers.snapshots.structure import DAMAGE
+
+if TYPE_CHECKING:
+    from stream_scale import FrozenScaler, Profile
+
+OnUnknown = Literal["raise", "pass"]
+MAX_BYTES = 1 << 32
+
+
+class Snapshot:
+    """A scaler's parameters, sketches and mappings at one moment. Immutable.
+
+    >>> import stream_scale as ss
+    >>> scaler = ss.MaxAbsScaler()
+    >>> scaler.learn_one({"x": 4})
+    >>> data = scaler.snapshot().to_bytes()
+    >>> Snapshot.from_bytes(data).freeze().transform_one({"x": 1})
+    {'x': 0.25}
+    """
+
+    __slots__ = ("_document",)
+    _document: Document
+
+    def __init__(self, document: Document) -> None:
+        object.__setattr__(self, "_document", document)
+
+    @classmethod
+    def of(
+        cls,
+        config: dict[str, Any],
+        banks: Iterable[dict[str, Any]],
+        *,
+        restorable: bool,
+        profile: Profile | None = None,
+    ) -> Self:
+        """Build a snapshot from the parts of the stored format."""
+        reference = None
+        if profile is not None:
+            if not isinstance(profile, class_named("Profile")):
+                raise ConfigError(f"profile= takes a Profile, not {type(profile).__name__}")
+            check_names(profile.features)
+            reference = profile.saved()
+            reference["bank"].pop("order", None)
+        return cls(build(config, banks, restorable, reference))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read a snapshot. One that is damaged, or from a newer release, is refused."""
+        with cls.reading():
+            snapshot = cls(parse(data))
+            snapshot._try_parts()
+        return snapshot
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a snapshot from a file."""
+        try:
+            if Path(path).stat().st_size > MAX_BYTES:
+                raise SnapshotError("a snapshot has at most 4 GiB")
+            return cls.from_bytes(Path(path).read_bytes())
+        except SnapshotError as error:
+            raise SnapshotError(f"{os.fspath(path)}: {error}") from None
+
+    def to_bytes(self) -> bytes:
+        """Return the snapshot as strict JSON."""
+        return msgspec.json.encode(self._document) + b"\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the snapshot to a file, whole or not at all."""
+        with replacing(path) as scratch:
+            scratch.write_bytes(self.to_bytes())
+
+    @property
+    def id(self) -> str:
+        """A hash of the parameters, sketches and mappings. Metadata lies outside it."""
+        return self._document.id
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The scaler's class and parameters."""
+        return msgspec.json.decode(self._document.scaler, type=dict)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A copy of the notes kept beside the state, such as its source and offsets."""
+        return {key: msgspec.json.decode(raw) for key, raw in self._document.metadata.items()}
+
+    @property
+    def restorable(self) -> bool:
+        """False if it holds mappings only."""
+        return self._document.restorable
+
+    def with_metadata(self, **items: Any) -> Self:
+        """Return a snapshot with the same id and these JSON values added to its metadata."""
+        try:
+            metadata = self._document.metadata | {key: as_raw(item) for key, item in items.items()}
+        except (TypeError, UnicodeEncodeError) as error:
+            raise ConfigError(f"cannot store this metadata: {error}") from None
+        return type(self)(msgspec.structs.replace(self._document, metadata=metadata))
+
+    def freeze(self, *, on_unknown: OnUnknown = "raise") -> FrozenScaler:
+        """Return a scaler with the stored mappings."""
+        frozen: FrozenScaler = class_named("FrozenScaler")(self, on_unknown=on_unknown)
+        return frozen
+
+    def restore(self) -> Any:
+        """Return a scaler (or profile) that goes on learning as if it had never stopped."""
+        if not self.restorable:
+            raise SnapshotError("this snapshot holds mappings only: it serves, and cannot learn on")
+        return self._learner(self.config, self.banks())
+
+    def profile(self) -> Profile:
+        """Return the distribution of each feature, which is what drift is measured against."""
+        if (attached := self._attached_profile()) is not None:
+            return attached
+        if self.restorable:
+            learner = self._learner(self.config, [next(self.banks())])
+            kind: type[Profile] = class_named("Profile")
+            if isinstance(learner, kind):
+                return learner
+            rules = learner.selection.rules.values()
+            if all(rule.has_digest for rule in rules) and not learner.forgets:
+                return kind.of_digests(learner)
+        raise SnapshotError(
+            "this snapshot has no digests of its features; make it with `stream-scale fit`, "
+            "or with scaler.snapshot(profile=profile)"
+        )
+
+    def describe(self) -> dict[Any, dict[str, Any]]:
+        """Return each feature's counts and fitted values, with those of an attached profile."""
+        if self.restorable:
+            own: dict[Any, Any] = self._learner(self.config, [next(self.banks())]).describe()
+        else:
+            own = self.freeze().describe()
+        attached = self._attached_profile()
+        for name, row in ({} if attached is None else attached.describe()).items():
+            mine = own.setdefault(name, {})
+            mine.update({key: value for key, value in row.items() if key not in mine})
+        return own
+
+    def banks(self) -> Iterator[dict[str, Any]]:
+        """Yield the stored banks: that of all records, then each group's."""
+        return self._document.stored_banks()
+
+    @staticmethod
+    @contextmanager
+    def reading() -> Iterator[None]:
+        """Report whatever goes wrong with stored values as damage."""
+        try:
+            yield
+        except SnapshotError:
+            raise
+        except DAMAGE as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+            raise SnapshotError(f"the snapshot is damaged, or is no snapshot: {cause}") from None
+
+    def _learner(self, config: dict[str, Any], banks: Iterable[dict[str, Any]]) -> Any:
+        with self.reading():
+            learner = from_config(config)
+            learner.load_banks(banks)
+        return learner
+
+    def _attached_profile(self) -> Profile | None:
+        stored = msgspec.json.decode(self._document.profile)
+        with self.reading():
+            return None if stored is None else class_named("Profile").from_saved(stored)
+
+    def _try_parts(self) -> None:
+        """Anyone can edit a snapshot and give it a new id, so its shape must be checked."""
+        selection = from_config(self.config).selection
+        storage.try_banks(selection, self.banks(), restorable=self.restorable)
+        self._attached_profile()
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Snapshot cannot be changed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_bytes, (self.to_bytes(),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and self._identity() == other._identity()
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.id, self._document.order, self.metadata
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"Snapshot({self.config['class']}, id={self.id!r})"
+
+    def _repr_html_(self) -> str:
+        return html_table(repr(self), self.describe())

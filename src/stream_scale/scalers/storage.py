@@ -1,0 +1,101 @@
+"""An engine's whole state: as stored banks, and in a merge."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from stream_scale.scalers.core import bank_state
+from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.selection import Selection
+from stream_scale.scalers.snapshots import version_1
+from stream_scale.scalers.snapshots.document import check_names
+from stream_scale.scalers.snapshots.structure import checked_banks
+
+Bank = dict[str, Any]
+
+
+def features_of(engine: RecordEngine) -> list[Any]:
+    idle = list_names(engine)
+    return [name for name, _ in bank_state.features_of(engine, engine.overall) if name not in idle]
+
+
+def list_names(engine: RecordEngine) -> set[Any]:
+    """Return the names that stand for lists. A null in one does not make it a feature."""
+    known = engine.slots.indexes
+    named = (name for name in engine.slots.selection.rules if name in known)
+    return {name for name in named if f"{name}[0]" in known and not engine.has_values(name)}
+
+
+def order_of(engine: RecordEngine) -> list[Any]:
+    features = set(features_of(engine))
+    order: list[Any] = engine.layout.arranged(engine.slots.selection, engine.slots.names, features)
+    return order
+
+
+def save_bank(engine: RecordEngine, key: Any, *, mappings: bool) -> Bank:
+    """Return a group's bank as JSON values, or for the key None that of all records."""
+    bank = bank_state.save_bank(engine, key, mappings=mappings)
+    if key is None:
+        if idle := list_names(engine):
+            bank["features"] = [entry for entry in bank["features"] if entry["name"] not in idle]
+        layout, selection = engine.layout, engine.slots.selection
+        bank["fields"] = {
+            "bare": layout.has_bare_records,
+            "apart": sorted(selection.apart),
+            "from_version_1": layout.from_version_1,
+        }
+        order = layout.arranged(selection, engine.slots.names, set(names_in(bank)))
+        if order != names_in(bank):
+            bank["order"] = order
+    return bank
+
+
+def names_in(bank: Bank) -> list[Any]:
+    return [entry["name"] for entry in bank["features"]]
+
+
+def load_banks(engine: RecordEngine, banks: Iterable[Bank]) -> None:
+    """Take on the bank of all records, and then those of the groups, oldest first."""
+    banks = checked_banks(banks, len(engine.by))
+    bank_state.load_banks(engine, chain([take_fields(engine, next(banks))], banks))
+    if engine.layout.from_version_1:
+        engine.keys.adopt(engine.groups)
+
+
+def take_fields(engine: RecordEngine, overall: Bank) -> Bank:
+    """Set the engine's plan and layout, which it needs before it loads the bank."""
+    selection, layout = engine.slots.selection, engine.layout
+    fields = overall.get("fields") or version_1.fields_of(overall, selection)
+    layout.has_bare_records, layout.from_version_1 = fields["bare"], fields["from_version_1"]
+    layout.order = overall.get("order") or names_in(overall)
+    selection = replace(selection, apart=frozenset(fields["apart"]))
+    if engine.frozen:
+        learned = frozenset(entry["name"] for entry in overall["features"] if "mapping" in entry)
+        selection = replace(selection, learned=learned, narrow=layout.from_version_1)
+    engine.slots.follow(selection)
+    return overall
+
+
+def try_banks(selection: Selection, banks: Iterable[Bank], *, restorable: bool) -> None:
+    """Load each bank as serving and learning would, without holding them all."""
+    engines = [RecordEngine(selection, frozen=frozen) for frozen in {True, not restorable}]
+    for bank in checked_banks(banks, len(selection.by)):
+        check_names(names_in(bank))
+        for engine in engines:
+            bank_state.load_banks(engine, [bank if "key" in bank else take_fields(engine, bank)])
+            engine.groups.clear()
+
+
+def merge(target: RecordEngine, source: RecordEngine) -> None:
+    """Add what the source holds now to a target that does not forget."""
+    mine, other = target.layout, source.layout
+    order = [*(order_of(target) if target.overall.records else ()), *order_of(source)]
+    target.slots.keep_apart(source.slots.selection.apart)
+    bank_state.merge_engines(target, source)
+    if source.overall.records:
+        mine.order = order
+    mine.has_bare_records |= other.has_bare_records
+    mine.from_version_1 |= other.from_version_1
+    if mine.from_version_1:
+        target.keys.adopt(target.groups)
