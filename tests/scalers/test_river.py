@@ -136,6 +136,7 @@ def test_a_pipeline_hands_on_the_time():
 )
 def test_a_clone_is_unlearned_and_a_frozen_clone_keeps_its_mappings(scaler):
     unlearned, scaler = scaler.snapshot().id, learned(scaler.clone(), [1, 3])
+    scaler.learn_one({"key": "a"})
     assert scaler.clone().snapshot().id == unlearned
     assert (scaler | linear_model.LinearRegression()).clone()[0].snapshot().id == unlearned
     assert scaler.clone(include_attributes=True).snapshot().id == scaler.snapshot().id

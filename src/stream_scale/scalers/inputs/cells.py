@@ -25,6 +25,8 @@ def numbers_in(column: Column) -> NDArray[Any] | None:
         return readable(column.to_numpy())
     if dtype.is_integer() or dtype == nw.Boolean:
         as_it_is = not (dtype in (nw.Int128, nw.UInt128) or column.null_count())
+        if not as_it_is and dtype in (nw.Int64, nw.UInt64):  # Arrow refuses to round these.
+            return readable(as_arrow(column).to_numpy(zero_copy_only=False))
         return readable((column if as_it_is else column.cast(nw.Float64)).to_numpy())
     boxed = dtype.is_decimal() or dtype == nw.Unknown  # Python rounds decimals correctly.
     if dtype in (nw.Categorical, nw.Enum):  # Dictionary encoding may hide numbers.
