@@ -18,6 +18,7 @@ from stream_scale.scalers.display import html_table
 from stream_scale.scalers.registry import class_behind, defaults_of
 from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
+from stream_scale.scalers.tally import Tally
 
 if TYPE_CHECKING:
     from stream_scale import FrozenScaler, Profile
@@ -53,6 +54,12 @@ class Described:
     def records(self) -> int:
         """How many records were learned."""
         return self._engine.overall.records
+
+    @property
+    def tally(self) -> Tally:
+        """What was not learned as usual, since this object was made or restored."""
+        engine, clock = self._engine, self._engine.overall
+        return Tally(clock.late, clock.future, engine.evictions, engine.refusals)
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Return each feature's counts and fitted values."""
@@ -106,6 +113,11 @@ class Transforming(Described, Transformer):
         """Undo `transform_many`."""
         restored: Batch = self._map_batch(X, columns, inverse=True)
         return restored
+
+    def rows_without_group(self, X: Any, *, columns: Sequence[Hashable] | None = None) -> int:
+        """Count the rows of a batch that have a key, but no group for it."""
+        with nullcontext() if self._engine.frozen else self._engine.turn:
+            return inputs.rows_without_group(self._engine, X, columns) if self._engine.by else 0
 
     def _map_batch(self, X: Any, columns: Sequence[Hashable] | None, *, inverse: bool) -> Any:
         with nullcontext() if self._engine.frozen else self._engine.turn:

@@ -10,12 +10,16 @@ from typing import Any
 import cython
 
 from stream_scale.mappings import load_mapping
+from stream_scale.scalers.core.admission import stored_key
+from stream_scale.sketches.stored import finite, whole
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
-    from stream_scale.scalers.core.banks import Bank, Engine, new_feature
+    from stream_scale.scalers.core.bank import Bank
+    from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.features import Feature, FixedFeature
     from stream_scale.scalers.core.slots import Slot
+    from stream_scale.scalers.core.transaction import Transaction
     from stream_scale.sketches.sketch import Sketch
 
 PLAIN_NAMES = ({str}, {int})
@@ -27,9 +31,9 @@ def features_of(engine: Engine, bank: Bank) -> list[tuple[Hashable, Feature]]:
     A field that only a glob matches is left out until it has had a value: it may be one of text.
     """
     pairs = []
-    feature: Feature | None
-    for name, feature in zip(engine.slots.names, bank.features, strict=False):
-        if feature is not None and (feature.seen or engine.slots.top(name).named):
+    for place in bank.places():
+        name, feature = engine.slots.names[place], bank.get(place)
+        if feature.seen or engine.slots.top(name).named:
             pairs.append((name, feature))
     pairs.sort(key=itemgetter(0) if {type(name) for name, _ in pairs} in PLAIN_NAMES else by_name)
     return pairs
@@ -56,10 +60,12 @@ def save_bank(engine: Engine, key: Any, *, mappings: cython.bint) -> dict[str, A
             )
             if mapping is not None:
                 entry["mapping"] = mapping.state()
+            if feature.rule.middle is not None and math.isfinite(fill := feature.fill(bank, True)):
+                entry["fill"] = fill
         entries.append(entry)
-    state: dict[str, Any] = {"records": bank.records, "features": entries}
-    if math.isfinite(bank.latest):
-        state["latest"] = bank.latest
+    state: dict[str, Any] = {"records": bank.records, "features": entries} | bank.time_state()
+    if key is None and engine.admission.turned_away:
+        state["admission"] = engine.admission.state()
     if key is not None:
         state["key"], state["stamp"] = [key] if type(key) is str else list(key), bank.stamp
     return state
@@ -70,48 +76,55 @@ def load_banks(engine: Engine, states: Iterable[dict[str, Any]]) -> None:
     for state in states:
         bank: Bank = engine.overall
         if "key" in state:
-            bank = Bank()
-            bank.stamp = state["stamp"]
-            engine.groups[state["key"][0] if len(engine.by) == 1 else tuple(state["key"])] = bank
-        bank.records, bank.latest = state["records"], state.get("latest", -math.inf)
+            key = stored_key(state["key"])
+            if len(state["key"]) != len(engine.by) or key in engine.groups:
+                raise ValueError("a group's key does not match the scaler, or is there twice")
+            bank = engine.groups[key] = Bank(engine.windows)
+            bank.stamp = whole(state["stamp"])
+        elif "admission" in state and not engine.frozen:
+            engine.admission.load(state["admission"])
+        bank.records = whole(state["records"], 2**51)
+        if engine.windows:
+            bank.load_time(state)
         for entry in state["features"]:
             slot: Slot = engine.slots.top(entry["name"])
             if slot.rule is None or slot.rule.norm:
                 raise ValueError(f"the scaler does not learn feature {slot.name!r}")
-            feature: Feature
+            if bank.get(engine.slots.index_of(slot)) is not None:
+                raise ValueError(f"feature {slot.name!r} is there twice")
             if not engine.frozen:
-                feature = new_feature(slot.rule)
-                feature.seen = entry["seen"]
+                feature: Feature = bank.ensure(engine.slots.admit(slot), slot.rule)
+                feature.seen = whole(entry["seen"])
                 feature.load(entry["learned"], bank)
             elif "mapping" in entry:
-                feature = FixedFeature(slot.rule, load_mapping(entry["mapping"]), entry["seen"])
-            else:
-                continue
-            bank.put(engine.slots.admit(slot), feature)
+                fill = finite(entry["fill"]) if "fill" in entry else slot.rule.fill
+                mapping = load_mapping(entry["mapping"])
+                fixed = FixedFeature(slot.rule, mapping, whole(entry["seen"]), fill)
+                bank.put(engine.slots.admit(slot), fixed)
 
 
 def merge_engines(target: Engine, source: Engine) -> None:
-    """Add the source's current sketches to a target that does not forget."""
-    known = target.slots.indexes
-    target.slots.check_room(sum([name not in known for name in source.slots.names]))
+    """Add the source's current sketches to a target that does not forget: all of them, or none."""
     earlier_records: cython.longlong = target.overall.records
-    merge_bank(target, target.overall, source, source.overall)
     bank: Bank
-    for key, bank in source.groups.items():  # As if the source's records came afterwards.
-        merge_bank(target, target.touch(key, earlier_records + bank.stamp), source, bank)
-    target.evict()
-
-
-@cython.cfunc
-def merge_bank(target: Engine, into: Bank, source: Engine, bank: Bank) -> cython.void:
-    into.records += bank.records
-    feature: Feature
-    for name, feature in features_of(source, bank):
-        slot: Slot = target.slots.top(name)
-        merged: Feature = into.ensure(target.slots.admit(slot), slot.rule)
-        merged.sketch.absorb(feature.current(bank))
-        merged.seen += feature.seen
-        merged.settle()
+    change: Transaction
+    with Transaction(target) as change:
+        parts = []
+        for key, bank in [(None, source.overall), *source.groups.items()]:
+            pairs = features_of(source, bank)
+            slots = [target.slots.top(name) for name, _ in pairs]
+            change.cover(key, change.admit(slots))
+            parts.append((key, bank, slots, pairs))
+        change.begin()
+        slot: Slot
+        for key, bank, slots, pairs in parts:  # As if the source's records came afterwards.
+            into: Bank = (
+                target.overall if key is None else target.touch(key, earlier_records + bank.stamp)
+            )
+            into.records += bank.records
+            for slot, (_, feature) in zip(slots, pairs, strict=True):
+                into.ensure(slot.index, slot.rule).absorb(feature, bank)
+        target.evict()
 
 
 def describe_bank(engine: Engine, bank: Bank) -> dict[Hashable, dict[str, Any]]:

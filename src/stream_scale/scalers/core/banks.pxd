@@ -1,21 +1,10 @@
-cimport cython
-
 from stream_scale.mappings.mapping cimport Mapping
-from stream_scale.scalers.core.exact_window cimport ExactWindow
-from stream_scale.scalers.core.features cimport Clock, FadingFeature, Feature, ScheduledFeature
-from stream_scale.scalers.core.pane_window cimport PaneWindow
+from stream_scale.scalers.core.admission cimport Admission
+from stream_scale.scalers.core.bank cimport Bank
+from stream_scale.scalers.core.features cimport Feature
 from stream_scale.scalers.core.rules cimport Rule
 from stream_scale.scalers.core.slots cimport Slot, Slots
 from stream_scale.scalers.core.values cimport read_number
-
-@cython.final
-@cython.no_gc
-cdef class Bank(Clock):
-    cdef list features
-    cdef readonly long long stamp
-    cdef inline Feature get(self, Py_ssize_t index)
-    cdef Feature ensure(self, Py_ssize_t index, Rule rule)
-    cdef void put(self, Py_ssize_t index, Feature feature)
 
 cdef class Engine:
     cdef readonly Slots slots
@@ -24,18 +13,22 @@ cdef class Engine:
     cdef public object evicted
     cdef readonly tuple by
     cdef readonly bint needs_time, frozen, pass_unknown
-    cdef bint keep_raw, checks_signs
+    cdef bint keep_raw, checks_signs, has_digests, fills
     cdef readonly list row_rules
-    cdef long long min_count, max_groups
+    cdef long long min_count, max_groups, dropped_before
+    cdef readonly long long evictions, refusals
+    cdef tuple windows
+    cdef Admission admission
+    cdef list dropped
     cdef Bank learning_group(self, object key)
     cdef Bank touch(self, object key, long long stamp)
     cdef void evict(self)
     cdef Bank group(self, object key)
+    cdef bint serves(self, Bank group, Py_ssize_t index) except -1
+    cpdef double fill_for(self, Slot slot, Bank group) except? -7
     cdef Mapping mapping_for(self, Slot slot, Bank group, bint lasting)
     cpdef bint holds_numbers(self, Slot slot) except -1
     cdef Py_ssize_t check_sign(self, Slot slot, double number) except -1
     cpdef Py_ssize_t refuse_text(self, Slot slot, str kind) except -1
     cpdef Py_ssize_t refuse_unknown(self, Slot slot) except -1
     cpdef Py_ssize_t refuse_sign(self, Slot slot) except -1
-
-cdef Feature new_feature(Rule rule)

@@ -1,4 +1,4 @@
-"""Where a scaler's features are kept: one bank for all records, and one for each group."""
+"""The engine: one bank of features for all records, and one for each group."""
 
 from __future__ import annotations
 
@@ -12,55 +12,27 @@ from stream_scale.errors import DataError, UnknownFeatureError
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
-    from stream_scale.scalers.core.exact_window import ExactWindow
-    from stream_scale.scalers.core.features import Clock, FadingFeature, Feature, ScheduledFeature
-    from stream_scale.scalers.core.pane_window import PaneWindow
+    from stream_scale.scalers.core.admission import Admission
+    from stream_scale.scalers.core.bank import Bank
+    from stream_scale.scalers.core.features import Feature
     from stream_scale.scalers.core.rules import Rule
     from stream_scale.scalers.core.slots import Slot, Slots
     from stream_scale.scalers.core.values import read_number
 
 
-def new_feature(rule: Rule) -> Feature:
-    if rule.half_life:
-        return FadingFeature(rule)
-    if rule.window:
-        return PaneWindow(rule) if rule.by_time or rule.costly else ExactWindow(rule)
-    return ScheduledFeature(rule) if rule.costly else Feature(rule)
-
-
-class Bank(Clock):
-    """The features of one stream of records, in the places that `Slots` gave them."""
-
-    def __init__(self) -> None:
-        Clock.__init__(self)
-        self.features: list[Feature | None] = []
-        self.stamp = 0  # For a group: the overall count of records when it last learned.
-
-    def get(self, index: cython.Py_ssize_t) -> Feature:
-        """Return the feature in this place, or None."""
-        known: cython.bint = 0 <= index < len(self.features)
-        return cython.cast(Feature, self.features[index] if known else None)
-
-    def ensure(self, index: cython.Py_ssize_t, rule: Rule) -> Feature:
-        feature: Feature = self.get(index)
-        if feature is None:
-            feature = new_feature(rule)
-            self.put(index, feature)
-        return feature
-
-    def put(self, index: cython.Py_ssize_t, feature: Feature) -> cython.void:
-        while len(self.features) <= index:
-            self.features.append(None)
-        self.features[index] = feature
-
-
 class Engine:
     """All that a scaler knows, and which mapping a value gets. Groups are held oldest first."""
+
+    dropped: list[tuple[Any, Bank]] | None  # In a transaction: the evicted, if they came before it.
+    dropped_before: cython.longlong
 
     def __init__(
         self, selection: Any, *, frozen: cython.bint = False, pass_unknown: cython.bint = False
     ) -> None:
-        self.slots, self.overall = Slots(selection), Bank()
+        timed = [rule.window for rule in selection.rules.values() if rule.by_time and not frozen]
+        self.windows = tuple(sorted(set(timed)))
+        self.slots, self.overall = Slots(selection), Bank(self.windows)
+        self.admission, self.evictions, self.refusals = Admission(), 0, 0
         self.groups: OrderedDict[Any, Bank] = OrderedDict()
         self.evicted: set[Any] | None = None  # A set while checkpoints need to hear of them.
         self.by: tuple[Any, ...] = selection.by
@@ -70,6 +42,8 @@ class Engine:
         self.frozen, self.pass_unknown = frozen, pass_unknown
         self.keep_raw: cython.bint = selection.keep_raw
         self.checks_signs = any(rule.positive_only for rule in selection.rules.values())
+        self.has_digests = any(rule.has_digest for rule in selection.rules.values())
+        self.fills = any(rule.middle or isfinite(rule.fill) for rule in selection.rules.values())
         self.row_rules: list[Rule] = [rule for rule in selection.rules.values() if rule.norm]
 
     def group(self, key: Any) -> Bank:
@@ -77,9 +51,22 @@ class Engine:
         return cython.cast(Bank, cython.cast(dict, self.groups).get(key))
 
     def learning_group(self, key: Any) -> Bank:
-        """Return the bank for a record that the overall bank has just counted, counting it."""
-        bank: Bank = self.touch(key, self.overall.records)
-        bank.tick(self.overall.time)
+        """Return the bank for a record that the overall bank has just counted, counting it.
+
+        Return None if there is no room for the key.
+        """
+        overall: Bank = self.overall
+        if len(self.groups) >= self.max_groups and self.group(key) is None:
+            oldest = next(iter(self.groups))
+            stamp: cython.longlong = self.group(oldest).stamp
+            if not self.admission.admits(key, overall.records, oldest, stamp, self.max_groups):
+                self.refusals += 1
+                return cython.cast(Bank, None)
+        bank: Bank = self.touch(key, overall.records)
+        bank.tick(overall.time)
+        if self.needs_time:  # A record is judged by the time of its own group.
+            overall.late += bank.was_late - overall.was_late
+            overall.future += bank.set_aside - overall.set_aside
         self.evict()
         return bank
 
@@ -87,7 +74,7 @@ class Engine:
         """Return a group's bank, new if need be, as the one that learned most recently."""
         bank: Bank = self.group(key)
         if bank is None:
-            bank = self.groups[key] = Bank()
+            bank = self.groups[key] = Bank(self.windows)
         elif bank.stamp != stamp - 1:
             self.groups.move_to_end(key)
         bank.stamp = stamp
@@ -99,22 +86,35 @@ class Engine:
 
     def evict(self) -> cython.void:
         while len(self.groups) > self.max_groups:
-            key, _ = self.groups.popitem(last=False)
+            key = next(iter(self.groups))
+            if self.dropped is not None and self.group(key).stamp <= self.dropped_before:
+                self.dropped.append((key, self.group(key)))
+            del self.groups[key]
+            self.evictions += 1
             if self.evicted is not None:
                 self.evicted.add(key)
+
+    def serves(self, group: Bank, index: cython.Py_ssize_t) -> cython.bint:
+        """Whether a group has learned enough of a feature to scale it."""
+        feature: Feature = group.get(index)
+        return (
+            feature is not None and feature.seen >= self.min_count and not feature.is_empty(group)
+        )
+
+    def fill_for(self, slot: Slot, group: Bank | None) -> float:
+        """Return the raw value that fills a gap in the field, or NaN if there is none."""
+        index: cython.Py_ssize_t = self.slots.index_of(slot)
+        bank: Bank = group if group is not None and self.serves(group, index) else self.overall
+        feature: Feature = bank.get(index)
+        return slot.rule.fill if feature is None else feature.fill(bank, False)
 
     def mapping_for(self, slot: Slot, group: Bank | None, lasting: cython.bint) -> Mapping:
         """Return the field's mapping, or None if a frozen scaler never learned it."""
         index: cython.Py_ssize_t = self.slots.index_of(slot)
         feature: Feature
-        if group is not None:
+        if group is not None and self.serves(group, index):
             feature = group.get(index)
-            if (
-                feature is not None
-                and feature.seen >= self.min_count
-                and not feature.is_empty(group)
-            ):
-                return feature.lasting(group) if lasting else feature.working(group)
+            return feature.lasting(group) if lasting else feature.working(group)
         feature = self.overall.get(index)
         if feature is not None:
             return feature.lasting(self.overall) if lasting else feature.working(self.overall)

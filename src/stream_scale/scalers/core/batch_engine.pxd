@@ -1,9 +1,15 @@
 from stream_scale.mappings.affine cimport Affine, AffineCycle
 from stream_scale.mappings.mapping cimport Mapping
-from stream_scale.scalers.core.banks cimport Bank, Engine
+from stream_scale.scalers.core.bank cimport Bank
+from stream_scale.scalers.core.banks cimport Engine
 from stream_scale.scalers.core.columns cimport Columns
 from stream_scale.scalers.core.features cimport Feature
+from stream_scale.scalers.core.filled cimport FilledFeature
+from stream_scale.scalers.core.group_runs cimport GroupRuns
+from stream_scale.scalers.core.pane_window cimport PaneWindow
 from stream_scale.scalers.core.row_groups cimport Grouping
+from stream_scale.scalers.core.row_loops cimport learn_by_row
 from stream_scale.scalers.core.slots cimport Slot
-from stream_scale.sketches.memory cimport doubles
+from stream_scale.scalers.core.transaction cimport Transaction
+from stream_scale.sketches.extremes cimport Extremes
 from stream_scale.sketches.sketch cimport Sketch

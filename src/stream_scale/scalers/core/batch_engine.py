@@ -7,21 +7,25 @@ from functools import partial
 from typing import Any
 
 import cython
-import numpy as np
-from cython.cimports.libc.math import INFINITY, isfinite
 
-from stream_scale.scalers.core.loops import apply_mappings, feed_sketches
-from stream_scale.scalers.core.threads import run_all, split, thread_count
+from stream_scale.scalers.core.loops import APPLY, FEED, INVERT, LEARN, sweep
+from stream_scale.scalers.core.threads import run_all, share_columns, split, thread_count
 
 if not cython.compiled:
     from stream_scale.mappings.affine import Affine, AffineCycle
     from stream_scale.mappings.mapping import Mapping
-    from stream_scale.scalers.core.banks import Bank, Engine
+    from stream_scale.scalers.core.bank import Bank
+    from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.columns import Columns
     from stream_scale.scalers.core.features import Feature
+    from stream_scale.scalers.core.filled import FilledFeature
+    from stream_scale.scalers.core.group_runs import GroupRuns
+    from stream_scale.scalers.core.pane_window import PaneWindow
     from stream_scale.scalers.core.row_groups import Grouping
+    from stream_scale.scalers.core.row_loops import learn_by_row
     from stream_scale.scalers.core.slots import Slot
-    from stream_scale.sketches.memory import doubles
+    from stream_scale.scalers.core.transaction import Transaction
+    from stream_scale.sketches.extremes import Extremes
     from stream_scale.sketches.sketch import Sketch
 
 # A long batch is learned in parts of about this many values. Their edges depend on its shape
@@ -53,25 +57,120 @@ def check_signs(engine: Engine, slots: list[Slot], source: Columns) -> None:
                         engine.check_sign(slot, tile[index])
 
 
-@cython.cfunc
-def admit_all(engine: Engine, slots: list[Slot]) -> list[Feature]:
-    engine.slots.check_room(sum([engine.slots.index_of(slot) < 0 for slot in slots]))
-    return [engine.overall.ensure(engine.slots.admit(slot), slot.rule) for slot in slots]
+def learn_batch(
+    engine: Engine, slots: list[Slot], source: Columns, grouping: Grouping | None, times: Any
+) -> None:
+    """Learn the rows in the fastest order that they allow, and bring the mappings up to date."""
+    change: Transaction
+    with Transaction(engine) as change:
+        features: list[Feature] = begin(change, slots, grouping)
+        if engine.slots.selection.forgets or not has_room(engine, grouping):
+            learn_as_records(engine, slots, features, source, None, grouping, times)
+        else:
+            feed_features(
+                engine, features, source.rows, partial(feed_columns, source, engine.has_digests)
+            )
+            if grouping is not None:
+                GroupRuns(engine, slots, source, grouping).learn(False)
+    engine.overall.settle()
+    for key in () if grouping is None else grouping.keys:
+        bank: Bank = engine.group(key)
+        if bank is not None:
+            bank.settle()
 
 
 def learn_sketches(
     engine: Engine, slots: list[Slot], rows: cython.longlong, feed: Callable[[list[Sketch]], None]
 ) -> None:
     """Let `feed` add a batch to the sketches of features that neither forget nor have groups."""
-    features: list[Feature] = admit_all(engine, slots)
+    change: Transaction
+    with Transaction(engine) as change:
+        feed_features(engine, begin(change, slots, None), rows, feed)
+
+
+def learn_in_order(
+    engine: Engine,
+    slots: list[Slot],
+    source: Columns,
+    target: Columns | None,
+    grouping: Grouping | None,
+    times: Any,
+) -> None:
+    """Learn each row exactly as if it were a record, and scale it into `target` if there is one."""
+    change: Transaction
+    with Transaction(engine) as change:
+        features: list[Feature] = begin(change, slots, grouping)
+        learn_as_records(engine, slots, features, source, target, grouping, times)
+
+
+@cython.cfunc
+def begin(change: Transaction, slots: list[Slot], grouping: Grouping | None) -> list[Feature]:
+    """Return the features of the overall bank."""
+    places: list[int] = change.admit(slots)
+    change.cover(None, places)
+    for key in () if grouping is None else grouping.keys:
+        if key is not None:
+            change.cover(key, places)
+    change.begin()
+    overall: Bank = change.engine.overall
+    return [overall.ensure(places[i], slots[i].rule) for i in range(len(slots))]
+
+
+@cython.cfunc
+def has_room(engine: Engine, grouping: Grouping | None) -> cython.bint:
+    return grouping is None or engine.has_room_for(grouping.keys)
+
+
+@cython.cfunc
+def learn_as_records(
+    engine: Engine,
+    slots: list[Slot],
+    features: list[Feature],
+    source: Columns,
+    target: Columns | None,
+    grouping: Grouping | None,
+    times: Any,
+) -> cython.void:
+    """Features do not bear on each other, so if the rows allow it each column goes on its own."""
+    if (
+        engine.needs_time
+        or not has_room(engine, grouping)
+        or (target is not None and (grouping is not None or engine.fills))
+    ):
+        learn_by_row(engine, slots, source, target, grouping, times)
+        return
+    adjacent: cython.bint = source.adjacent and (target is None or target.adjacent)
+    height = ADJACENT_ROWS if adjacent else GATHERED_ROWS
+    rows, before = range(source.rows), engine.overall.records
+    needs_gil: cython.bint = PaneWindow in map(type, features)
+    work = partial(sweep, LEARN, features, source, target, height, before, rows)
+    share_columns(work, source, 0 if needs_gil else 8)
+    engine.overall.records += source.rows
+    if grouping is not None:
+        GroupRuns(engine, slots, source, grouping).learn(True)
+
+
+@cython.cfunc
+def feed_features(
+    engine: Engine, features: list[Feature], rows: cython.longlong, feed: Any
+) -> cython.void:
     feature: Feature
     before = [feature.sketch.total for feature in features]
     feed([feature.sketch for feature in features])
+    if FilledFeature in map(type, features):
+        feed(
+            [
+                cython.cast(FilledFeature, feature).middle.sketch
+                if type(feature) is FilledFeature
+                else Extremes()
+                for feature in features
+            ]
+        )
     engine.overall.records += rows
-    total: float
-    for feature, total in zip(features, before, strict=True):
-        feature.seen += cython.cast(cython.longlong, feature.sketch.total - total)
-        feature.settle()
+    index: cython.Py_ssize_t
+    for index, feature in enumerate(features):
+        total: float = before[index]
+        feature.count_batch(cython.cast(cython.longlong, feature.sketch.total - total))
 
 
 def feed_columns(source: Columns, in_order: cython.bint, sketches: list[Sketch]) -> None:
@@ -82,13 +181,21 @@ def feed_columns(source: Columns, in_order: cython.bint, sketches: list[Sketch])
     parts: cython.Py_ssize_t = 1 if in_order else min(values // PART_VALUES, source.rows // 8192)
     parts -= parts % 8 if parts > 8 else 0  # So that 2, 4 or 8 threads finish together.
     if parts <= 1:
-        shares = split(source.count, thread_count(values * (8 if in_order else 1)))
-        run_all([partial(feed_sketches, source, sketches, height, rows, share) for share in shares])
+        share_columns(
+            partial(sweep, FEED, sketches, source, None, height, 0, rows),
+            source,
+            8 if in_order else 1,
+        )
         return
     sketch: Sketch
     copies = [[sketch.blank() for sketch in sketches] for _ in range(parts)]
     pairs = zip(copies, split(source.rows, parts), strict=True)
-    run_all([partial(feed_sketches, source, copy, height, share, columns) for copy, share in pairs])
+    run_all(
+        [
+            partial(sweep, FEED, copy, source, None, height, 0, share, columns)
+            for copy, share in pairs
+        ]
+    )
     for copy in copies:
         for sketch, part in zip(sketches, copy, strict=True):
             sketch.absorb(part)
@@ -110,63 +217,16 @@ def map_columns(
             shares = [range(rows.start * source.count, rows.stop * source.count) for rows in shares]
             source, target, mappings = flat_source, flat_target, [cycle]
             height = cycle.period * (1 + 2048 // cycle.period)
-    apply = partial(apply_mappings, source, target, mappings, inverse, height)
-    run_all([partial(apply, rows) for rows in shares])
+    work = partial(sweep, INVERT if inverse else APPLY, mappings, source, target, height, 0)
+    run_all([partial(work, rows, range(source.count)) for rows in shares])
 
 
-def learn_in_order(
+def map_groups(
     engine: Engine,
     slots: list[Slot],
     source: Columns,
-    target: Columns | None,
-    grouping: Grouping | None,
-    times: Any,
+    target: Columns,
+    grouping: Grouping,
+    inverse: cython.bint,
 ) -> None:
-    """Learn each row exactly as if it were a record, and scale it into `target` if there is one."""
-    features: list[Any] = admit_all(engine, slots)
-    width: cython.Py_ssize_t = source.count
-    height: cython.Py_ssize_t = max(8, 4096 // max(width, 1)) | 1  # Odd, to spread over the cache.
-    scratch = np.empty(height * width + 1)
-    tile: cython.p_double = doubles(scratch)
-    clock: cython.p_double = cython.NULL if times is None else doubles(times)
-    overall: Bank = engine.overall
-    first: cython.Py_ssize_t = 0
-    row: cython.Py_ssize_t
-    column: cython.Py_ssize_t
-    while first < source.rows:
-        length: cython.Py_ssize_t = min(height, source.rows - first)
-        for column in range(width):
-            source.read(column, first, length, tile + column * height)
-        for row in range(length):
-            overall.tick(-INFINITY if times is None else clock[first + row])
-            key = None if grouping is None else grouping.keys[grouping.codes[first + row]]
-            group: Bank | None = None if key is None else engine.learning_group(key)
-            for column in range(width):
-                value: float = tile[column * height + row]
-                if isfinite(value):
-                    cython.cast(Feature, features[column]).learn(value, overall)
-                    if group is not None:
-                        slot: Slot = slots[column]
-                        group.ensure(slot.index, slot.rule).learn(value, group)
-            for column in range(0 if target is None else width):
-                value = tile[column * height + row]
-                if group is None:
-                    value = cython.cast(Feature, features[column]).apply(value, overall)
-                else:
-                    value = engine.mapping_for(slots[column], group, False).apply(value)
-                tile[column * height + row] = value
-        if target is not None:
-            for column in range(width):
-                target.write(column, first, length, tile + column * height)
-        first += length
-
-
-def settle_banks(engine: Engine, grouping: Grouping | None) -> None:
-    """Bring the mappings of the overall bank, and of these groups, up to date."""
-    keys = [] if grouping is None else grouping.keys
-    bank: Bank
-    for bank in [engine.overall, *[engine.group(key) for key in keys]]:
-        if bank is not None:
-            for feature in bank.features:
-                if feature is not None:
-                    cython.cast(Feature, feature).settle()
+    GroupRuns(engine, slots, source, grouping).transform(target, inverse)

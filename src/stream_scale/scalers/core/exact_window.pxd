@@ -1,25 +1,36 @@
 cimport cython
 
-from stream_scale.scalers.core.features cimport Clock, Feature
+from stream_scale.scalers.core.clock cimport Clock
+from stream_scale.scalers.core.features cimport Feature, follow
+from stream_scale.scalers.core.recent_values cimport RecentValues
 from stream_scale.scalers.core.rules cimport Rule
-from stream_scale.sketches.memory cimport doubles, pack
-from stream_scale.sketches.sketch cimport Sketch
+from stream_scale.sketches.journal cimport Journal
+from stream_scale.sketches.memory cimport doubles
+from stream_scale.sketches.sketch cimport FLAT_SIZE, FlatSketch, Sketch
 
 @cython.no_gc
 cdef class ExactWindow(Feature):
-    cdef object ring
-    cdef double* values
-    cdef long long length, capacity, written, edge, block, prefix_end, run_index
-    cdef Sketch prefix
-    cdef list coarse, fine
+    cdef RecentValues recent
+    cdef long long length, block_end, split, prefix_end, run, room
+    cdef FlatSketch prefix
+    cdef object storage
+    cdef double* states
     cdef Py_ssize_t learn(self, double value, Clock clock) except -1
+    cdef Py_ssize_t learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1 nogil
     cdef Sketch current(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
     cdef dict state(self, Clock clock)
     cdef void load(self, dict state, Clock clock)
+    cdef Py_ssize_t retrace(self, Journal journal) except -1
     @cython.final
-    cdef Py_ssize_t _skip_to(self, long long records) except -1
+    cdef inline void _enter(self, long long records) noexcept nogil
     @cython.final
-    cdef Sketch _suffix(self, long long start)
+    cdef void _forget_caches(self) noexcept nogil
     @cython.final
-    cdef Py_ssize_t _extend(self, Sketch sketch, long long place) except -1
+    cdef inline Py_ssize_t _catch_up(self) except -1 nogil
+    @cython.final
+    cdef inline double* _suffix(self) except NULL nogil
+    @cython.final
+    cdef Py_ssize_t _build(self, long long depth) except -1 nogil
+    @cython.final
+    cdef Py_ssize_t _reserve(self, long long room) except -1

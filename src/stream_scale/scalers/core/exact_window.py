@@ -1,8 +1,8 @@
 """An exact window of the last records, built on merges and never on subtraction.
 
 The stream is cut into blocks as long as the window, so the window is the end of the previous block
-plus the start of this one. A ring holds the raw values, NaN where a record had none. The sketches
-of both parts are caches of the ring: their bits do not depend on when they were asked for.
+plus the start of this one. The sketches of both parts are caches of the values: their bits do not
+depend on when they were asked for.
 """
 
 from __future__ import annotations
@@ -11,52 +11,82 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import NAN
+from cython.cimports.libc.math import isfinite
 
-from stream_scale.sketches.memory import unpack
+from stream_scale.scalers.core.recent_values import read_values
 
 if not cython.compiled:
-    from stream_scale.scalers.core.features import Clock, Feature
+    from stream_scale.scalers.core.clock import Clock
+    from stream_scale.scalers.core.features import Feature, follow
+    from stream_scale.scalers.core.recent_values import RecentValues
     from stream_scale.scalers.core.rules import Rule
-    from stream_scale.sketches.memory import doubles, pack
-    from stream_scale.sketches.sketch import Sketch
+    from stream_scale.sketches.journal import Journal
+    from stream_scale.sketches.memory import doubles
+    from stream_scale.sketches.sketch import FLAT_SIZE, FlatSketch, Sketch
 
-# The previous block keeps one sketch per run of this many records, and one per record only in the
-# run that the window starts in. That takes about 10 bytes a record.
+# The previous block keeps one state for each run of this many entries, counted from its end, and
+# one for each entry only in the run that the window starts in. That takes about 10 bytes a record.
 RUN = cython.declare(cython.const_longlong, 32)
 
 
 class ExactWindow(Feature):
-    values: cython.p_double
+    """The entries before `split` are the previous block's. `prefix` has those up to `prefix_end`.
+
+    `states` holds the fine states of run `run`, and then the coarse ones.
+    """
+
+    states: cython.p_double
 
     def __init__(self, rule: Rule) -> None:
         Feature.__init__(self, rule)
-        self.length = cython.cast(cython.longlong, rule.window)
-        self.ring = np.empty(0)
-        self.capacity = self.written = self.prefix_end = 0
-        self.edge = 0  # The ring's place for the next record.
-        self.block = self.run_index = -1
-        self.prefix = rule.empty.blank()
-        self.coarse: list[Any] = []
-        self.fine: list[Any] = []
+        self.length, self.recent = cython.cast(cython.longlong, rule.window), RecentValues()
+        self.block_end = self.split = self.prefix_end = self.room = 0
+        self.run = -1
+        self.prefix = cython.cast(FlatSketch, rule.empty.blank())
 
     def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
-        self._skip_to(clock.records)
-        self.values[(self.edge or self.length) - 1] = value
+        self._enter(clock.records)
         self.seen += 1
+        return self.recent.append(clock.records - 1, value)
+
+    def learn_run(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        before: cython.longlong,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        heads = cython.declare(cython.longlong[256])  # type: ignore[misc, valid-type]
+        bases = cython.declare(cython.p_double[256])  # type: ignore[type-arg, valid-type]
+        done: cython.Py_ssize_t = 0
+        index: cython.Py_ssize_t
+        while done < length:
+            self._enter(before + done + 1)
+            span: cython.Py_ssize_t = min(min(length - done, 256), self.block_end - before - done)
+            last_head: cython.longlong = self.recent.tail + 2 * span
+            if into != cython.NULL:
+                self._catch_up()
+                self._suffix()
+                if self.run:
+                    last_head = self.split - self.run * RUN
+            span = self.recent.slide(
+                values + done, span, before + done, self.length, last_head, heads
+            )
+            for index in range(span):
+                self.seen += isfinite(values[done + index]) != 0
+            if into != cython.NULL:
+                for index in range(span):
+                    depth: cython.longlong = max(self.split - heads[index], 0)
+                    bases[index] = self.states + (depth - self.run * RUN) * FLAT_SIZE
+                follow(self.rule, self.prefix, values + done, span, 1, bases, into + done)
+                self.prefix_end = self.recent.tail
+            done += span
         return 0
 
     def current(self, clock: Clock) -> Sketch:
-        self._skip_to(clock.records)
-        edge: cython.longlong = self.edge
-        block: cython.longlong = self.written - edge  # Where this block starts.
-        if block != self.block:
-            self.block, self.prefix_end, self.run_index = block, 0, -1
-            self.prefix.assign(self.rule.empty)
-        while self.prefix_end < edge:
-            self._extend(self.prefix, self.prefix_end)
-            self.prefix_end += 1
-        self.sketch.assign(self._suffix(edge) if block else self.rule.empty)
+        self._enter(clock.records)
+        self._catch_up()
+        cython.cast(FlatSketch, self.sketch).fetch(self._suffix())
         self.sketch.absorb(self.prefix)
         return self.sketch
 
@@ -64,56 +94,77 @@ class ExactWindow(Feature):
         return self.rule.apply(self.current(clock), x)
 
     def state(self, clock: Clock) -> dict[str, Any]:
-        self._skip_to(clock.records)
-        return {"ring": pack(self.values, min(clock.records, self.length))}
+        self._enter(clock.records)
+        return self.recent.state()
 
     def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
-        ring = unpack(state["ring"])
-        if len(ring) != min(clock.records, self.length):
-            raise ValueError("a window has the wrong length")
-        self.ring, self.values, self.capacity = ring, doubles(ring), len(ring)
-        self.written, self.edge = clock.records, clock.records % self.length
+        values, records = read_values(state, clock.records, self.length)
+        if not np.isfinite(values).all():
+            raise ValueError("a window holds a value that is not finite")
+        data: cython.p_double = doubles(values)
+        numbers: cython.p_longlong = cython.cast(cython.p_longlong, doubles(records))
+        index: cython.Py_ssize_t
+        for index in range(len(values)):
+            self._enter(numbers[index] + 1)
+            self.recent.append(numbers[index], data[index])
 
-    def _skip_to(self, records: cython.longlong) -> cython.Py_ssize_t:
-        """Mark the records up to this count, which the feature has not seen, as having no value."""
-        if self.capacity < min(records, self.length):
-            capacity: cython.longlong = min(2 * records, self.length)
-            self.ring = np.concatenate([self.ring, np.full(capacity - self.capacity, NAN)])
-            self.values, self.capacity = doubles(self.ring), capacity
-        if records - self.written > self.length:
-            self.written = records - self.length
-            self.edge = self.written % self.length
-        while self.written < records:
-            self.values[self.edge] = NAN
-            self.written += 1
-            self.edge = self.edge + 1 if self.edge + 1 < self.length else 0
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        self.seen, self.split = journal.count(self.seen), journal.count(self.split)
+        self.block_end = journal.count(self.block_end)
+        if journal.rewinding:
+            self._forget_caches()
+        return self.recent.retrace(journal)
+
+    def _enter(self, records: cython.longlong) -> cython.void:
+        """Move the window to end with this count of records, before the last one is added."""
+        if records > self.block_end:
+            self.block_end = records + self.length - 1 - (records - 1) % self.length
+            self.split = self.recent.tail
+            self._forget_caches()
+        self.recent.drop_before(records - self.length)
+
+    def _forget_caches(self) -> cython.void:
+        self.prefix_end, self.run = -1, -1
+
+    def _catch_up(self) -> cython.Py_ssize_t:
+        if self.prefix_end < 0:
+            empty = cython.declare(cython.double[5])
+            cython.cast(FlatSketch, self.rule.empty).store(empty)
+            self.prefix.fetch(empty)
+            self.prefix_end = self.split
+        start: cython.longlong = max(self.prefix_end, self.recent.head)
+        self.prefix_end = self.recent.tail
+        return self.prefix.add_each(self.recent.at(start), self.prefix_end - start)
+
+    def _suffix(self) -> cython.p_double:
+        """The state of what is left of the previous block, learned from its end backwards."""
+        depth: cython.longlong = max(self.split - self.recent.head, 0)
+        if depth // RUN != self.run:
+            self._build(depth)
+        place: cython.Py_ssize_t = depth % RUN
+        return self.states + place * FLAT_SIZE
+
+    def _build(self, depth: cython.longlong) -> cython.Py_ssize_t:
+        run: cython.longlong = depth // RUN
+        if self.run < 0:
+            needed: cython.longlong = RUN + run + 1 if run else depth + 1
+            if not needed <= self.room <= 2 * needed + RUN:
+                with cython.gil:
+                    self._reserve(needed)
+        coarse: cython.p_double = self.states + RUN * FLAT_SIZE if run else self.states
+        if self.run < 0 or run == 0:
+            cython.cast(FlatSketch, self.rule.empty).store(coarse)
+            cython.cast(FlatSketch, self.sketch).fetch(coarse)
+            end: cython.p_double = self.recent.at(self.split)
+            cython.cast(FlatSketch, self.sketch).trail(end, run, RUN, coarse + FLAT_SIZE)
+        cython.cast(FlatSketch, self.sketch).fetch(coarse + run * FLAT_SIZE)
+        cython.cast(FlatSketch, self.sketch).store(self.states)
+        end = self.recent.at(self.split - run * RUN)
+        cython.cast(FlatSketch, self.sketch).trail(end, depth % RUN, 1, self.states + FLAT_SIZE)
+        self.run = run
         return 0
 
-    def _suffix(self, start: cython.longlong) -> Sketch:
-        """The sketch of the previous block from `start` on, learned from its end backwards."""
-        run: cython.longlong = start // RUN
-        place: cython.longlong
-        if run != self.run_index:
-            if not self.fine:
-                self.fine = [self.rule.empty.blank() for _ in range(min(RUN, self.length))]
-                self.coarse = [self.rule.empty.blank() for _ in range(self.length // RUN + 1)]
-            behind: Sketch = self.rule.empty
-            if self.run_index < 0:  # A new block: coarse[r] is everything after run r.
-                behind = behind.blank()
-                cython.cast(Sketch, self.coarse[(self.length - 1) // RUN]).assign(behind)
-                for place in range(self.length - 1, (run + 1) * RUN - 1, -1):
-                    self._extend(behind, place)
-                    if place % RUN == 0:
-                        cython.cast(Sketch, self.coarse[place // RUN - 1]).assign(behind)
-            behind = self.coarse[run]
-            for place in range(min((run + 1) * RUN, self.length) - 1, start - 1, -1):
-                sketch: Sketch = cython.cast(Sketch, self.fine[place % RUN])
-                sketch.assign(behind)
-                self._extend(sketch, place)
-                behind = sketch
-            self.run_index = run
-        return cython.cast(Sketch, self.fine[start % RUN])
-
-    def _extend(self, sketch: Sketch, place: cython.longlong) -> cython.Py_ssize_t:
-        value: float = self.values[place]
-        return sketch.add(value) if value == value else 0
+    def _reserve(self, room: cython.longlong) -> cython.Py_ssize_t:
+        self.storage = np.empty(room * FLAT_SIZE)
+        self.states, self.room = doubles(self.storage), room
+        return 0

@@ -1,15 +1,11 @@
 cimport cython
 
 from stream_scale.mappings.mapping cimport Mapping
+from stream_scale.scalers.core.clock cimport Clock
 from stream_scale.scalers.core.rules cimport Rule
+from stream_scale.sketches.journal cimport Journal
 from stream_scale.sketches.moments cimport Moments
-from stream_scale.sketches.sketch cimport Sketch
-from stream_scale.sketches.tdigest cimport TDigest
-
-cdef class Clock:
-    cdef readonly long long records
-    cdef double time, latest
-    cdef void tick(self, double time) noexcept
+from stream_scale.sketches.sketch cimport FlatSketch, Sketch
 
 @cython.no_gc
 cdef class Feature:
@@ -17,41 +13,44 @@ cdef class Feature:
     cdef Sketch sketch
     cdef long long seen
     cdef Py_ssize_t learn(self, double value, Clock clock) except -1
+    cdef Py_ssize_t learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1 nogil
+    cdef Py_ssize_t learn_batch(self, double* values, Py_ssize_t length) except -1
+    cdef void count_batch(self, long long added)
+    cdef void absorb(self, Feature other, Clock clock)
     cdef void settle(self)
     cdef Sketch current(self, Clock clock)
     cdef bint is_empty(self, Clock clock) except -1
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
     cdef Mapping lasting(self, Clock clock)
+    cdef double fill(self, Clock clock, bint final) except? -7
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
     cdef void load(self, dict state, Clock clock)
-
-@cython.no_gc
-cdef class ScheduledFeature(Feature):
-    cdef Mapping mapping
-    cdef Py_ssize_t learn(self, double value, Clock clock) except -1
-    cdef void settle(self)
-    cdef Mapping working(self, Clock clock)
-    cdef double apply(self, double x, Clock clock) except? -7
-    cdef Mapping lasting(self, Clock clock)
+    cdef Py_ssize_t retrace(self, Journal journal) except -1
 
 @cython.no_gc
 cdef class FadingFeature(Feature):
     cdef long long last
     cdef double retention
     cdef Py_ssize_t learn(self, double value, Clock clock) except -1
+    cdef Py_ssize_t learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1 nogil
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
     cdef void load(self, dict state, Clock clock)
+    cdef Py_ssize_t retrace(self, Journal journal) except -1
+    @cython.final
+    cdef inline void _fade_to(self, long long records) noexcept nogil
 
 @cython.no_gc
 cdef class FixedFeature(Feature):
     cdef Mapping mapping
+    cdef double filler
     cdef bint is_empty(self, Clock clock) except -1
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
     cdef Mapping lasting(self, Clock clock)
+    cdef double fill(self, Clock clock, bint final) except? -7
     cdef dict describe(self, Clock clock)
 
-cdef bint refit_is_due(TDigest digest, long long seen, double held) noexcept
+cdef void follow(Rule rule, FlatSketch sketch, double* values, Py_ssize_t length, double keep, double** bases, double* into) noexcept nogil

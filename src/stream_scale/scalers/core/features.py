@@ -5,27 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import INFINITY, exp2
+from cython.cimports.libc.math import NAN, exp2, isfinite
+
+from stream_scale.sketches.stored import whole
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
+    from stream_scale.scalers.core.clock import Clock
     from stream_scale.scalers.core.rules import Rule
+    from stream_scale.sketches.journal import Journal
     from stream_scale.sketches.moments import Moments
-    from stream_scale.sketches.sketch import Sketch
-    from stream_scale.sketches.tdigest import TDigest
-
-
-class Clock:
-    """Where a stream stands: its records, the time of the last one, and the latest time so far."""
-
-    def __init__(self) -> None:
-        self.records = 0
-        self.time = self.latest = -INFINITY
-
-    def tick(self, time: float) -> cython.void:
-        """Count a record, before its values are learned."""
-        self.records += 1
-        self.time, self.latest = time, max(self.latest, time)
+    from stream_scale.sketches.sketch import FlatSketch, Sketch
 
 
 class Feature:
@@ -39,6 +29,53 @@ class Feature:
         """Learn the finite value of the record that `clock` just counted."""
         self.seen += 1
         return self.sketch.add(value)
+
+    def learn_run(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        before: cython.longlong,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        """Learn the values of the records that follow the first `before`, as `learn` would.
+
+        Unless `into` is NULL, scale each into it just after. Needs no GIL.
+        """
+        total: float = self.sketch.total
+        if into == cython.NULL or self.rule.has_digest:
+            self.sketch.add_each(values, length)
+        else:
+            follow(
+                self.rule,
+                cython.cast(FlatSketch, self.sketch),
+                values,
+                length,
+                1,
+                cython.NULL,
+                into,
+            )
+        self.seen += cython.cast(cython.longlong, self.sketch.total - total)
+        index: cython.Py_ssize_t
+        for index in range(length if into != cython.NULL and self.rule.has_digest else 0):
+            into[index] = NAN  # A profile scales nothing.
+        return 0
+
+    def learn_batch(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Learn values in any order. Only for a feature that does not forget."""
+        total: float = self.sketch.total
+        self.sketch.add_many(values, length)
+        self.count_batch(cython.cast(cython.longlong, self.sketch.total - total))
+        return 0
+
+    def count_batch(self, added: cython.longlong) -> cython.void:
+        """Count values that were given straight to the sketch."""
+        self.seen += added
+        self.settle()
+
+    def absorb(self, other: Feature, clock: Clock) -> cython.void:
+        """Add what another feature holds now, by its own clock."""
+        self.sketch.absorb(other.current(clock))
+        self.count_batch(other.seen)
 
     def settle(self) -> cython.void:
         """Bring the working mapping up to date with everything learned."""
@@ -62,6 +99,10 @@ class Feature:
         """The working mapping, as an object that nothing will overwrite."""
         return self.rule.fit(self.current(clock))
 
+    def fill(self, clock: Clock, final: cython.bint) -> float:
+        """The raw value for a gap, or NaN. A `final` one is fitted on everything learned."""
+        return self.rule.fill
+
     def describe(self, clock: Clock) -> dict[str, Any]:
         sketch: Sketch = self.current(clock)
         counts = {"count": sketch.count, "missing": max(clock.records - self.seen, 0)}
@@ -73,38 +114,9 @@ class Feature:
     def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
         self.sketch.load(state["sketch"])
 
-
-class ScheduledFeature(Feature):
-    """A digest, whose working mapping follows a schedule and is fitted only when asked for."""
-
-    mapping: Mapping | None
-
-    def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
-        digest: TDigest = cython.cast(TDigest, self.sketch)
-        self.seen += 1
-        digest.add(value)
-        if refit_is_due(digest, self.seen, digest.total):
-            self.settle()
-        return 0
-
-    def settle(self) -> cython.void:
-        digest: TDigest = cython.cast(TDigest, self.sketch)
-        digest.settled, self.mapping = digest.buffered, None
-
-    def working(self, clock: Clock) -> Mapping:
-        if self.mapping is None:
-            digest: TDigest = cython.cast(TDigest, self.sketch)
-            if digest.settled != digest.buffered:
-                digest = TDigest()
-                digest.absorb_settled(cython.cast(TDigest, self.sketch))
-            self.mapping = self.rule.fit(digest)
-        return self.mapping
-
-    def apply(self, x: float, clock: Clock) -> float:
-        return self.working(clock).apply(x) if self.mapping is None else self.mapping.apply(x)
-
-    def lasting(self, clock: Clock) -> Mapping:
-        return self.working(clock)
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        self.seen = journal.count(self.seen)
+        return self.sketch.retrace(journal)
 
 
 class FadingFeature(Feature):
@@ -115,12 +127,41 @@ class FadingFeature(Feature):
         self.last, self.retention = 0, exp2(-1 / rule.half_life)
 
     def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
-        gap: cython.longlong = clock.records - self.last
-        share: float = self.retention if gap == 1 else exp2(-gap / self.rule.half_life)
-        cython.cast(Moments, self.sketch).fade(share)
-        self.last = clock.records
+        self._fade_to(clock.records)
         self.seen += 1
         return self.sketch.add(value)
+
+    def learn_run(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        before: cython.longlong,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        start: cython.Py_ssize_t = 0
+        while start < length:
+            stop: cython.Py_ssize_t = start + 1
+            keep: float = 1
+            if isfinite(values[start]) and self.last == before + start:
+                while stop < length and isfinite(values[stop]):
+                    stop += 1
+                keep, self.last = self.retention, before + stop
+                self.seen += stop - start
+            elif isfinite(values[start]):
+                self._fade_to(before + stop)
+                self.seen += 1
+            out: cython.p_double = cython.NULL if into == cython.NULL else into + start
+            follow(
+                self.rule,
+                cython.cast(FlatSketch, self.sketch),
+                values + start,
+                stop - start,
+                keep,
+                cython.NULL,
+                out,
+            )
+            start = stop
+        return 0
 
     def describe(self, clock: Clock) -> dict[str, Any]:
         return Feature.describe(self, clock) | {"count": self.seen}
@@ -130,14 +171,24 @@ class FadingFeature(Feature):
 
     def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
         self.sketch.load(state["sketch"])
-        self.last = state["last"]
+        self.last = whole(state["last"], clock.records)
+
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        self.last = journal.count(self.last)
+        return Feature.retrace(self, journal)
+
+    def _fade_to(self, records: cython.longlong) -> cython.void:
+        gap: cython.longlong = records - self.last
+        share: float = self.retention if gap == 1 else exp2(-gap / self.rule.half_life)
+        cython.cast(Moments, self.sketch).fade(share)
+        self.last = records
 
 
 class FixedFeature(Feature):
     """A frozen mapping."""
 
-    def __init__(self, rule: Rule, mapping: Mapping, seen: cython.longlong) -> None:
-        self.rule, self.mapping, self.seen = rule, mapping, seen
+    def __init__(self, rule: Rule, mapping: Mapping, seen: cython.longlong, filler: float) -> None:
+        self.rule, self.mapping, self.seen, self.filler = rule, mapping, seen, filler
 
     def is_empty(self, clock: Clock) -> cython.bint:
         return False
@@ -151,17 +202,29 @@ class FixedFeature(Feature):
     def lasting(self, clock: Clock) -> Mapping:
         return self.mapping
 
+    def fill(self, clock: Clock, final: cython.bint) -> float:
+        return self.filler
+
     def describe(self, clock: Clock) -> dict[str, Any]:
         counts = {"count": self.seen, "missing": max(clock.records - self.seen, 0)}
         return {"scaler": self.rule.kind} | counts | self.mapping.describe()
 
 
-def refit_is_due(digest: TDigest, seen: cython.longlong, held: float) -> cython.bint:
-    """After each of the first 256 values, and then before the data has grown by an eighth.
-
-    Also when `digest` has just flushed, and at a flat feature's first outlier.
-    """
-    if seen <= 256 or digest.buffered == 0 or digest.just_began_to_vary():
-        return True
-    stride: cython.longlong = seen & -seen  # The greatest power of two that divides `seen`.
-    return 16 * stride > held
+def follow(
+    rule: Rule,
+    sketch: FlatSketch,
+    values: cython.p_double,
+    length: cython.Py_ssize_t,
+    keep: float,
+    bases: cython.pointer[cython.p_double],
+    into: cython.p_double,
+) -> cython.void:
+    """Learn each value and then scale it, unless `into` is NULL. See `FlatSketch.trace`."""
+    firsts = cython.declare(cython.double[256])
+    seconds = cython.declare(cython.double[256])
+    done: cython.Py_ssize_t
+    for done in range(0, length, 256):
+        block: cython.Py_ssize_t = min(length - done, 256)
+        sketch.trace(values + done, block, keep, bases, firsts, seconds)
+        if into != cython.NULL:
+            rule.apply_each(firsts, seconds, values + done, block, into + done)

@@ -14,68 +14,62 @@ if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.mappings.norms import normalize, normalize_tile
     from stream_scale.scalers.core.columns import Columns
+    from stream_scale.scalers.core.features import Feature
     from stream_scale.sketches.memory import doubles
     from stream_scale.sketches.sketch import Sketch
 
-
-def feed_sketches(
-    source: Columns, sketches: list[Sketch], height: cython.Py_ssize_t, rows: range, columns: range
-) -> None:
-    """Give part of a batch to its columns' sketches, `height` rows at a time."""
-    scratch = np.empty(min(height, len(rows)) + 1)
-    tile: cython.p_double = doubles(scratch)
-    targets = cython.declare(cython.p_void[16])
-    first_row: cython.Py_ssize_t = rows.start
-    end_row: cython.Py_ssize_t = rows.stop
-    first: cython.Py_ssize_t
-    place: cython.Py_ssize_t
-    for first in range(columns.start, columns.stop, 16):
-        width: cython.Py_ssize_t = min(16, columns.stop - first)
-        for place in range(width):
-            targets[place] = cython.cast(cython.p_void, sketches[first + place])
-        row: cython.Py_ssize_t = first_row
-        with cython.nogil:
-            while row < end_row:
-                length: cython.Py_ssize_t = min(height, end_row - row)
-                for place in range(width):
-                    values: cython.p_double = source.place(first + place, row, tile)
-                    source.read(first + place, row, length, values)
-                    cython.cast(Sketch, targets[place]).add_many(values, length)
-                row += length
+# What a sweep has each column's worker do: a sketch, a feature, and twice a mapping.
+FEED, LEARN, APPLY, INVERT = range(4)
 
 
-def apply_mappings(
+def sweep(
+    job: cython.Py_ssize_t,
+    workers: list[Any],
     source: Columns,
-    target: Columns,
-    mappings: list[Mapping],
-    inverse: cython.bint,
+    target: Columns | None,
     height: cython.Py_ssize_t,
+    before: cython.longlong,
     rows: range,
+    columns: range,
 ) -> None:
+    """Do a job on part of a batch, in tiles of `height` rows. `before` records came before it."""
     scratch = np.empty(min(height, len(rows)) + 1)
     tile: cython.p_double = doubles(scratch)
     chosen = cython.declare(cython.p_void[16])
+    feeds: cython.bint = job == FEED
+    learns: cython.bint = job == LEARN
+    inverts: cython.bint = job == INVERT
     first_row: cython.Py_ssize_t = rows.start
     end_row: cython.Py_ssize_t = rows.stop
+    end_column: cython.Py_ssize_t = columns.stop
     first: cython.Py_ssize_t
     place: cython.Py_ssize_t
-    for first in range(0, source.count, 16):
-        width: cython.Py_ssize_t = min(16, source.count - first)
+    for first in range(columns.start, end_column, 16):
+        width: cython.Py_ssize_t = min(16, end_column - first)
         for place in range(width):
-            chosen[place] = cython.cast(cython.p_void, mappings[first + place])
+            chosen[place] = cython.cast(cython.p_void, workers[first + place])
         row: cython.Py_ssize_t = first_row
         with cython.nogil:
             while row < end_row:
                 length: cython.Py_ssize_t = min(height, end_row - row)
                 for place in range(width):
                     values: cython.p_double = source.place(first + place, row, tile)
-                    into: cython.p_double = target.place(first + place, row, tile)
+                    into: cython.p_double = cython.NULL
+                    if target is not None:
+                        into = target.place(first + place, row, tile)
                     source.read(first + place, row, length, values)
-                    if inverse:
+                    if feeds:
+                        cython.cast(Sketch, chosen[place]).add_many(values, length)
+                    elif learns:
+                        cython.cast(Feature, chosen[place]).learn_run(
+                            values, length, before + row, into
+                        )
+                    elif inverts:
                         cython.cast(Mapping, chosen[place]).invert_many(values, length, into)
                     else:
                         cython.cast(Mapping, chosen[place]).apply_many(values, length, into)
-                    target.write(first + place, row, length, into)
+                    if target is not None:
+                        target.write(first + place, row, length, into)
                 row += length
 
 

@@ -2,64 +2,223 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import INFINITY, NAN, floor
+from cython.cimports.libc.math import INFINITY, NAN, floor, isfinite
+
+from stream_scale.sketches.stored import finite
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
-    from stream_scale.scalers.core.features import Clock, Feature, refit_is_due
+    from stream_scale.scalers.core.clock import Clock
+    from stream_scale.scalers.core.features import Feature, follow
     from stream_scale.scalers.core.rules import Rule
-    from stream_scale.sketches.sketch import Sketch
+    from stream_scale.scalers.core.scheduled import ScheduledFeature
+    from stream_scale.scalers.core.timeline import Track
+    from stream_scale.sketches.journal import Journal
+    from stream_scale.sketches.sketch import FlatSketch, Sketch
     from stream_scale.sketches.tdigest import TDigest
 
+MOST_PANES = 17
 
-class PaneWindow(Feature):
+
+class PaneWindow(ScheduledFeature):
     """Every pane that overlaps the window counts whole.
 
-    A late record joins its own pane. If that pane is gone, it is counted as late and not learned.
+    With a `track` the window is by time, and a `TimeWindow` chooses each value's pane. Without one
+    it is by count. Only panes that are digests follow the schedule.
     """
 
     open: Sketch  # The pane that was written last.
     closed: Sketch | None  # A cache: the merge of the other panes, while the open one is newest.
-    mapping: Mapping | None
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, track: Track | None = None) -> None:
         Feature.__init__(self, rule)
-        self.panes: dict[float, Sketch] = {}
-        self.width = rule.window / 8 if rule.by_time else max(floor(rule.window / 8), 1.0)
-        self.first, self.open_id = -INFINITY, NAN
-        self.held, self.late = 0.0, 0
+        self.panes: list[tuple[float, Sketch]] = []  # Oldest first. Replaced, and never changed.
+        self.track, self.width = track, max(floor(rule.window / 8), 1.0)
+        self.first, self.open_id, self.held = -INFINITY, NAN, 0.0
 
     def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
-        self._expire(clock)
-        self.seen += 1
-        pane_id: float = floor(
-            (clock.time if self.rule.by_time else clock.records - 1) / self.width
-        )
-        if pane_id < self.first:
-            self.late += 1
-            return 0
+        self.expire(clock.records)
+        return self.put(floor((clock.records - 1) / self.width), value)
+
+    def learn_run(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        before: cython.longlong,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        with cython.gil:
+            return self._learn_run(values, length, before, into)
+
+    def _learn_run(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        before: cython.longlong,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        done: cython.Py_ssize_t = 0
+        while done < length:  # In spans that neither open nor expire a pane.
+            self.expire(before + done + 1)
+            pane_id: float = floor((before + done) / self.width)
+            end: float = min(
+                (pane_id + 1) * self.width, (self.first + 1) * self.width + self.rule.window - 1
+            )
+            stop: cython.Py_ssize_t = min(length, cython.cast(cython.Py_ssize_t, end) - before)
+            stop = max(stop, done + 1)
+            out: cython.p_double = cython.NULL if into == cython.NULL else into + done
+            self.put_run(pane_id, values + done, stop - done, out)
+            done = stop
+        return 0
+
+    def put(self, pane_id: float, value: float) -> cython.Py_ssize_t:
         if pane_id != self.open_id:
-            if pane_id not in self.panes:
-                self.panes[pane_id] = self.rule.empty.blank()
-            self.open, self.open_id, self.closed = self.panes[pane_id], pane_id, None
-        self.open.add(value)
+            self._open(pane_id)
+        if self.rule.costly:
+            self.take(cython.cast(TDigest, self.open), self.held - self.open.total, value)
+        else:
+            self.open.add(value)
+            self.seen += 1
         self.held += 1
-        if self.rule.costly and refit_is_due(cython.cast(TDigest, self.open), self.seen, self.held):
-            self.settle()
+        return 0
+
+    def put_run(
+        self,
+        pane_id: float,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        """Like `put` for each finite value. Unless `into` is NULL, scale each just after."""
+        scales: cython.bint = into != cython.NULL
+        done: cython.Py_ssize_t = 0
+        # One at a time until the pane is open, and until the others' merge is cached if it can be.
+        while done < length and (
+            pane_id != self.open_id or (scales and not self.rule.costly and self.closed is None)
+        ):
+            value: float = values[done]
+            if isfinite(value):
+                self.put(pane_id, value)
+            if scales:
+                into[done] = self.scale(value)
+            done += 1
+        if done == length:
+            return 0
+        total: float = self.open.total
+        values, length, into = values + done, length - done, into + done if scales else into
+        if self.rule.costly:
+            self.take_run(cython.cast(TDigest, self.open), self.held - total, values, length, into)
+        else:
+            if scales:
+                base = cython.declare(cython.double[5])
+                bases = cython.declare(cython.p_double[256])  # type: ignore[type-arg, valid-type]
+                cython.cast(FlatSketch, self.closed).store(base)
+                for done in range(min(length, 256)):
+                    bases[done] = base
+                follow(
+                    self.rule, cython.cast(FlatSketch, self.open), values, length, 1, bases, into
+                )
+            else:
+                self.open.add_each(values, length)
+            self.seen += cython.cast(cython.longlong, self.open.total - total)
+        self.held += self.open.total - total
         return 0
 
     def settle(self) -> cython.void:
         self.mapping = None
-        pane: TDigest
         if self.rule.costly:
-            for pane in cython.cast(dict, self.panes).values():
-                pane.settled = pane.buffered
+            for _, pane in self.panes:
+                cython.cast(TDigest, pane).settled = cython.cast(TDigest, pane).buffered
+
+    def refit(self) -> cython.void:
+        merged: TDigest = TDigest()
+        for _, pane in self.panes:
+            merged.absorb_settled(cython.cast(TDigest, pane))
+        self.mapping = self.rule.fit(merged)
 
     def current(self, clock: Clock) -> Sketch:
-        self._expire(clock)
+        self.expire(clock.records)
+        return self._merged()
+
+    def is_empty(self, clock: Clock) -> cython.bint:
+        self.expire(clock.records)
+        return self.held == 0
+
+    def working(self, clock: Clock) -> Mapping:
+        self.expire(clock.records)
+        if self.rule.costly:
+            return ScheduledFeature.working(self, clock)
+        return self.rule.fit_briefly(self._merged())
+
+    def apply(self, x: float, clock: Clock) -> float:
+        self.expire(clock.records)
+        return self.scale(x)
+
+    def scale(self, x: float) -> float:
+        if not self.rule.costly:
+            return self.rule.apply(self._merged(), x)
+        if self.mapping is None:
+            self.refit()
+        return cython.cast(Mapping, self.mapping).apply(x)
+
+    def lasting(self, clock: Clock) -> Mapping:
+        return self.working(clock) if self.rule.costly else self.rule.fit(self.current(clock))
+
+    def state(self, clock: Clock) -> dict[str, Any]:
+        self.expire(clock.records)
+        return {"panes": [[pane_id, pane.state()] for pane_id, pane in self.panes]}
+
+    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
+        if len(state["panes"]) > MOST_PANES:
+            raise ValueError("a window has too many panes")
+        least: float = -INFINITY
+        for pane_id, pane_state in state["panes"]:
+            pane: Sketch = self.rule.empty.blank()
+            pane.load(pane_state)
+            self.panes.append((finite(pane_id, least), pane))
+            self.held += pane.total
+            least = math.nextafter(pane_id, math.inf)
+
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        self.panes, self.mapping = journal.thing(self.panes), journal.thing(self.mapping)
+        self.first, self.held = journal.number(self.first), journal.number(self.held)
+        self.seen = journal.count(self.seen)
+        if journal.rewinding:
+            self.open_id, self.closed = NAN, None
+        for _, pane in self.panes:
+            cython.cast(Sketch, pane).retrace(journal)
+        return 0
+
+    def expire(self, records: cython.longlong) -> cython.Py_ssize_t:
+        first: float = (
+            floor((records - self.rule.window) / self.width)
+            if self.track is None
+            else self.track.first
+        )
+        return self._drop_before(first) if first > self.first else 0
+
+    def _drop_before(self, first: float) -> cython.Py_ssize_t:
+        self.first = first
+        while self.panes and self.panes[0][0] < first:
+            self.held -= cython.cast(Sketch, self.panes[0][1]).total
+            self.panes, self.closed, self.mapping = self.panes[1:], None, None
+        return 0
+
+    def _open(self, pane_id: float) -> cython.Py_ssize_t:
+        place: cython.Py_ssize_t = len(self.panes)
+        while place and self.panes[place - 1][0] >= pane_id:
+            place -= 1
+        if place == len(self.panes) or self.panes[place][0] != pane_id:
+            pane = pane_id, self.rule.empty.blank()
+            self.panes = [*self.panes[:place], pane, *self.panes[place:]]
+        self.open, self.open_id, self.closed = self.panes[place][1], pane_id, None
+        return 0
+
+    def _merged(self) -> Sketch:
         if self.closed is not None:
             self.sketch.assign(self.closed)
             self.sketch.absorb(self.open)
@@ -67,56 +226,9 @@ class PaneWindow(Feature):
         # Oldest first, with or without the cache, so that the bits are the same.
         merged: Sketch = self.rule.empty.blank() if self.rule.costly else self.sketch
         merged.assign(self.rule.empty)
-        for pane_id in sorted(self.panes):
+        pane_id: float
+        for pane_id, pane in self.panes:
             cacheable: cython.bint = pane_id == self.open_id and not self.rule.costly
             self.closed = merged.copy() if cacheable else None
-            merged.absorb(self.panes[pane_id])
+            merged.absorb(pane)
         return merged
-
-    def is_empty(self, clock: Clock) -> cython.bint:
-        self._expire(clock)
-        return self.held == 0
-
-    def working(self, clock: Clock) -> Mapping:
-        if not self.rule.costly:
-            return Feature.working(self, clock)
-        self._expire(clock)
-        if self.mapping is None:
-            merged: TDigest = TDigest()
-            for pane_id in sorted(self.panes):
-                merged.absorb_settled(cython.cast(TDigest, self.panes[pane_id]))
-            self.mapping = self.rule.fit(merged)
-        return self.mapping
-
-    def apply(self, x: float, clock: Clock) -> float:
-        return self.working(clock).apply(x)
-
-    def lasting(self, clock: Clock) -> Mapping:
-        return self.working(clock) if self.rule.costly else Feature.lasting(self, clock)
-
-    def describe(self, clock: Clock) -> dict[str, Any]:
-        return Feature.describe(self, clock) | ({"late": self.late} if self.rule.by_time else {})
-
-    def state(self, clock: Clock) -> dict[str, Any]:
-        self._expire(clock)
-        panes = [[pane_id, self.panes[pane_id].state()] for pane_id in sorted(self.panes)]
-        return {"panes": panes, "late": self.late}
-
-    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
-        self.late = state["late"]
-        for pane_id, pane_state in state["panes"]:
-            pane: Sketch = self.rule.empty.blank()
-            pane.load(pane_state)
-            self.panes[pane_id] = pane
-            self.held += pane.total
-
-    def _expire(self, clock: Clock) -> cython.Py_ssize_t:
-        now: float = clock.latest if self.rule.by_time else clock.records
-        first: float = floor((now - self.rule.window) / self.width)
-        if first > self.first:
-            self.first = first
-            for pane_id in list(self.panes):
-                if pane_id < first:
-                    self.held -= cython.cast(Sketch, self.panes.pop(pane_id)).total
-                    self.closed = self.mapping = None
-        return 0

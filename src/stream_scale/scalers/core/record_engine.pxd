@@ -2,7 +2,8 @@ cimport cython
 
 from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.mappings.norms cimport normalize
-from stream_scale.scalers.core.banks cimport Bank, Engine
+from stream_scale.scalers.core.bank cimport Bank
+from stream_scale.scalers.core.banks cimport Engine
 from stream_scale.scalers.core.features cimport Feature
 from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, PASSING, Fields, as_dict
 from stream_scale.scalers.core.keys cimport Keys

@@ -16,7 +16,8 @@ from stream_scale.scalers.layout import Layout
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.mappings.norms import normalize
-    from stream_scale.scalers.core.banks import Bank, Engine
+    from stream_scale.scalers.core.bank import Bank
+    from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.features import Feature
     from stream_scale.scalers.core.fields import NOTHING, NUMBER, PASSING, Fields, as_dict
     from stream_scale.scalers.core.keys import Keys

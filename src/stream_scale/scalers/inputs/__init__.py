@@ -92,16 +92,8 @@ def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
     places = table.mapped()
     slots, source = table.pick(places), table.read(places)
     core.check_signs(engine, slots, source)
-    grouping = table.grouping()
-    if engine.slots.selection.forgets or (grouping and not engine.has_room_for(grouping.keys)):
-        times = all_seconds(t, table.rows) if engine.needs_time else None
-        core.learn_in_order(engine, slots, source, None, grouping, times)
-    else:
-        in_order = any(rule.has_digest for rule in engine.slots.selection.rules.values())
-        core.learn_sketches(engine, slots, table.rows, partial(core.feed_columns, source, in_order))
-        if grouping:
-            grouping.learn(engine, slots, source)
-    core.settle_banks(engine, grouping)
+    times = all_seconds(t, table.rows) if engine.needs_time else None
+    core.learn_batch(engine, slots, source, table.grouping(), times)
     note_layout(engine, table)
 
 
@@ -142,12 +134,17 @@ def transform(engine: RecordEngine, X: Any, columns: Names, *, inverse: bool) ->
         core.check_signs(engine, slots, source)
     table.prepare(scaled, keep_raw=engine.slots.selection.keep_raw and not inverse)
     if grouping := table.grouping():
-        grouping.transform(engine, slots, source, table.write(places), inverse)
+        core.map_groups(engine, slots, source, table.write(places), grouping, inverse)
     else:
         core.map_columns(source, table.write(places), mappings, inverse)
     if len(places) < len(scaled):
         normalize(table)
     return table.result()
+
+
+def rows_without_group(engine: RecordEngine, X: Any, columns: Names) -> int:
+    grouping = open_table(engine, X, columns).grouping()
+    return 0 if grouping is None else grouping.rows_outside(engine.groups)
 
 
 def normalize(table: Table) -> None:

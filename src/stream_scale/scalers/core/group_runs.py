@@ -1,0 +1,107 @@
+"""A batch's rows sorted by group, so that each group's values are handled in one go."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import isfinite
+
+from stream_scale.scalers.core.threads import share_columns
+
+if not cython.compiled:
+    from stream_scale.mappings.mapping import Mapping
+    from stream_scale.scalers.core.bank import Bank
+    from stream_scale.scalers.core.banks import Engine
+    from stream_scale.scalers.core.columns import Columns
+    from stream_scale.scalers.core.features import Feature
+    from stream_scale.scalers.core.row_groups import Grouping
+    from stream_scale.scalers.core.slots import Slot
+    from stream_scale.sketches.memory import doubles
+
+
+class GroupRuns:
+    """Group `i` has the rows from `rows[stops[i - 1]]` up to `rows[stops[i]]`, in their order.
+
+    Threads share the columns. Gathering a column is most of the work, and needs no GIL.
+    """
+
+    rows: cython.p_longlong
+    stops: cython.p_longlong
+
+    def __init__(
+        self, engine: Engine, slots: list[Slot], source: Columns, grouping: Grouping
+    ) -> None:
+        self.engine, self.slots, self.source, self.keys = engine, slots, source, grouping.keys
+        self.banks: list[Any] = [engine.group(key) for key in self.keys]
+        self.storage = np.zeros(source.rows + len(self.keys) + 2, np.int64)
+        self.rows = cython.cast(cython.p_longlong, doubles(self.storage))
+        self.stops = self.rows + source.rows + 1
+        codes, rows, stops = grouping.codes, self.rows, self.stops
+        index: cython.Py_ssize_t
+        for index in range(source.rows):
+            stops[codes[index] + 1] += 1
+        for index in range(len(self.keys)):
+            stops[index + 1] += stops[index]
+        for index in range(source.rows):  # This moves each group's start to its stop.
+            rows[stops[codes[index]]] = index
+            stops[codes[index]] += 1
+
+    def learn(self, in_order: cython.bint) -> cython.void:
+        """Teach the groups rows that the overall bank has learned. None may need evicting."""
+        before: cython.longlong = self.engine.overall.records - self.source.rows
+        code: cython.Py_ssize_t
+        used = [code for code in range(len(self.keys)) if self.stops[code] > self.stops[code - 1]]
+        for last_row, code in sorted([(self.rows[self.stops[code] - 1], code) for code in used]):
+            if self.keys[code] is not None:
+                bank: Bank = self.engine.touch(self.keys[code], before + last_row + 1)
+                bank.records += self.stops[code] - self.stops[code - 1]
+                self.banks[code] = bank
+        share_columns(partial(self._learn_columns, in_order), self.source, 4)
+
+    def transform(self, target: Columns, inverse: cython.bint) -> cython.void:
+        share_columns(partial(self._map_columns, target, inverse), self.source, 4)
+
+    def _learn_columns(self, in_order: cython.bint, columns: range) -> None:
+        scratch = np.empty(self.source.rows + 1)
+        values: cython.p_double = doubles(scratch)
+        column: cython.Py_ssize_t
+        code: cython.Py_ssize_t
+        for column in columns:
+            slot: Slot = self.slots[column]
+            with cython.nogil:
+                self.source.read_rows(column, self.rows, self.source.rows, values)
+            for code in range(len(self.banks)):
+                start: cython.Py_ssize_t = self.stops[code - 1]
+                stop: cython.Py_ssize_t = self.stops[code]
+                while start < stop and not isfinite(values[start]):
+                    start += 1
+                bank: Bank = cython.cast(Bank, self.banks[code])
+                if bank is not None and start < stop:
+                    feature: Feature = bank.ensure(slot.index, slot.rule)
+                    if in_order:
+                        before: cython.longlong = bank.records - (stop - start)
+                        feature.learn_run(values + start, stop - start, before, cython.NULL)
+                    else:
+                        feature.learn_batch(values + start, stop - start)
+
+    def _map_columns(self, target: Columns, inverse: cython.bint, columns: range) -> None:
+        scratch = np.empty(self.source.rows + 1)
+        values: cython.p_double = doubles(scratch)
+        column: cython.Py_ssize_t
+        code: cython.Py_ssize_t
+        for column in columns:
+            slot: Slot = self.slots[column]
+            with cython.nogil:
+                self.source.read_rows(column, self.rows, self.source.rows, values)
+            for code in range(len(self.banks)):
+                mapping: Mapping = self.engine.mapping_for(slot, self.banks[code], False)
+                run: cython.p_double = values + self.stops[code - 1]
+                if inverse:
+                    mapping.invert_many(run, self.stops[code] - self.stops[code - 1], run)
+                else:
+                    mapping.apply_many(run, self.stops[code] - self.stops[code - 1], run)
+            with cython.nogil:
+                target.write_rows(column, self.rows, self.source.rows, values)

@@ -1,0 +1,23 @@
+cimport cython
+
+from stream_scale.mappings.mapping cimport Mapping
+from stream_scale.scalers.core.clock cimport Clock
+from stream_scale.scalers.core.features cimport Feature
+from stream_scale.sketches.journal cimport Journal
+from stream_scale.sketches.tdigest cimport TDigest
+
+@cython.no_gc
+cdef class ScheduledFeature(Feature):
+    cdef Mapping mapping
+    cdef Py_ssize_t learn(self, double value, Clock clock) except -1
+    cdef Py_ssize_t learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1 nogil
+    cdef void settle(self)
+    cdef Mapping working(self, Clock clock)
+    cdef double apply(self, double x, Clock clock) except? -7
+    cdef Mapping lasting(self, Clock clock)
+    cdef Py_ssize_t retrace(self, Journal journal) except -1
+    cdef void refit(self)
+    @cython.final
+    cdef Py_ssize_t take(self, TDigest digest, double others, double value) except -1
+    @cython.final
+    cdef Py_ssize_t take_run(self, TDigest digest, double others, double* values, Py_ssize_t length, double* into) except -1 nogil

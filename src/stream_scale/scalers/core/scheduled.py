@@ -1,0 +1,109 @@
+"""A feature with a digest, whose mapping costs too much to be fitted for every value."""
+
+from __future__ import annotations
+
+import cython
+from cython.cimports.libc.math import isfinite
+
+if not cython.compiled:
+    from stream_scale.mappings.mapping import Mapping
+    from stream_scale.scalers.core.clock import Clock
+    from stream_scale.scalers.core.features import Feature
+    from stream_scale.sketches.journal import Journal
+    from stream_scale.sketches.tdigest import TDigest
+
+EVERY_VALUE_UP_TO = cython.declare(cython.const_longlong, 256)
+
+
+class ScheduledFeature(Feature):
+    """Settles after each of the first 256 values, and then before the data has grown by an eighth.
+
+    It also settles when the digest has just flushed, and at a flat feature's first outlier. The
+    working mapping is that of the settled values, and is fitted only when it is asked for.
+    """
+
+    mapping: Mapping | None
+
+    def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
+        return self.take(cython.cast(TDigest, self.sketch), 0, value)
+
+    def learn_run(
+        self,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        before: cython.longlong,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        return self.take_run(cython.cast(TDigest, self.sketch), 0, values, length, into)
+
+    def take(self, digest: TDigest, others: float, value: float) -> cython.Py_ssize_t:
+        """Add a value to one of the feature's digests. The `others` hold this many values."""
+        self.seen += 1
+        digest.add(value)
+        stride: cython.longlong = self.seen & -self.seen  # The greatest power of two in `seen`.
+        if (
+            self.seen <= EVERY_VALUE_UP_TO
+            or 16 * stride > digest.total + others
+            or digest.buffered == 0
+            or digest.just_began_to_vary()
+        ):
+            self.settle()
+        return 0
+
+    def take_run(
+        self,
+        digest: TDigest,
+        others: float,
+        values: cython.p_double,
+        length: cython.Py_ssize_t,
+        into: cython.p_double,
+    ) -> cython.Py_ssize_t:
+        """Like `take` for each, but the values that are sure not to settle it go in together."""
+        done: cython.Py_ssize_t = 0
+        stride: cython.longlong = 1
+        while done < length:
+            total: float = digest.total
+            while 16 * stride <= total + others and self.seen >= EVERY_VALUE_UP_TO:
+                stride *= 2
+            span: cython.Py_ssize_t = min(length - done, stride - 1 - self.seen % stride)
+            span = digest.uneventful(values + done, span)
+            if span:
+                digest.add_each(values + done, span)
+                self.seen += cython.cast(cython.longlong, digest.total - total)
+            elif isfinite(values[done]):
+                with cython.gil:
+                    self.take(digest, others, values[done])
+            span = max(span, 1)
+            if into != cython.NULL:
+                if self.mapping is None:
+                    with cython.gil:
+                        self.refit()
+                cython.cast(Mapping, self.mapping).apply_many(values + done, span, into + done)
+            done += span
+        return 0
+
+    def settle(self) -> cython.void:
+        digest: TDigest = cython.cast(TDigest, self.sketch)
+        digest.settled, self.mapping = digest.buffered, None
+
+    def refit(self) -> cython.void:
+        digest: TDigest = cython.cast(TDigest, self.sketch)
+        if digest.settled != digest.buffered:
+            digest = TDigest()
+            digest.absorb_settled(cython.cast(TDigest, self.sketch))
+        self.mapping = self.rule.fit(digest)
+
+    def working(self, clock: Clock) -> Mapping:
+        if self.mapping is None:
+            self.refit()
+        return cython.cast(Mapping, self.mapping)
+
+    def apply(self, x: float, clock: Clock) -> float:
+        return self.working(clock).apply(x) if self.mapping is None else self.mapping.apply(x)
+
+    def lasting(self, clock: Clock) -> Mapping:
+        return self.working(clock)
+
+    def retrace(self, journal: Journal) -> cython.Py_ssize_t:
+        self.mapping = journal.thing(self.mapping)
+        return Feature.retrace(self, journal)

@@ -1,0 +1,121 @@
+"""`learn_rows` takes whole runs of a column at a time, and still gives the bits of `learn_one`."""
+
+import gc
+import tracemalloc
+from datetime import timedelta
+from functools import partial
+
+import numpy as np
+import pytest
+
+import stream_scale as ss
+from tests.support.scalers import bits, each, reloaded
+
+ROWS = 9000
+SCALERS = {
+    "standard": ss.StandardScaler,
+    "minmax": ss.MinMaxScaler,
+    "bounds": partial(ss.MinMaxScaler, bounds=(0, 3)),
+    "maxabs": ss.MaxAbsScaler,
+    "profile": ss.Profile,
+    "robust": ss.RobustScaler,
+    "quantile": ss.QuantileTransformer,
+    "half-life": partial(ss.StandardScaler, half_life=40),
+    "window of 1": partial(ss.StandardScaler, window_size=1),
+    "window of 32": partial(ss.MaxAbsScaler, window_size=32),
+    "window of 1,000": partial(ss.StandardScaler, window_size=1000),
+    "panes": partial(ss.RobustScaler, window_size=1003),
+    "timed": partial(ss.StandardScaler, window_size=timedelta(seconds=3001)),
+    "timed minmax": partial(ss.MinMaxScaler, window_size=timedelta(seconds=90)),
+    "timed robust": partial(ss.RobustScaler, window_size=timedelta(seconds=3001)),
+}
+
+
+def awkward_columns():
+    rng, rows = np.random.default_rng(0), np.arange(ROWS)
+    plain = rng.lognormal(size=ROWS)
+    columns = [
+        plain,
+        np.where(rng.random(ROWS) < 0.3, np.nan, plain + 1e9),
+        np.where(rng.random(ROWS) < 0.99, np.inf, plain),
+        np.where(rows // 1100 % 2, plain, np.nan),
+        np.where(rows == 5003, 8.0, 3.0),
+        plain * 10.0 ** rng.choice([-200, 0, 200], ROWS // 500).repeat(500),
+    ]
+    return np.column_stack(columns), rows + rng.normal(size=ROWS) * 20 * (rows > 6000)
+
+
+@each("name", SCALERS)
+def test_any_cut_and_layout_gives_the_bits_of_records(name, monkeypatch):
+    data, times = awkward_columns()
+    by_record, answer = SCALERS[name](), []
+    for row, time in zip(data.tolist(), times.tolist(), strict=True):
+        by_record.learn_one(record := dict(enumerate(row)), t=time)
+        if name != "profile":
+            answer += by_record.transform_one(record).values()
+    for cuts, order in [([], "C"), ([], "F"), ([1, 2, 255, 1000, 4095, 4097, 5003, 5004], "C")]:
+        scaling, unread, outputs = SCALERS[name](), SCALERS[name](), []
+        for rows in np.split(np.arange(ROWS), cuts):
+            part = np.asarray(data[rows], order=order)
+            outputs.append(scaling.learn_rows(part, times[rows], transform=True))
+            unread.learn_rows(part, times[rows])
+            scaling = reloaded(scaling).restore() if len(rows) > 100 else scaling
+        assert name == "profile" or bits(np.vstack(outputs)) == bits(answer)
+        assert scaling.snapshot().id == unread.snapshot().id == by_record.snapshot().id
+
+
+@each("name", ["standard", "quantile", "window of 1,000", "panes"])
+@each("grouped", [False, True])
+def test_threads_do_not_change_the_bits(name, grouped, monkeypatch):
+    rng, results = np.random.default_rng(0), set()
+    data = np.column_stack([rng.integers(7, size=40_000), rng.normal(size=(40_000, 5))])
+    for threads in ("1", "3"):
+        monkeypatch.setenv("STREAM_SCALE_THREADS", threads)
+        scaler = ss.GroupScaler(SCALERS[name](), by=0) if grouped else SCALERS[name]()
+        scaler.learn_rows(data)
+        outputs = scaler.transform_many(data), scaler.learn_rows(data[:20_000], transform=True)
+        results.add((scaler.snapshot().id, *(output.tobytes() for output in outputs)))
+    assert len(results) == 1
+
+
+@each("name", ["standard", "half-life", "window of 32", "panes"])
+def test_groups_learn_a_batch_as_they_would_its_records(name):
+    data = awkward_columns()[0][:1500]
+    data[:, 0] = np.random.default_rng(0).integers(5, size=1500)
+    by_record, by_rows = (ss.GroupScaler(SCALERS[name](), by=0) for _ in range(2))
+    for row in data.tolist():
+        by_record.learn_one(dict(enumerate(row)))
+    for part in np.split(data, [3, 800]):
+        by_rows.learn_rows(part)
+    assert by_rows.snapshot().id == by_record.snapshot().id
+
+
+def bytes_held(scaler, records):
+    tracemalloc.start()
+    try:
+        for record in records:
+            scaler.learn_one(record)
+            scaler.transform_one(record)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+
+
+class TestMemoryFollowsTheData:
+    def test_new_names_under_a_long_window(self):
+        scaler = ss.StandardScaler(window_size=100_000)
+        assert bytes_held(scaler, ({f"f{n}": 1.0} for n in range(10_000))) < 20e6
+        assert len(scaler.snapshot().to_bytes()) < 4e6
+
+    def test_groups_with_a_feature_each(self):
+        scaler = ss.GroupScaler(ss.StandardScaler(), by="key", min_count=1)
+        records = ({"key": n, f"f{n}": value} for n in range(20_000) for value in (1.0, 3.0))
+        assert bytes_held(scaler, records) < 40e6
+        twin = reloaded(scaler).restore()
+        twin.merge(scaler)
+        assert twin.transform_one({"key": 19_999, "f19999": 4.0})["f19999"] == pytest.approx(2)
+
+    def test_a_full_window_takes_about_10_bytes_a_record(self):
+        records = ({"x": float(n)} for n in range(70_000))
+        assert bytes_held(ss.StandardScaler(window_size=30_000), records) < 11 * 30_000
