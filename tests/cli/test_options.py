@@ -109,7 +109,7 @@ def test_groups_windows_and_raw_values():
         ("--scale a=minmax --since 2026-01-01", "--time-field"),
         ("--scale a=minmax --since 2026-01-02 --until 2026-01-01 --time-field t", "before"),
         ("--scale a*=minmax --scale *a=robust", "matches both"),
-        ("--scale A=minmax", "did you mean 'a'"),
+        ("--scale aa=minmax", "the first records have 'a'"),
         ("--scale a=minmax --scale zz*=minmax", "'zz*'"),
         ("--scale a=minmax --group g", "freeze"),
         ("", "--scale"),

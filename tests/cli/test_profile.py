@@ -7,6 +7,7 @@ import pytest
 import stream_scale as ss
 from stream_scale.advice import Steps, advise
 from stream_scale.jobs.profile import profile_source
+from stream_scale.jobs.source import Source
 from tests.support.commands import refusal, run, write_lines
 
 N = 5000
@@ -75,7 +76,7 @@ def test_the_config_says_how_to_read_the_source():
 
 def test_ever_new_names_are_counted_in_little_memory_or_refused():
     write_lines("in.jsonl", [{"x": n, "clicks": {f"item{n % 600}": 1}} for n in range(1800)])
-    profile, _ = profile_source("in.jsonl")
+    profile, _ = profile_source(Source("in.jsonl"))
     assert (profile["x"].count, profile["clicks.item599"].count) == (1800, 3)
     write_lines("in.jsonl", [{f"item{n}": 1} for n in range(100_000)])
     assert "--feature" in refusal("profile", "in.jsonl")

@@ -158,8 +158,8 @@ def test_the_demo_on_a_real_broker(broker):
     check_demo(output)
 
 
-def test_a_worker_that_scales_nothing_says_so(topics, caplog):
+def test_a_worker_that_scales_nothing_stops(topics):
     source = topics.create()
-    topics.write(source, [{"A": 1}] * 1000)
-    ss.transform(topics.url(source), topics.url(topics.name()), halving("a"), until_end=True)
-    assert "none of the first 1000 records had a feature" in caplog.text
+    topics.write(source, [{"b": 1}] * 1000)
+    with pytest.raises(ss.DataError, match="no field matches 'a'"):
+        ss.transform(topics.url(source), topics.url(topics.name()), halving("a"), until_end=True)

@@ -32,7 +32,9 @@ def test_other_columns_keep_their_types(path):
 
 @pytest.mark.parametrize("features", [["count", "price", "device.temp"], ["count", "*e*"]])
 def test_a_fit_gets_only_its_features_as_floats(path, features):
-    assert read(path, features, others=False).columns == {
+    [[found]] = [batch.features() for batch in batches(path, features, others=False)]
+    columns = [[None if x != x else x for x in column] for column in found.values.T.tolist()]
+    assert dict(zip(found.names, columns, strict=True)) == {
         "count": [1.0, None],
         "price": [0.07, 1234.56],
         "device.temp": [1.5, None],
@@ -67,11 +69,11 @@ def test_partition_folders_become_columns(tmp_path):
 def test_long_repeated_text_comes_in_small_batches(tmp_path):
     table = pa.table({"x": pa.repeat(1.0, 3000), "note": pa.repeat("a" * 10_000, 3000)})
     pq.write_table(table, tmp_path / "a.parquet")
-    assert max(batch.table.nbytes for batch in batches(tmp_path / "a.parquet")) < 5 << 20
+    assert max(batch.unscaled.nbytes for batch in batches(tmp_path / "a.parquet")) < 5 << 20
 
 
 def test_one_large_row_group_comes_in_small_batches(tmp_path):
     pq.write_table(pa.table({"x": pa.repeat(1.0, 500_000)}), tmp_path / "a.parquet")
-    counts = [batch.table.num_rows for batch in batches(tmp_path / "a.parquet")]
+    counts = [batch.unscaled.num_rows for batch in batches(tmp_path / "a.parquet")]
     assert sum(counts) == 500_000
     assert max(counts) < 100_000

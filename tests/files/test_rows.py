@@ -2,6 +2,7 @@ import csv
 import io
 import random
 
+import numpy as np
 import pytest
 
 import stream_scale as ss
@@ -54,10 +55,10 @@ def test_total_can_be_a_category(saved):
     assert read(saved("sex,x\nF,1\nTotal,2\nF,3\nTotal,4\n"), ["x"]).columns["x"] == [1, 2, 3, 4]
 
 
-def test_the_caller_can_reject_a_row_by_its_index(saved):
+def test_a_row_knows_its_line_and_its_text(saved):
     [batch] = batches(saved("x,y\noops,a\n1,b\n-2,c\n"), ["x"])
-    bad = batch.reject(1, "not positive")
-    assert (bad.line, bad.raw, bad.reason) == (4, b"-2,c", "not positive")
+    assert batch.position(2).endswith("line 4")
+    assert batch.given(np.array([2])).values.tolist() == [b"-2,c"]
 
 
 @pytest.mark.usefixtures("small_blocks")

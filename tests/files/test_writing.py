@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stream_scale as ss
+from stream_scale.records.files.columns import flattened
 from stream_scale.records.files.csv_text import csv_rows
-from stream_scale.records.files.json_rows import to_json
-from stream_scale.records.files.options import FileOptions
+from stream_scale.records.files.json_rows import from_json, to_json
 from stream_scale.records.files.writer import open_writer
 from tests.support.files import read
 
@@ -24,9 +24,14 @@ NAMES = ["out.csv", "out.tsv", "out.csv.gz", "out.parquet", "out.parquet.gz"]
 
 
 def write(path, *pieces, verbatim=False, **options):
-    with open_writer(str(path), FileOptions(**options), verbatim=verbatim) as writer:
+    formats, flat = (
+        ss.Formats(**{"keep_formulas": verbatim, **options}),
+        "parquet" not in str(path) + options.get("format", ""),
+    )
+    with open_writer(str(path), formats, is_live=False) as writer:
         for piece in pieces:
-            (writer.write if isinstance(piece, pa.Table) else writer.write_json)(piece)
+            table = piece if isinstance(piece, pa.Table) else from_json(piece, flat=flat)
+            writer.write(flattened(table) if flat else table)
     return path
 
 
@@ -168,7 +173,7 @@ def test_parquet_does_not_round_a_large_id_to_fit_a_float_column(tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, name):
     def fail():
-        with open_writer(str(tmp_path / name), FileOptions()) as writer:
+        with open_writer(str(tmp_path / name), ss.Formats(), is_live=False) as writer:
             writer.write(pa.table({"x": [1.0]}))
             writer.write(pa.table({"y": [1.0]}))
             raise KeyboardInterrupt

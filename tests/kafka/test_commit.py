@@ -6,11 +6,11 @@ import threading
 import pytest
 
 from stream_scale.kafka import commit
-from stream_scale.kafka.clients.protocol import Outgoing, Records
+from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.commit import Committer
 from stream_scale.kafka.errors import StateError, TransientError
 from stream_scale.kafka.state.store import StateStore
-from stream_scale.kafka.writer import values_only
+from stream_scale.records.batch import Messages
 
 
 class HangingClient:
@@ -43,7 +43,7 @@ def test_a_commit_that_hangs_is_abandoned_with_its_producer(monkeypatch):
 def test_a_producer_fenced_with_records_queued_fails_in_a_way_that_may_pass(
     topics, pipeline, capfd
 ):
-    outgoing = Outgoing(pipeline.source, 0, values_only([b"x"] * 1000))
+    outgoing = Outgoing(pipeline.source, 0, Messages.of([b"x"] * 1000))
     with pipeline.connection.open(topics.servers) as client:
         zombie, successor = client.producer(pipeline.group), Committer(client, pipeline.group)
         zombie.begin()
@@ -88,11 +88,7 @@ def test_parts_without_their_head_are_not_applied(state):
     store = new_store()
     write(store.update(b"1", {"a": b"old"}))
     half = store.update(b"2", {"a": b"new"})
-    write(
-        Outgoing(
-            half.topic, 0, Records(half.records.keys[:1], half.records.values[:1], [0], [None])
-        )
-    )
+    write(Outgoing(half.topic, 0, half.records.take(slice(1))))
     assert new_store().load() == (b"1", {"a": b"old"})
 
 

@@ -12,7 +12,7 @@ from stream_scale.kafka.metrics import WorkerMetrics
 from stream_scale.kafka.monitoring import Endpoint, serve_metrics
 from stream_scale.kafka.observer import Commit
 from stream_scale.kafka.worker.feature_counts import MOST_LABELS, OTHERS
-from stream_scale.records.json.codec import JsonCodec
+from tests.support.codecs import Coder
 from tests.support.scraping import announced_ports, get, samples, scrape
 from tests.support.snapshot_topics import shifted
 from tests.support.topics import wait_for
@@ -21,14 +21,14 @@ from tests.support.workers import Command, in_background
 
 def counted(batches, snapshot=None):
     """The metrics of a worker that serves `snapshot`, or without one learns every feature."""
-    metrics, codec, scaler = WorkerMetrics(), JsonCodec(), ss.StandardScaler()
+    metrics, codec, scaler = WorkerMetrics(), Coder(), ss.StandardScaler()
     frozen = snapshot and snapshot.freeze()
     if snapshot:
         metrics.loaded(snapshot)
     for batch in batches:
         values = [record and json.dumps(record).encode() for record in batch]
         outcome = codec.transform(frozen, values) if frozen else codec.learn(scaler, values)
-        metrics.committed(Commit(len(values), len(outcome.bad), 0.01, frozen, [outcome]))
+        metrics.committed(Commit.of([outcome.batch], 0.01))
     return samples(generate_latest(metrics.registry).decode())
 
 

@@ -85,7 +85,7 @@ def test_bad_records_are_dead_lettered_and_the_rest_flow(pipeline):
 
 def test_mostly_bad_records_stop_the_worker_unless_allowed(topics, pipeline):
     pipeline.write([b"a,b"] * 150 + [{"a": 1}])
-    with pytest.raises(ss.DataError, match=r"150 of the last 151 records are bad.*max-bad-share"):
+    with pytest.raises(ss.DataError, match=r"150 of 151 records are bad.*max-bad-share"):
         pipeline.serve()
     assert topics.committed(pipeline.group) == {}
     assert pipeline.serve(max_bad_share=1) == Totals(records=151, dead_letters=150)
@@ -237,7 +237,7 @@ def test_the_observer_hears_of_commits_lag_and_idleness(pipeline):
 
     class Listener(Observer):
         def committed(self, commit):
-            heard["values"] = commit.outcomes[0].features().values.tolist()
+            heard["values"] = next(commit.batches[0].features()).values.tolist()
 
         def lag(self, behind):
             heard["lag"] = dict(behind)

@@ -8,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stream_scale as ss
-from stream_scale.records.json.codec import JsonCodec
 from stream_scale.records.json.text import MAX_BYTES, MAX_DEPTH
+from stream_scale.scalers.spelling import fold
+from tests.support.codecs import Coder
 from tests.support.schemas import halving
 
-codec = JsonCodec()
+codec = Coder()
 
 
 def scaled(frozen, message):
@@ -140,9 +141,10 @@ def test_text_under_a_glob_passes_unless_the_feature_has_held_a_number():
         assert list(outcome.bad) == [1]
 
 
-def test_framed_records_stop_with_advice():
-    with pytest.raises(ss.ConfigError, match="--registry"):
-        codec.transform(halving("a"), [b'{"a":1}', b"\0\0\0\0\7\2\4"])
+def test_a_framed_record_is_bad_with_advice():
+    bad = codec.transform(halving("a"), [b'{"a":1}', b"\0\0\0\0\7\2\4"]).bad
+    assert list(bad) == [1]
+    assert "--registry" in bad[1]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +155,7 @@ def test_framed_records_stop_with_advice():
 def test_a_time_field_overrides_the_timestamps(value):
     records = [{"a": 1, "at": {"t": value}}, {"a": 2}, {"a": 3, "at": {"t": "01/02/2026"}}]
     messages = [json.dumps(record).encode() for record in records]
-    outcome = JsonCodec(time_field="at.t").read(ss.Profile(["a"]).selection, messages, [1, 2, 3])
+    outcome = Coder(time_field="at.t").read(ss.Profile(["a"]).selection, messages, [1, 2, 3])
     assert outcome.features().times.tolist() == [1767225600]
     assert "missing" in outcome.bad[1]
     assert "01/02/2026" in outcome.bad[2]
@@ -193,11 +195,11 @@ def test_damaged_messages_are_bad_or_come_out_as_json():
             )
         messages.append(bytes(message))
     columns = ss.ColumnScaler(dict.fromkeys(["a", "n.*"], ss.StandardScaler()), keep_raw=True)
-    outcome = JsonCodec(time_field="t").learn_transform(ss.GroupScaler(columns, "g"), messages)
+    outcome = Coder(time_field="t").learn_transform(ss.GroupScaler(columns, "g"), messages)
     good = [index for index in range(len(messages)) if index not in outcome.bad]
     assert 500 < len(good) < 19_000
     for index in good:
-        assert "t" in json.loads(outcome.values[index], parse_constant=pytest.fail)
+        assert "t" in map(fold, json.loads(outcome.values[index], parse_constant=pytest.fail))
 
 
 def test_a_message_fares_the_same_alone_and_among_others_of_its_shape():

@@ -9,8 +9,8 @@ from stream_scale.records.json import lines as json_lines
 def read(path, encoding="utf-8"):
     return [
         pair
-        for lines in json_lines.read_lines(str(path), encoding)
-        for pair in zip(lines.numbers, lines.values, strict=True)
+        for lines, _ in json_lines.read_lines(str(path), encoding)
+        for pair in zip(lines.offsets.tolist(), lines.values, strict=True)
     ]
 
 

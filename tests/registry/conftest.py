@@ -7,7 +7,7 @@ from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerialize
 from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSerializer
 from confluent_kafka.serialization import SerializationContext
 
-from stream_scale.jobs import Formats
+from tests.support.codecs import Coder
 from tests.support.registry import StandInRegistry
 
 
@@ -48,4 +48,4 @@ def serdes(registry):
 
 @pytest.fixture
 def codec(registry):
-    return Formats(registry=registry.url).codec("scaled")
+    return Coder("scaled", registry=registry.url)

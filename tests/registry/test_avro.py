@@ -12,7 +12,7 @@ from avro.compatibility import ReaderWriterCompatibilityChecker, SchemaCompatibi
 from confluent_kafka.schema_registry import Schema, SchemaReference, header_schema_id_serializer
 
 import stream_scale as ss
-from stream_scale.jobs import Formats
+from tests.support.codecs import Coder
 from tests.support.schemas import halving, record
 
 DECIMAL = {"type": "bytes", "logicalType": "decimal", "precision": 30, "scale": 2}
@@ -140,7 +140,7 @@ def test_the_schema_id_may_travel_in_a_header(serdes, codec):
     conf = {"schema.id.serializer": header_schema_id_serializer}
     value = serdes.writer(record(a="int"), headers=headers, **conf)({"a": 1})
     assert scale(codec, serdes, halving("a"), [value], [headers]) == [{"a": 0.5}]
-    assert {name for name, _ in headers} == codec.stale_headers
+    assert {name for name, _ in headers} == codec.codec.stale_headers
 
 
 def test_group_keys_and_times(registry, serdes):
@@ -148,7 +148,7 @@ def test_group_keys_and_times(registry, serdes):
     values = [write(NUMBERS | OTHERS | {"state": state}) for state in ("ON", "OFF")]
     scaler = ss.GroupScaler(ss.ColumnScaler({"i": ss.StandardScaler()}), ["state", "id", "key"])
     for field, moment in ("at", OTHERS["at"]), ("day", datetime(2026, 3, 1, tzinfo=UTC)):
-        outcome = Formats(registry=registry.url, time_field=field).codec().learn(scaler, values)
+        outcome = Coder(registry=registry.url, time_field=field).learn(scaler, values)
         assert outcome.features().times.tolist() == [moment.timestamp()] * 2
     assert scaler.groups == [(state, str(2**63 - 1), str(OTHERS["key"])) for state in ("ON", "OFF")]
 
@@ -156,11 +156,9 @@ def test_group_keys_and_times(registry, serdes):
 def test_without_a_sink_topic_records_come_out_as_json(registry, serdes, codec):
     value = serdes.writer(record(a="int", at=MILLIS, price=DECIMAL))({"a": 1, **OTHERS})
     expected = b'{"a":0.5,"at":"2026-03-01T12:00:00.005000Z","price":1234567890123456789012345.67}'
-    assert Formats(registry=registry.url).codec().transform(halving("a"), [value]).values == [
-        expected
-    ]
+    assert Coder(registry=registry.url).transform(halving("a"), [value]).json == [expected]
     assert not registry.documents("scaled-value")
-    assert codec.as_json(codec.transform(halving("a"), [value]).values[0]) == expected
+    assert codec.transform(halving("a"), [value]).json == [expected]
 
 
 def test_bad_records(serdes, codec):

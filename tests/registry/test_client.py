@@ -4,6 +4,7 @@ from confluent_kafka.schema_registry import Schema
 import stream_scale as ss
 from stream_scale.jobs import Formats
 from stream_scale.records.codec import TryAgain
+from tests.support.codecs import Coder
 from tests.support.schemas import halving, record
 
 
@@ -31,7 +32,9 @@ def test_a_login_comes_from_the_table_or_the_environment(registry, value, monkey
     def transform(login):
         formats = Formats(registry=registry.url, registry_client={"basic.auth.user.info": login})
         assert login not in repr(formats)
-        return formats.codec("scaled").transform(halving("a"), [value])
+        return Coder(
+            "scaled", registry=registry.url, registry_client=formats.registry_client
+        ).transform(halving("a"), [value])
 
     with pytest.raises(ss.ConfigError, match="HTTP 401") as refusal:
         transform("me:hunter2")
@@ -43,27 +46,27 @@ def test_a_login_comes_from_the_table_or_the_environment(registry, value, monkey
 
 def test_a_mistaken_url_or_property_is_named(registry, value):
     with pytest.raises(ss.ConfigError, match="credentials") as refusal:
-        Formats(registry=registry.url.replace("//", "//me:hunter2@")).codec()
+        Coder(registry=registry.url.replace("//", "//me:hunter2@"))
     assert "hunter2" not in str(refusal.value)
     with pytest.raises(ss.ConfigError, match="http://"):
-        Formats(registry=registry.url.removeprefix("http://")).codec()
+        Coder(registry=registry.url.removeprefix("http://"))
     with pytest.raises(ss.ConfigError, match="timeuot"):
-        Formats(registry=registry.url, registry_client={"timeuot": 1}).codec()
+        Coder(registry=registry.url, registry_client={"timeuot": 1})
     with pytest.raises(ss.ConfigError, match="HTTP 404"):
-        Formats(registry=f"{registry.url}/wrong").codec().transform(halving("a"), [value])
+        Coder(registry=f"{registry.url}/wrong").transform(halving("a"), [value])
 
 
 def test_a_refused_schema_stops_the_job_unless_it_is_there_already(registry, codec, value):
     first = codec.transform(halving("a"), [value]).values
     registry.refusal = 409, {"error_code": 409, "message": "Schema is incompatible"}
-    restarted = Formats(registry=registry.url).codec("scaled")
+    restarted = Coder("scaled", registry=registry.url)
     assert restarted.transform(halving("a"), [value]).values == first
     with pytest.raises(ss.ConfigError, match=r"'scaled-value'.*incompatible"):
         restarted.transform(halving("a", keep_raw=True), [value])
 
 
 def test_the_subject_may_follow_the_record(registry, value):
-    codec = Formats(registry=registry.url, subject="scaled-{record}").codec("scaled")
+    codec = Coder("scaled", registry=registry.url, subject="scaled-{record}")
     codec.transform(halving("a"), [value])
     assert len(registry.documents("scaled-plant.Reading")) == 1
 

@@ -3,8 +3,9 @@
 from contextlib import ExitStack, closing
 
 from stream_scale.kafka.clients.connection import Connection
-from stream_scale.kafka.clients.protocol import Outgoing, Records
+from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.errors import TransientError
+from stream_scale.records.batch import Messages
 from tests.support.topics import wait_for
 
 
@@ -58,10 +59,7 @@ def patiently(call):
 
 
 def outgoing(topic, values, partition=0, *, keys=None, timestamps=None, headers=None, by_key=False):
-    count = len(values)
-    records = Records(
-        keys or [None] * count, values, timestamps or [0] * count, headers or [None] * count
-    )
+    records = Messages.of(values, keys=keys, timestamps=timestamps, headers=headers)
     return Outgoing(topic, partition, records, by_key)
 
 

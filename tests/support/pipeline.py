@@ -5,10 +5,12 @@ from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 import stream_scale as ss
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.state.freeze import freeze_group
 from stream_scale.kafka.worker import run as jobs
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.records.json.codec import JsonCodec
+from stream_scale.records.scale import Serving
 
 
 def standard(*learned, **parameters):
@@ -43,7 +45,7 @@ class Pipeline:
     def serve(self, frozen=None, **settings):
         """By default it maps `a` to `a - 1`."""
         frozen = frozen or standard(0, 2).freeze()
-        return self._run(jobs.serve, self.address(self.sink), lambda: frozen, **settings)
+        return self._run(jobs.serve, self.address(self.sink), Serving(lambda: frozen), **settings)
 
     def learn(self, start=None, **settings):
         return self._run(jobs.learn, self.address(self.sink), start or standard(), **settings)
@@ -61,13 +63,14 @@ class Pipeline:
     def _run(self, job, sink, scaler, codec=None, observer=None, stop=None, **options):
         """A job with a `stop` runs until then, and one without runs to the end."""
         options = {"group": self.group, "until_end": not stop, "commit_interval": 0.05, **options}
-        return job(
-            self.address(self.source),
+        source, settings = self.address(self.source), WorkerOptions(**options)
+        work = jobs.WorkerJob(
+            source,
             sink,
-            scaler,
             codec or JsonCodec(),
-            connection=self.connection,
-            options=WorkerOptions(**options),
-            observer=observer,
-            stop=stop,
+            self.connection,
+            settings,
+            observer or Observer(),
+            stop,
         )
+        return job(work, scaler)

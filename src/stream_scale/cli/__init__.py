@@ -3,14 +3,13 @@
 import gc
 import importlib
 import os
-import signal
 import sys
-import threading
 from functools import partial
 from typing import Any
 
 import click
 
+from stream_scale.atomic import whole_output
 from stream_scale.errors import Error
 
 COMMANDS = (
@@ -49,12 +48,9 @@ class Commands(click.Group):
         # A batch is thousands of short-lived objects with no cycles: looking for some costs 5%.
         ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(20_000)
-        if threading.current_thread() is threading.main_thread():
-            # Leaving by an exception removes a half-written file. Workers set their own handler.
-            previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
         try:
-            return super().invoke(ctx)
+            with whole_output():
+                return super().invoke(ctx)
         except BrokenPipeError:
             # The reader has seen enough. Python would complain again on flushing at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -31,8 +31,10 @@ def command(broker: str | None, **connection: Any) -> None:
 
     import stream_scale as ss
     from stream_scale.cli.scales import build_scaler
+    from stream_scale.jobs.loop import read_features
     from stream_scale.jobs.profile import profile_source
-    from stream_scale.jobs.reading import read_features
+    from stream_scale.jobs.source import Source
+    from stream_scale.kafka.clients.connection import Connection
 
     records: list[dict[Any, Any]] = [record for record, _ in Shuttle()]
     history, later = records[: -2 * WINDOW], records[-2 * WINDOW :]
@@ -53,7 +55,9 @@ def command(broker: str | None, **connection: Any) -> None:
         totals = ss.transform(raw, scaled, snapshot.freeze(), until_end=True, **connection)
         click.echo(f"Scaled {totals.records:,} records. Read back from the two topics:\n")
         before = snapshot.profile()
-        after, _ = profile_source(scaled, before.features, **connection)
+        after, _ = profile_source(
+            Source(scaled, connection=Connection(**connection)), before.features
+        )
         rows = [
             [name, facts["scaler"], *_summary(before, name), "->", *_summary(after, name)]
             for name, facts in snapshot.describe().items()
@@ -71,7 +75,9 @@ def command(broker: str | None, **connection: Any) -> None:
         monitor = ss.DriftMonitor(snapshot, window_size=WINDOW)
         reports = [
             report
-            for batch in read_features(live, before.selection, **connection)
+            for batch in read_features(
+                Source(live, connection=Connection(**connection)), before.selection
+            )
             for report in monitor.update_many(batch.values, columns=batch.names)
         ]
         for index, report in enumerate(reports, 1):
@@ -99,14 +105,14 @@ def _send(records: list[Any], url: str, connection: dict[str, Any], *, spread: b
     """Records with a key spread over the partitions, and those without one stay in order."""
     from stream_scale.kafka.address import Address
     from stream_scale.kafka.clients.connection import Connection
-    from stream_scale.kafka.clients.protocol import Records
     from stream_scale.kafka.writer import TopicWriter
+    from stream_scale.records.batch import Messages
 
     count = len(records)
     keys = [b"%d" % index if spread else None for index in range(count)]
     values = [json.dumps(record).encode() for record in records]
     with TopicWriter(Address.parse(url), Connection(**connection)) as writer:
-        writer.write(Records(keys, values, [0] * count, [None] * count))
+        writer.write(Messages.of(values, keys=keys))
 
 
 def _summary(profile: "Profile", name: str) -> list[float]:

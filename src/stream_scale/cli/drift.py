@@ -3,28 +3,23 @@
 import os
 from contextlib import ExitStack
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from stream_scale.cli.framework import subcommand
-from stream_scale.cli.options import (
-    dead_letters_option,
-    format_options,
-    kafka_options,
-    period_options,
-)
+from stream_scale.cli.options import source_options
 from stream_scale.cli.values import DURATION, WINDOW
 from stream_scale.cli.workers import metrics_option
 from stream_scale.errors import ConfigError
 
 if TYPE_CHECKING:
+    from stream_scale.jobs.source import Source
     from stream_scale.kafka.drift.metrics import DriftMetrics
     from stream_scale.snapshot import Snapshot
 
 
 @subcommand("drift")
-@click.argument("source")
 @click.option(
     "--snapshot", required=True, metavar="PLACE", help="The reference: a file, or a topic of them."
 )
@@ -52,12 +47,9 @@ if TYPE_CHECKING:
 @click.option("--until-end", is_flag=True, help="Stop at the end that the topic has now.")
 @click.option("--idle", type=DURATION, default="5s", help="The wait for a silent partition.")
 @metrics_option
-@period_options
-@dead_letters_option
-@format_options
-@kafka_options
+@source_options
 def command(
-    source: str,
+    source: "Source",
     snapshot: str,
     snapshot_id: str | None,
     window: int | timedelta | None,
@@ -73,7 +65,6 @@ def command(
     until_end: bool,
     idle: timedelta,
     metrics: str | None,
-    **reading: Any,
 ) -> None:
     """Compare SOURCE with the data that a snapshot was fitted on.
 
@@ -83,15 +74,14 @@ def command(
     from stream_scale.cli.targets import check_target
     from stream_scale.drift import DriftHistory, DriftMonitor
     from stream_scale.jobs import drift as jobs
-    from stream_scale.kafka.address import is_address
 
     for target in filter(None, (html, calibrate)):
-        check_target(source, target, reading["dead_letters"])
-    for target in filter(None, (html, reading["dead_letters"])):
+        check_target(source, target)
+    for target in filter(None, (html, source.dead_letters)):
         if os.path.realpath(target) == os.path.realpath(snapshot):
             raise ConfigError(f"writing {target} would replace the snapshot")
     monitor = DriftMonitor(
-        _reference(source, snapshot, snapshot_id, reading["client"], reading["properties"]),
+        _reference(source, snapshot, snapshot_id),
         window,
         false_alarm_rate=false_alarm_rate,
         min_effect=min_effect,
@@ -101,7 +91,7 @@ def command(
     if calibrate:
         if html or as_json or events:
             raise ConfigError("--calibrate checks nothing: leave out --html, --json and --events")
-        calibrated = jobs.calibrate(source, monitor, progress=True, **reading)
+        calibrated = jobs.calibrate_source(source, monitor)
         calibrated.save(calibrate)
         windows = calibrated.metadata["drift_calibration"]["windows"]
         click.echo(
@@ -110,30 +100,29 @@ def command(
         return
 
     history = DriftHistory(monitor)
-    is_live = is_address(source) and not until_end and reading["until"] is None
-    output = Output(history, source, html, as_json, is_live)
-    reading |= {"events": events, "group": group, "until_end": until_end, "idle": idle}
+    is_live = source.address is not None and not until_end and source.until is None
+    output = Output(history, source.name, html, as_json, is_live)
+    options = jobs.WatchOptions(events, group, until_end, idle)
     with ExitStack() as stack:
         if metrics is not None:
-            if not is_address(source):
+            if source.address is None:
                 raise ConfigError("--metrics is only for a topic")
-            output.gauges = reading["observer"] = _serve(stack, metrics, monitor.reference.id)
-        jobs.watch(source, monitor, output.show, history=history, progress=True, **reading)
+            output.gauges = _serve(stack, metrics, monitor.reference.id)
+        jobs.watch_source(source, history, options, output.show, output.gauges)
     output.finish()
     if history.drifted and not is_live:
         raise SystemExit(1)
 
 
-def _reference(
-    source: str, place: str, snapshot_id: str | None, client: str, properties: dict[str, object]
-) -> "Snapshot":
+def _reference(source: "Source", place: str, snapshot_id: str | None) -> "Snapshot":
     from stream_scale.jobs.serve import SnapshotChoice
     from stream_scale.kafka.address import is_address
     from stream_scale.kafka.snapshots.topic import load_published
 
     if is_address(place):
+        client, properties = source.connection.client, source.connection.properties
         return load_published(place, snapshot_id, client=client, properties=properties)
-    return SnapshotChoice(place, snapshot_id).load(source, client=client, properties=properties)
+    return SnapshotChoice(place, snapshot_id).load(source)
 
 
 def _serve(stack: ExitStack, endpoint: str, snapshot_id: str) -> "DriftMetrics":

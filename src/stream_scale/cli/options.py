@@ -1,14 +1,16 @@
 """Options that several commands share."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from stream_scale.cli.framework import Function, option_group, was_typed
 from stream_scale.cli.values import PAIR, TIME
+from stream_scale.records.formats import FILE_FORMATS, Formats
 
 if TYPE_CHECKING:
-    from stream_scale.jobs import Formats
+    from stream_scale.jobs.source import Source
 
 
 def _secrets(_: click.Context, option: click.Parameter, pairs: Any) -> dict[str, object]:
@@ -34,22 +36,23 @@ def kafka_options(function: Function) -> Function:
     )(function)
 
 
-def period_options(function: Function) -> Function:
-    """Give a command `since` and `until`."""
-    function = click.option("--until", type=TIME, help="Leave out records from this time on.")(
-        function
+def _source(
+    source: str,
+    client: str,
+    properties: dict[str, object],
+    dead_letters: str | None,
+    max_bad_share: float,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    **formats: Any,
+) -> "Source":
+    from stream_scale.jobs.source import Source
+    from stream_scale.kafka.clients.connection import Connection
+
+    formats_given, connection = Formats(**formats), Connection(client, properties)
+    return Source(
+        source, formats_given, connection, since, until, dead_letters, max_bad_share, progress=True
     )
-    return click.option(
-        "--since",
-        type=TIME,
-        help="Leave out records before this time: ISO 8601 (UTC by default), or an age such as 7d.",
-    )(function)
-
-
-def _formats(**given: Any) -> "Formats":
-    from stream_scale.jobs.formats import Formats
-
-    return Formats(**given)
 
 
 def _choice(*words: str) -> click.Choice[str]:
@@ -60,7 +63,7 @@ _READING = (
     click.option("--time-field", metavar="FIELD", help="The field with a record's time."),
     click.option(
         "--format",
-        type=_choice("jsonl", "csv", "tsv", "parquet"),
+        type=_choice(*FILE_FORMATS),
         help="The format of `-`, and of files whose names do not tell.  [default: jsonl]",
     ),
     click.option("--encoding", default="utf-8", help="The encoding of text files that are read."),
@@ -69,7 +72,7 @@ _READING = (
     click.option(
         "--time-format",
         type=_choice("dmy", "mdy", "epoch", "serial"),
-        help="CSV: how times are written, where that is ambiguous.",
+        help="How times are written, where that is ambiguous.",
     ),
     click.option("--missing", multiple=True, help="CSV: one more word for a missing value."),
     click.option("--registry", metavar="URL", help="The Schema Registry of a topic's records."),
@@ -84,11 +87,28 @@ _WRITING = (
         "--keep-formulas", is_flag=True, help="CSV: write text that looks like a formula as it is."
     ),
 )
-format_options = option_group("formats", _formats, *_READING)
-format_and_sink_options = option_group("formats", _formats, *_READING, *_WRITING)
-
-dead_letters_option = click.option(
-    "--dead-letters",
-    metavar="PLACE",
-    help="A file or a topic for bad records. Without one, a bad record in a file stops the run.",
+_PERIOD = (
+    click.option(
+        "--since",
+        type=TIME,
+        help="Leave out records before this time: ISO 8601 (UTC by default), or an age such as 7d.",
+    ),
+    click.option("--until", type=TIME, help="Leave out records from this time on."),
 )
+_BAD_RECORDS = (
+    click.option(
+        "--dead-letters",
+        metavar="PLACE",
+        help="A file or a topic for bad records. Without one, they stop a run on a file.",
+    ),
+    click.option(
+        "--max-bad-share",
+        type=click.FloatRange(0, 1),
+        default=0.5,
+        help="Stop when a larger share of the records is bad.",
+    ),
+)
+_SOURCE = (click.argument("source"), *_READING, *_BAD_RECORDS, kafka_options)
+# Each gives a command its argument `source`, with all that says how to read it.
+source_options = option_group("source", _source, *_SOURCE, *_PERIOD)
+source_and_sink_options = option_group("source", _source, *_SOURCE, *_WRITING)

@@ -4,7 +4,6 @@ import dataclasses
 import glob
 import json
 from collections.abc import Mapping
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,16 +11,12 @@ import click
 from stream_scale.atomic import replacing
 from stream_scale.cli.display import print_table
 from stream_scale.cli.framework import subcommand
-from stream_scale.cli.options import (
-    dead_letters_option,
-    format_options,
-    kafka_options,
-    period_options,
-)
+from stream_scale.cli.options import source_options
+from stream_scale.records.formats import Formats
 
 if TYPE_CHECKING:
     from stream_scale.advice import Advice
-    from stream_scale.jobs import Formats
+    from stream_scale.jobs.source import Source
 
 _QUANTILES = {"min": 0, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99, "max": 1}
 _BARS = " ▁▂▃▄▅▆▇█"
@@ -29,31 +24,17 @@ _BINS = 10
 
 
 @subcommand("profile")
-@click.argument("source")
 @click.option("--feature", multiple=True, help="A name or glob to look at.  [default: all]")
 @click.option("-o", "--write-config", metavar="FILE", help="Write the advice as a config file.")
-@period_options
-@dead_letters_option
-@format_options
-@kafka_options
-def command(
-    source: str,
-    feature: tuple[str, ...],
-    write_config: str | None,
-    since: datetime | None,
-    until: datetime | None,
-    formats: "Formats",
-    **reading: Any,
-) -> None:
+@source_options
+def command(source: "Source", feature: tuple[str, ...], write_config: str | None) -> None:
     """Describe the features of SOURCE, and suggest scalers."""
     from stream_scale.cli.targets import check_target
     from stream_scale.jobs.profile import profile_source
 
     if write_config:
-        check_target(source, write_config, reading["dead_letters"])
-    profile, advice = profile_source(
-        source, feature or None, since=since, until=until, formats=formats, progress=True, **reading
-    )
+        check_target(source, write_config)
+    profile, advice = profile_source(source, feature or None)
     rows = []
     for name in advice:
         seen = profile[name]
@@ -69,7 +50,7 @@ def command(
     print_table(["feature", "scaler", "why"], rows)
     if write_config:
         with replacing(write_config) as scratch:
-            scratch.write_text(_config(advice, formats), encoding="utf-8")
+            scratch.write_text(_config(advice, source.formats), encoding="utf-8")
         click.echo(f"\nWrote {write_config}. Give it to fit with --config.")
 
 
@@ -89,7 +70,7 @@ def _histogram(feature: Any) -> str:
     return "".join(_BARS[int(np.ceil(share / shares.max() * 8))] for share in shares.clip(0))
 
 
-def _config(advice: Mapping[str, "Advice"], formats: "Formats") -> str:
+def _config(advice: Mapping[str, "Advice"], formats: Formats) -> str:
     """TOML that also holds the options with which the source was read."""
     lines = [
         f"{field.name.replace('_', '-')} = {_toml(getattr(formats, field.name))}"

@@ -3,17 +3,16 @@
 import os
 
 from stream_scale.errors import ConfigError
+from stream_scale.jobs.source import Source
 from stream_scale.kafka.address import is_address
-from stream_scale.records.files.locations import refuse_overwrite
 
 
-def check_target(source: str, target: str, dead_letters: str | None) -> None:
-    if dead_letters and os.path.realpath(dead_letters) == os.path.realpath(target):
+def check_target(source: Source, target: str) -> None:
+    if source.dead_letters and os.path.realpath(source.dead_letters) == os.path.realpath(target):
         raise ConfigError(f"{target} cannot take both the output and the dead letters")
     if is_address(target):
         raise ConfigError(f"{target} is a topic, and a file is needed here")
-    if not is_address(source):
-        refuse_overwrite(source, target)
+    source.protect_from(target)
     folder = os.path.dirname(target) or "."
     if os.path.isdir(target):
         raise ConfigError(f"{target} is a folder; name a file to write")

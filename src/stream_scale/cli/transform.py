@@ -2,22 +2,24 @@
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from stream_scale.cli.framework import subcommand, was_typed
-from stream_scale.cli.options import format_and_sink_options, kafka_options
+from stream_scale.cli.options import source_and_sink_options
 from stream_scale.cli.scales import scaler_options
 from stream_scale.cli.workers import Launch, serving_options
 from stream_scale.errors import ConfigError
+from stream_scale.kafka.address import is_address
 
 if TYPE_CHECKING:
     from stream_scale import Scaler
+    from stream_scale.jobs.source import Source
 
 
 @subcommand("transform")
-@click.argument("source")
+@source_and_sink_options
 @click.argument("sink")
 @click.option(
     "--snapshot", metavar="FILE|TOPIC", help="The snapshot to serve, or to learn on from."
@@ -32,11 +34,9 @@ if TYPE_CHECKING:
 )
 @click.option("--learn", "learns", is_flag=True, help="Learn each record before scaling it.")
 @scaler_options
-@format_and_sink_options
 @serving_options
-@kafka_options
 def command(
-    source: str,
+    source: "Source",
     sink: str,
     snapshot: str | None,
     snapshot_id: str | None,
@@ -45,16 +45,15 @@ def command(
     learns: bool,
     scaler: "Scaler | None",
     launch: Launch,
-    **job: Any,
 ) -> None:
     """Scale the records of SOURCE into SINK.
 
     From topic to topic this is a worker in a consumer group, exactly once, until it is stopped.
     """
-    from stream_scale.jobs import learn
     from stream_scale.jobs.serve import SnapshotChoice, serve
 
-    written = filter(None, [sink, launch.options["dead_letters"]])
+    route = launch.route(source, sink, is_worker=bool(source.address) and is_address(sink))
+    written = filter(None, [sink, source.dead_letters])
     if snapshot is not None:
         # A config file's [scale] is for fit, and may well stand beside the snapshot.
         if any(map(was_typed, ("scale", "window_size", "keep_raw", "by"))):
@@ -64,11 +63,14 @@ def command(
         ):
             raise ConfigError(f"{snapshot} is the snapshot; write to another file")
         choice = SnapshotChoice(snapshot, snapshot_id, follows)
-        work = partial(serve, source, sink, choice, learns=learns, on_unknown=on_unknown)
+        if learns:
+            work = partial(route.learn, choice.load(source))
+        else:
+            work = partial(serve, route, choice, on_unknown)
     elif snapshot_id is not None or follows:
         raise ConfigError("--id and --follow choose from a topic: name it with --snapshot")
     elif learns and scaler is not None:
-        work = partial(learn, source, sink, scaler)
+        work = partial(route.learn, scaler)
     else:
         raise ConfigError("give --snapshot to serve a fitted scaler, or --learn with --scale")
-    launch.run(source, sink, work, progress=True, **job)
+    launch.run(route, work)

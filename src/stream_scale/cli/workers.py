@@ -1,47 +1,56 @@
 """The options of a command that can run as a worker in a consumer group."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from stream_scale.cli.framework import option_group
-from stream_scale.cli.options import dead_letters_option
+from stream_scale.cli.framework import option_group, was_typed
 from stream_scale.cli.values import SECONDS
 from stream_scale.errors import ConfigError
-from stream_scale.kafka.address import is_address
-from stream_scale.kafka.worker.options import WorkerOptions
+from stream_scale.kafka.worker.options import WORKER_ONLY, WorkerOptions
 
 if TYPE_CHECKING:
-    from stream_scale.kafka.worker.processor import Totals
+    from stream_scale.jobs.launch import Work
+    from stream_scale.jobs.source import Source
+    from stream_scale.jobs.transform import Route
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Launch:
-    """`options` are those of `WorkerOptions`."""
+    """`options` are those of `WorkerOptions`, but for the bad records, which the source has."""
 
     options: dict[str, Any]
     workers: int
     metrics: str | None
 
-    def run(
-        self, source: str, sink: str | None, job: Callable[..., "Totals"], **settings: Any
-    ) -> None:
-        """Call `job` in each worker, with the options and `settings`."""
+    def route(self, source: "Source", sink: str | None, *, is_worker: bool) -> "Route":
+        """A config file may serve several jobs, so without a worker only what was typed counts."""
+        from stream_scale.jobs.transform import Route
+
+        given = {
+            name: value
+            for name, value in self.options.items()
+            if is_worker or name == "group" or name not in WORKER_ONLY or was_typed(name)
+        }
+        share, place = source.max_bad_share, source.dead_letters
+        options = WorkerOptions(**given, dead_letters=place, max_bad_share=share)
+        if not is_worker:
+            options.refuse_without_worker()
+            if self.workers > 1 or self.metrics is not None:
+                raise ConfigError(
+                    "--workers and --metrics need a worker: topic to topic, or fit --group"
+                )
+        return Route(source, sink, options)
+
+    def run(self, route: "Route", work: "Work") -> None:
         from stream_scale.jobs.launch import launch
 
-        if not all(is_address(place) for place in (source, sink) if place is not None):
-            self.require_single("a worker from topic to topic")
-        totals = launch(job, self.options | settings, workers=self.workers, metrics=self.metrics)
+        totals = launch(route, work, workers=self.workers, metrics=self.metrics)
         log.info("done: %s records, %s of them bad", f"{totals.records:,}", totals.dead_letters)
-
-    def require_single(self, otherwise: str) -> None:
-        if self.workers > 1 or self.metrics is not None:
-            raise ConfigError(f"--workers and --metrics are only for {otherwise}")
 
 
 def _launch(workers: int, metrics: str | None, **options: Any) -> Launch:
@@ -56,13 +65,6 @@ metrics_option = click.option(
 _OPTIONS = (
     click.option("--group", help="The consumer group."),
     click.option("--until-end", is_flag=True, help="Stop at the end that the topic has now."),
-    dead_letters_option,
-    click.option(
-        "--max-bad-share",
-        type=click.FloatRange(0, 1),
-        default=WorkerOptions.max_bad_share,
-        help="Stop when a larger share of the records is bad.",
-    ),
     click.option(
         "--batch-size",
         type=int,
@@ -87,5 +89,6 @@ _OPTIONS = (
 _AT_LEAST_ONCE = click.option(
     "--at-least-once", is_flag=True, help="Serve without transactions: a crash repeats records."
 )
+_INVERSE = click.option("--inverse", is_flag=True, help="Undo the scaling of a snapshot.")
 learning_options = option_group("launch", _launch, *_OPTIONS)
-serving_options = option_group("launch", _launch, *_OPTIONS, _AT_LEAST_ONCE)
+serving_options = option_group("launch", _launch, *_OPTIONS, _AT_LEAST_ONCE, _INVERSE)

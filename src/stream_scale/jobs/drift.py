@@ -4,17 +4,17 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from stream_scale.drift import DriftHistory, DriftMonitor, DriftReport
 from stream_scale.drift.windows import check_order
 from stream_scale.errors import ConfigError, DataError
-from stream_scale.jobs.formats import Formats
+from stream_scale.jobs.loop import read_features
 from stream_scale.jobs.progress import progress_bar
-from stream_scale.jobs.reading import read_features
 from stream_scale.jobs.source import Place, Source
-from stream_scale.kafka.clients.connection import CLIENTS, Connection
+from stream_scale.kafka.clients.connection import CLIENTS
 from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.ledger import GroupLedger, Ledger
@@ -24,7 +24,8 @@ from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.topics import require
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.run import check_topics, group_name
-from stream_scale.records.times import Period, seconds
+from stream_scale.records.formats import Formats
+from stream_scale.records.scale import plan_for
 from stream_scale.scalers import Profile
 from stream_scale.snapshot import Snapshot
 
@@ -55,36 +56,83 @@ def watch(
     one `group` stand in for each other. Without it, nothing is written and each run starts afresh.
     A partition that is silent for `idle` is not waited for. Reports are added to `history`.
     """
+    opened = Source.of(
+        *(source, formats, client, properties),
+        since=since,
+        until=until,
+        dead_letters=dead_letters,
+        progress=progress,
+    )
+    options = WatchOptions(events, group, until_end, idle)
+    return watch_source(
+        opened, history or DriftHistory(monitor), options, on_report, observer, stop
+    )
+
+
+@dataclass(frozen=True)
+class WatchOptions:
+    """The parameters of `watch` that only a topic has."""
+
+    events: str | None = None
+    group: str | None = None
+    until_end: bool = False
+    idle: timedelta = timedelta(seconds=5)
+
+    def check(self, source: Source) -> None:
+        if self.events is not None and source.address is None:
+            raise ConfigError("--events is for a topic; for a file, see --html and --json")
+        if self.group is not None and self.events is None:
+            raise ConfigError("--group needs --events, the topic that the group writes to")
+        if self.events is not None and source.until is not None:
+            raise ConfigError(
+                "--until cannot go with --events, since a group goes on; use --until-end"
+            )
+        if source.dead_letters is not None and source.address is not None:
+            raise ConfigError(
+                "a monitor counts a topic's bad records as missing: drop --dead-letters"
+            )
+        if self.idle <= timedelta(0):
+            raise ConfigError("--idle must be above 0")
+
+
+def watch_source(
+    opened: Source,
+    found: DriftHistory,
+    options: WatchOptions,
+    on_report: Callable[[DriftReport], None] | None = None,
+    observer: Observer | None = None,
+    stop: threading.Event | None = None,
+) -> DriftHistory:
+    monitor, connection, events = found.monitor, opened.connection, options.events
     monitor.check_calibration()
-    found = history or DriftHistory(monitor)
+    options.check(opened)
 
     def deliver(report: DriftReport) -> None:
         found.add(report)
         if on_report:
             on_report(report)
 
-    connection = Connection(client, properties or {})
-    opened = Source(source, formats, connection, since=since, until=until)
-    _check_options(opened, events, group, until, dead_letters, idle)
     if (address := opened.address) is None:
         monitor.reset()
-        for values, times, names in _of_file(opened, monitor, since, until, dead_letters, progress):
+        for values, times, names in _of_file(opened, monitor):
+            if stop and stop.is_set():
+                return found
             for report in monitor.scan(values, times, columns=names):
                 deliver(report)
         for report in monitor.flush():
             deliver(report)
     else:
-        until_end = until_end or until is not None
+        until_end = options.until_end or opened.until is not None
         with stop_on_signals(stop) as stopping, connection.open(address.servers) as cluster:
             require(cluster, address.topic)
-            feed = _feed(cluster, opened, monitor, since, until, until_end, idle.total_seconds())
+            feed = _feed(cluster, opened, monitor, until_end, options.idle.total_seconds())
             ledger = Ledger()
             if events is not None:
                 sink = address.sibling(events)
                 check_topics(cluster, connection, {"source": address, "events": sink})
-                name = group_name(address, sink, WorkerOptions(group=group))
+                name = group_name(address, sink, WorkerOptions(group=options.group))
                 ledger = GroupLedger(cluster, address.topic, name, sink.topic, monitor)
-            with closing(ledger), progress_bar(opened.name, progress and until_end) as show:
+            with closing(ledger), progress_bar(opened.name, opened.progress and until_end) as show:
                 Watcher(feed, monitor, ledger, deliver, observer or _Bar(show), stopping).run()
         if events is not None or not until_end or stopping.is_set():
             return found
@@ -105,13 +153,21 @@ def calibrate(
     progress: bool = False,
 ) -> Snapshot:
     """`DriftMonitor.calibrate` on a file, or on what a topic holds now."""
-    connection = Connection(client, properties or {})
-    opened = Source(source, formats, connection, since=since, until=until)
-    if opened.address is None:
-        batches = _of_file(opened, monitor, since, until, dead_letters, progress)
-        return monitor.calibrate_batches(batches)
-    with connection.open(opened.address.servers) as cluster:
-        feed = _feed(cluster, opened, monitor, since, until, True, math.inf)
+    opened = Source.of(
+        *(source, formats, client, properties),
+        since=since,
+        until=until,
+        dead_letters=dead_letters,
+        progress=progress,
+    )
+    return calibrate_source(opened, monitor)
+
+
+def calibrate_source(source: Source, monitor: DriftMonitor) -> Snapshot:
+    if source.address is None:
+        return monitor.calibrate_batches(_of_file(source, monitor))
+    with source.connection.open(source.address.servers) as cluster:
+        feed = _feed(cluster, source, monitor, True, math.inf)
         with feed.open(dict.fromkeys(feed.partitions())) as whole:
             parts = whole.to_the_end()
             return monitor.calibrate_batches((p.values, p.times, monitor.features) for p in parts)
@@ -127,47 +183,23 @@ class _Bar(Observer):
         self._show(self._total - left, self._total)
 
 
-def _of_file(
-    source: Source,
-    monitor: DriftMonitor,
-    since: datetime | None,
-    until: datetime | None,
-    dead_letters: str | None,
-    progress: bool,
-) -> Iterator[tuple[Any, Any, list[str]]]:
-    batches = read_features(
-        source.name,
-        Profile(_names(monitor)).selection,
-        formats=source.formats,
-        client=source.connection.client,
-        properties=source.connection.properties,
-        since=since,
-        until=until,
-        timed=isinstance(monitor.window_size, timedelta),
-        dead_letters=dead_letters,
-        progress=progress,
-    )
-    with closing(batches):
-        yield from ((batch.values, batch.times, batch.names) for batch in batches)
+def _of_file(source: Source, monitor: DriftMonitor) -> Iterator[tuple[Any, Any, list[str]]]:
+    if isinstance(monitor.window_size, timedelta):
+        source.require_times("a window of time")
+    plan = plan_for(Profile(_names(monitor)), source.formats.time_field)
+    return ((batch.values, batch.times, batch.names) for batch in read_features(source, plan))
 
 
 def _feed(
-    cluster: Client,
-    source: Source,
-    monitor: DriftMonitor,
-    since: datetime | None,
-    until: datetime | None,
-    until_end: bool,
-    idle_seconds: float,
+    cluster: Client, source: Source, monitor: DriftMonitor, until_end: bool, idle_seconds: float
 ) -> Feed:
     assert source.address is not None
-    period = Period(seconds(since) if since else -math.inf, seconds(until) if until else math.inf)
     return Feed(
         cluster,
         source.address.topic,
-        source.codec,
+        source.codec(),
         _names(monitor),
-        period=period if since or until else None,
+        period=source.period,
         until_end=until_end,
         idle_seconds=idle_seconds,
     )
@@ -180,26 +212,6 @@ def _names(monitor: DriftMonitor) -> list[str]:
             "fit it with columns=[...]"
         )
     return monitor.features
-
-
-def _check_options(
-    source: Source,
-    events: str | None,
-    group: str | None,
-    until: datetime | None,
-    dead_letters: str | None,
-    idle: timedelta,
-) -> None:
-    if events is not None and source.address is None:
-        raise ConfigError("--events is for a topic; for a file, see --html and --json")
-    if group is not None and events is None:
-        raise ConfigError("--group needs --events, the topic that the group writes to")
-    if events is not None and until is not None:
-        raise ConfigError("--until cannot go with --events, since a group goes on; use --until-end")
-    if dead_letters is not None and source.address is not None:
-        raise ConfigError("a monitor counts a topic's bad records as missing: drop --dead-letters")
-    if idle <= timedelta(0):
-        raise ConfigError("--idle must be above 0")
 
 
 def _check_verdict(source: str, history: DriftHistory) -> None:

@@ -1,20 +1,21 @@
 """Fits a scaler on a source."""
 
-import itertools
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+import logging
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import partial
-from operator import attrgetter
 
 from stream_scale import Profile, Scaler, Snapshot
-from stream_scale.errors import ConfigError, DataError
-from stream_scale.jobs.formats import Formats
+from stream_scale.errors import ConfigError, DataError, listed
+from stream_scale.jobs.loop import Job
 from stream_scale.jobs.matcher import Matcher
-from stream_scale.jobs.rejects import Rejects, rejecting
 from stream_scale.jobs.source import Place, Source
-from stream_scale.kafka.clients.connection import CLIENTS, Connection
-from stream_scale.records.needs import Needs
+from stream_scale.kafka.clients.connection import CLIENTS
+from stream_scale.records import scale
+from stream_scale.records.bad_records import MAX_BAD_SHARE
+from stream_scale.records.batch import Decoded
+from stream_scale.records.formats import Formats
+
+log = logging.getLogger(__name__)
 
 
 def fit(
@@ -25,7 +26,7 @@ def fit(
     until: datetime | None = None,
     formats: Formats | None = None,
     dead_letters: str | None = None,
-    max_bad_share: float = 0.5,
+    max_bad_share: float = MAX_BAD_SHARE,
     client: str = CLIENTS[0],
     properties: Mapping[str, object] | None = None,
     progress: bool = False,
@@ -37,68 +38,76 @@ def fit(
     count. Unless `dead_letters` names a place, a bad record in a file raises DataError, and those
     of a topic are logged and left out.
     """
+    opened = Source.of(
+        *(source, formats, client, properties),
+        since=since,
+        until=until,
+        dead_letters=dead_letters,
+        max_bad_share=max_bad_share,
+        progress=progress,
+    )
+    return fit_source(opened, scaler)
+
+
+def fit_source(source: Source, scaler: Scaler) -> Snapshot:
     if not isinstance(scaler, Scaler) or scaler.features:
         raise ConfigError("fit takes a scaler that has not learned yet: pass its clone()")
-    connection = Connection(client, properties or {})
-    opened = Source(source, formats, connection, since=since, until=until, progress=progress)
-    opened.protect_from(dead_letters)
     if scaler.needs_time:
-        opened.require_times("a window of time")
-    matcher = Matcher(opened, scaler.selection)
-    is_topic = opened.address is not None
-    with rejecting(dead_letters, connection, max_share=max_bad_share, skip=is_topic) as rejects:
-        if opened.has_tables:
-            learned, profile = _learn_tables(opened, scaler, rejects)
-        else:
-            learned, profile = _merged(scaler, _learn_messages(opened, scaler, rejects, matcher))
-        rejects.judge_end()
-        if not profile.records:
-            period = " in that period" if since or until else ""
-            raise DataError(f"{opened.name} has no records{period} to learn from")
-        matcher.saw(name for name in profile.features if profile[name].count)
+        source.require_times("a window of time")
+    plan = scale.plan_for(scaler, source.formats.time_field)
+    matcher, partitions = Matcher(source, plan), _Partitions(scaler)
+
+    def check() -> None:
+        if not matcher.records:
+            period = " in that period" if source.period else ""
+            raise DataError(f"{source.name} has no records{period} to learn from")
         matcher.check()
-    facts = {"source": opened.name, "records": profile.records, "bad_records": rejects.bad}
-    times = {"since": since, "until": until, "created": datetime.now(UTC).replace(microsecond=0)}
+
+    job = Job(source, lambda: plan, partitions.learn, check=check)
+    for batch in job:
+        matcher.look(batch)
+    learned, profile = partitions.merged()
+    _name_constants(learned, profile)
+    facts = {"source": source.name, "records": profile.records, "bad_records": job.counts.bad}
+    times = {"since": source.since, "until": source.until}
+    times["created"] = datetime.now(UTC).replace(microsecond=0)
     facts |= {name: moment.isoformat() for name, moment in times.items() if moment}
     return learned.snapshot(profile=profile).with_metadata(**facts)
 
 
-def _learn_messages(
-    source: Source, blank: Scaler, rejects: Rejects, matcher: Matcher
-) -> Iterator[tuple[Scaler, Profile]]:
-    """Yield what each partition has taught."""
-    with closing(source.messages()) as stream:
-        for _, partition in itertools.groupby(stream, attrgetter("partition")):
-            scaler, profile = blank.clone(), Profile.like(blank)
-            for messages in partition:
-                matcher.sample(messages)
-                learn = partial(source.codec.learn, scaler, messages.values, messages.times)
-                outcome = source.patiently(
-                    partial(learn, headers=messages.headers, profile=profile, period=source.period)
-                )
-                rejects.add(len(messages.values), messages.rejects(outcome))
-                if not source.period:
-                    matcher.watch(outcome, rejects.records)
-            if profile.records:
-                yield scaler, profile
+class _Partitions:
+    """Learns one partition after another, and merges each into those before it."""
+
+    def __init__(self, blank: Scaler) -> None:
+        self._blank = blank
+        self._partition = 0
+        self._earlier: tuple[Scaler, Profile] | None = None
+        self._scaler, self._profile = blank.clone(), Profile.like(blank)
+
+    def learn(self, batch: Decoded) -> None:
+        if batch.partition != self._partition and self._profile.records:
+            self._earlier = self.merged()
+            self._scaler, self._profile = self._blank.clone(), Profile.like(self._blank)
+        self._partition = batch.partition
+        scale.learn(batch, self._scaler, [self._profile], emit=False)
+
+    def merged(self) -> tuple[Scaler, Profile]:
+        """Partitions have no common order, so scalers that forget pool their current sketches."""
+        if self._earlier is None or not self._profile.records:
+            return self._earlier or (self._scaler, self._profile)
+        scaler, profile = self._earlier
+        scaler, last = (s.without_forgetting() if s.forgets else s for s in (scaler, self._scaler))
+        scaler.merge(last)
+        profile.merge(self._profile)
+        return scaler, profile
 
 
-def _merged(blank: Scaler, partitions: Iterator[tuple[Scaler, Profile]]) -> tuple[Scaler, Profile]:
-    """Partitions have no common order, so scalers that forget pool their current sketches."""
-    scaler, profile = next(partitions, (blank, Profile.like(blank)))
-    for other, other_profile in partitions:
-        if scaler.forgets:
-            scaler = scaler.without_forgetting()
-        scaler.merge(other.without_forgetting() if other.forgets else other)
-        profile.merge(other_profile)
-    return scaler, profile
-
-
-def _learn_tables(source: Source, blank: Scaler, rejects: Rejects) -> tuple[Scaler, Profile]:
-    from stream_scale.jobs.tables import Features
-
-    scaler, profile, needs = blank.clone(), Profile.like(blank), Needs(blank.selection)
-    for batch in source.features(blank.selection, rejects):
-        bad = Features(batch.table, needs).learn(scaler, profile, batch.times)
-        rejects.add(0, [batch.reject(*fault) for fault in bad.items()])
-    return scaler, profile
+def _name_constants(scaler: Scaler, profile: Profile) -> None:
+    constant = [
+        name
+        for name, facts in scaler.describe().items()
+        if (rule := scaler.selection.rule_for(name)) and rule.needs_values and rule.kind != "maxabs"
+        if name in profile and profile[name].extremes.min == profile[name].extremes.max
+    ]
+    if constant:
+        log.warning("%s never varied, and will scale to one value for good", listed(constant))

@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from stream_scale.jobs.transform import Route
 from stream_scale.kafka.clients.properties import ClientProperties, variable_for
+from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.worker.processes import run_processes
 from stream_scale.kafka.worker.processor import Totals
 
@@ -15,22 +16,19 @@ if TYPE_CHECKING:
     from stream_scale.kafka.monitoring import Endpoint
 
 
-def launch(
-    job: Callable[..., Totals],
-    options: Mapping[str, Any],
-    *,
-    workers: int,
-    metrics: str | None,
-) -> Totals:
-    """Call `job(**options)` in each worker. The first has the `metrics` port, the next the next."""
-    member = _Member(partial(job, **options), options["commit_interval"])
+Work = Callable[[Observer, threading.Event | None], Totals]
+
+
+def launch(route: Route, work: Work, *, workers: int, metrics: str | None) -> Totals:
+    """Do the `work` in each worker. The first has the `metrics` port, the next the next."""
+    member = _Member(work, route.options.commit_interval)
     if metrics is not None:
         from stream_scale.kafka.monitoring import Endpoint
 
         member = replace(member, endpoint=Endpoint.parse(metrics))
     if workers == 1:
         return member()
-    properties = ClientProperties(options["properties"])
+    properties = ClientProperties(route.source.connection.properties)
     instance = properties.for_role("consumer").get("group.instance.id")
     totals = run_processes([member.numbered(index, instance) for index in range(workers)])
     return Totals(sum(t.records for t in totals), sum(t.dead_letters for t in totals))
@@ -38,7 +36,7 @@ def launch(
 
 @dataclass(frozen=True, repr=False)
 class _Member:
-    job: Callable[..., Totals]
+    work: Work
     commit_interval: float
     endpoint: "Endpoint | None" = None
     instance: str | None = None
@@ -54,10 +52,10 @@ class _Member:
         if self.instance is not None:
             os.environ[variable_for("group.instance.id")] = self.instance
         if self.endpoint is None:
-            return self.job(stop=stop)
+            return self.work(Observer(), stop)
         from stream_scale.kafka.metrics import WorkerMetrics
         from stream_scale.kafka.monitoring import PATIENCE_SECONDS, serve_metrics
 
         metrics = WorkerMetrics(PATIENCE_SECONDS + self.commit_interval)
         with serve_metrics(self.endpoint, metrics.registry, metrics.health):
-            return self.job(stop=stop, observer=metrics)
+            return self.work(metrics, stop)

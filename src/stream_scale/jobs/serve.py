@@ -1,12 +1,13 @@
 """Serves a snapshot from wherever the user keeps it: a file, or a topic."""
 
 import os
+import threading
 from dataclasses import dataclass
-from typing import Any
 
 from stream_scale import Snapshot
 from stream_scale.errors import ConfigError
-from stream_scale.jobs.transform import learn, transform
+from stream_scale.jobs.source import Source
+from stream_scale.jobs.transform import Route
 from stream_scale.kafka.address import Address, is_address, is_topic_name
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.snapshots.follower import follow
@@ -39,37 +40,39 @@ class SnapshotChoice:
             raise ConfigError("--id and --follow take a topic: --snapshot kafka://HOST:PORT/NAME")
         return self.place
 
-    def load(self, source: str, **connection: Any) -> Snapshot:
+    def load(self, source: Source) -> Snapshot:
         if self.follows:
             raise ConfigError("a worker that learns starts from one snapshot: pin it with --id")
         if self.id is None:
-            if is_address(source) and is_topic_name(self.place) and not os.path.exists(self.place):
+            if source.address and is_topic_name(self.place) and not os.path.exists(self.place):
                 raise ConfigError(
                     f"there is no file {self.place}: for a topic, add --id or --follow"
                 )
             return Snapshot.load(self.place)
-        return load_published(self.topic(source), self.id, **connection)
+        client, properties = source.connection.client, source.connection.properties
+        return load_published(
+            self.topic(source.name), self.id, client=client, properties=properties
+        )
 
 
 def serve(
-    source: str,
-    sink: str,
+    route: Route,
     choice: SnapshotChoice,
-    *,
-    learns: bool,
     on_unknown: OnUnknown,
-    observer: Observer | None = None,
-    **job: Any,
+    observer: Observer,
+    stop: threading.Event | None,
 ) -> Totals:
-    """`transform` with the chosen snapshot, or `learn` on from it."""
-    connection = {name: job[name] for name in ("client", "properties")}
-    if choice.follows and not learns:
-        topic = choice.topic(source)
-        with follow(topic, on_unknown=on_unknown, observer=observer, **connection) as current:
-            return transform(source, sink, current, observer=observer, **job)
-    snapshot = choice.load(source, **connection)
-    if learns:
-        return learn(source, sink, snapshot, observer=observer, **job)
-    if observer is not None:
+    """Scale by the chosen snapshot."""
+    if not choice.follows:
+        snapshot = choice.load(route.source)
         observer.loaded(snapshot)
-    return transform(source, sink, snapshot.freeze(on_unknown=on_unknown), observer=observer, **job)
+        frozen = snapshot.freeze(on_unknown=on_unknown)
+        return route.serve(lambda: frozen, observer, stop)
+    with follow(
+        choice.topic(route.source.name),
+        on_unknown=on_unknown,
+        client=route.source.connection.client,
+        properties=route.source.connection.properties,
+        observer=observer,
+    ) as current:
+        return route.serve(current, observer, stop)

@@ -1,26 +1,36 @@
 """Scales a source into a sink, with a frozen scaler or one that learns."""
 
+import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from stream_scale import FrozenScaler, Scaler, Snapshot
 from stream_scale.errors import ConfigError
-from stream_scale.jobs.copying import Copy
-from stream_scale.jobs.formats import Formats
-from stream_scale.jobs.matcher import check_topic
-from stream_scale.jobs.results import OnBatch, Reporting
-from stream_scale.jobs.source import Place, Source
+from stream_scale.jobs.loop import Job
+from stream_scale.jobs.matcher import Matcher, check_topic
+from stream_scale.jobs.scaled_batch import OnBatch, with_callback
+from stream_scale.jobs.sink import open_sink
+from stream_scale.jobs.source import Place, Plan, Source
 from stream_scale.kafka.address import Address, is_address
-from stream_scale.kafka.clients.connection import CLIENTS, Connection
-from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.clients.connection import CLIENTS
+from stream_scale.kafka.observer import Commit, Observer
+from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.state.store import state_topic_name
 from stream_scale.kafka.worker import run as workers
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.processor import Totals
+from stream_scale.records import scale
+from stream_scale.records.batch import Decoded
 from stream_scale.records.codec import TryAgain
+from stream_scale.records.formats import Formats
+
+log = logging.getLogger(__name__)
 
 
 def transform(
@@ -46,23 +56,10 @@ def transform(
     """
     if isinstance(frozen, Scaler | Snapshot):
         raise ConfigError("transform takes a frozen scaler: call freeze(), or use learn")
+    opened = Source.of(source, formats, client, properties, progress=progress)
+    route = Route(opened, os.fspath(sink), WorkerOptions(**options))
     current = (lambda: frozen) if isinstance(frozen, FrozenScaler) else frozen
-    settings, target = WorkerOptions(**options), os.fspath(sink)
-    opened = Source(source, formats, Connection(client, properties or {}), progress=progress)
-    if not (opened.address and is_address(target)):
-        return Copy(opened, current, False, on_batch).run(target, settings, stop)
-    address = Address.parse(target)
-    codec = opened.formats.codec(address.topic)
-    return workers.serve(
-        opened.address,
-        address,
-        current,
-        codec,
-        connection=opened.connection,
-        options=settings,
-        observer=Reporting(observer or Observer(), codec, on_batch),
-        stop=stop,
-    )
+    return route.serve(current, with_callback(observer, on_batch), stop)
 
 
 def learn(
@@ -84,30 +81,109 @@ def learn(
     `start` is a scaler that has not learned yet, or a snapshot to go on from. A worker keeps its
     state in Kafka. With no sink it only learns, for `stream-scale freeze` to collect.
     """
-    if not isinstance(start, Snapshot) and (not isinstance(start, Scaler) or start.features):
-        raise ConfigError("learn takes a scaler that has not learned yet, or a snapshot")
-    fresh = start.restore if isinstance(start, Snapshot) else start.clone
-    settings, target = WorkerOptions(**options), None if sink is None else os.fspath(sink)
-    opened = Source(source, formats, Connection(client, properties or {}), progress=progress)
-    if target is not None and not (opened.address and is_address(target)):
-        return Copy(opened, fresh, True, on_batch).run(target, settings, stop)
-    if not opened.address:
-        raise ConfigError("only a topic can be learned by a group")
-    address = None if target is None else Address.parse(target)
-    group = workers.group_name(opened.address, address, settings)
-    with opened.connection.open(opened.address.servers) as cluster:
-        is_new = cluster.describe(state_topic_name(group)) is None
-    if is_new and not isinstance(start, Snapshot):
-        with suppress(TryAgain):  # The worker sits out an outage of the registry.
-            check_topic(opened, start.selection)
-    codec = opened.formats.codec(address.topic if address else None)
-    return workers.learn(
-        opened.address,
-        address,
-        start,
-        codec,
-        connection=opened.connection,
-        options=settings,
-        observer=Reporting(observer or Observer(), codec, on_batch),
-        stop=stop,
-    )
+    opened = Source.of(source, formats, client, properties, progress=progress)
+    route = Route(opened, None if sink is None else os.fspath(sink), WorkerOptions(**options))
+    return route.learn(start, with_callback(observer, on_batch), stop)
+
+
+@dataclass(frozen=True)
+class Route:
+    """From a source to a sink. Between topics, or with no sink, a worker in a group takes it."""
+
+    source: Source
+    sink: str | None
+    options: WorkerOptions = field(default_factory=WorkerOptions)
+
+    @property
+    def is_for_worker(self) -> bool:
+        return self.source.address is not None and (self.sink is None or is_address(self.sink))
+
+    def serve(
+        self, current: Callable[[], FrozenScaler], observer: Observer, stop: threading.Event | None
+    ) -> Totals:
+        serving = scale.Serving(current, inverse=self.options.inverse)
+        matcher = Matcher(self.source, serving.plan())
+        if self.is_for_worker:
+            return workers.serve(self._assignment(observer, stop), serving)
+
+        def check() -> None:
+            # A frozen scaler may well meet a file that lacks some of its features.
+            if matcher.records and matcher.found_nothing:
+                matcher.check()
+            elif matcher.records and not matcher.is_done:
+                log.warning("%s", matcher.complaint())
+
+        return self._copy(serving.plan, serving.scale, matcher, check, observer, stop)
+
+    def learn(
+        self, start: Scaler | Snapshot, observer: Observer, stop: threading.Event | None
+    ) -> Totals:
+        if not isinstance(start, Snapshot) and (not isinstance(start, Scaler) or start.features):
+            raise ConfigError("learn takes a scaler that has not learned yet, or a snapshot")
+        if self.options.inverse:
+            raise ConfigError("--inverse undoes a frozen scaler, so it cannot go with --learn")
+        fresh = start.restore if isinstance(start, Snapshot) else start.clone
+        plan = scale.plan_for(fresh(), self.source.formats.time_field)
+        matcher = Matcher(self.source, plan)
+        if self.is_for_worker:
+            assignment = self._assignment(observer, stop)
+            with self.source.connection.open(assignment.source.servers) as cluster:
+                is_new = cluster.describe(state_topic_name(assignment.group)) is None
+            if is_new and not isinstance(start, Snapshot):
+                with suppress(TryAgain):  # The worker sits out an outage of the registry.
+                    check_topic(self.source, plan)
+            return workers.learn(assignment, start)
+        if plan.needs_time:
+            self.source.require_times("a window of time")
+        of_partition = cache(lambda _: fresh())
+
+        def step(batch: Decoded) -> None:
+            scale.learn(batch, of_partition(batch.partition), emit=True)
+
+        def check() -> None:
+            if matcher.records:
+                matcher.check()
+
+        return self._copy(lambda: plan, step, matcher, check, observer, stop)
+
+    def _assignment(self, observer: Observer, stop: threading.Event | None) -> workers.WorkerJob:
+        assert self.source.address is not None
+        sink = None if self.sink is None else Address.parse(self.sink)
+        codec = self.source.codec(sink.topic if sink else None)
+        return workers.WorkerJob(
+            self.source.address, sink, codec, self.source.connection, self.options, observer, stop
+        )
+
+    def _copy(
+        self,
+        plan: Plan,
+        step: Callable[[Decoded], None],
+        matcher: Matcher,
+        check: Callable[[], None],
+        observer: Observer,
+        stop: threading.Event | None,
+    ) -> Totals:
+        """Run without a consumer group, since the source or the sink is a file."""
+        sink, options = self.sink, self.options
+        if sink is None:
+            raise ConfigError("only a topic can be learned by a group")
+        options.refuse_without_worker()
+        dead = options.dead_letters or (f"{sink}.dlq" if is_address(sink) else None)
+        if dead and os.path.realpath(dead) == os.path.realpath(sink):
+            raise ConfigError(f"{sink} cannot take both the output and the dead letters")
+        source = replace(self.source, dead_letters=dead, max_bad_share=options.max_bad_share)
+        source.protect_from(sink)
+        follows = source.address is not None and not options.until_end
+        with ExitStack() as stack:
+            if follows:
+                stop = stack.enter_context(stop_on_signals(stop))
+                log.info("following %s until stopped; --until-end stops at its end", source.name)
+            writer = stack.enter_context(open_sink(sink, source, follows=follows))
+            job = Job(source, plan, step, writer, stop or threading.Event(), follows, check)
+            began = time.monotonic()
+            for batch in job:
+                matcher.look(batch)
+                seconds = -began + (began := time.monotonic())
+                if len(batch):
+                    observer.committed(Commit.of([batch], seconds))
+        return Totals(job.counts.records, job.counts.bad)

@@ -47,8 +47,10 @@ class WorkerMetrics(Observer, Collector):
         ranges = None if commit.scaler is None else self._ranges.get(commit.scaler.id)
         if commit.scaler is not None and not self._ranges:
             self._snapshot_id = commit.scaler.id
-        for outcome in commit.outcomes:
-            self._features.add(outcome.cells(), ranges)
+        for batch in commit.batches:
+            for features in batch.features():
+                names = list(map(batch.selection.feature_for, features.names))
+                self._features.add(names, features.values, ranges)
 
     def lag(self, behind: Mapping[int, int]) -> None:
         self._behind = behind

@@ -4,24 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from stream_scale.records.codec import Outcome
-
 if TYPE_CHECKING:
     from stream_scale import FrozenScaler, Snapshot
+    from stream_scale.records.batch import Decoded
 
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    """One committed transaction. `records` counts input records, dead letters included.
+    """One committed transaction, or one batch written to a file.
 
-    `scaler` is the one that was served, or None for a learning worker.
+    `records` counts input records, dead letters included. `scaler` is the one that was served, or
+    None for a learning worker.
     """
 
     records: int
     dead_letters: int
     seconds: float
     scaler: "FrozenScaler | None"
-    outcomes: Sequence[Outcome]
+    batches: Sequence["Decoded"]
+
+    @classmethod
+    def of(cls, batches: Sequence["Decoded"], seconds: float) -> "Commit":
+        bad = sum(len(batch.bad) for batch in batches)
+        return cls(sum(map(len, batches)), bad, seconds, batches[0].served, batches)
 
 
 class Observer:

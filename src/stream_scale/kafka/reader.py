@@ -4,17 +4,17 @@ import logging
 import math
 import threading
 import time
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
-from stream_scale.kafka.clients.protocol import Batch, Client, Reader
+from stream_scale.kafka.clients.protocol import Client, Reader
 from stream_scale.kafka.errors import OutOfRangeError, TransientError
 from stream_scale.kafka.topics import require
+from stream_scale.records.batch import Messages
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def read_topic(
     since: datetime | None = None,
     until: datetime | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Iterator[Batch]:
+) -> Iterator[Messages]:
     """Yield the records that a topic holds now, one partition after another.
 
     Only those with `since <= timestamp < until` are kept. `progress` hears of the offsets done and
@@ -51,11 +51,10 @@ def read_topic(
         for partition, span in spans.items():
             for batch in read_range(reader, partition, span.start, span.stop):
                 if progress:
-                    progress(done + batch.offsets[-1] + 1 - span.start, total)
-                if min(batch.timestamps) >= first and max(batch.timestamps) < last:
-                    yield batch
-                elif kept := [i for i, t in enumerate(batch.timestamps) if first <= t < last]:
-                    yield _select(batch, kept)
+                    progress(done + int(batch.offsets[-1]) + 1 - span.start, total)
+                is_kept = (first <= batch.timestamps) & (batch.timestamps < last)
+                if is_kept.any():
+                    yield batch if is_kept.all() else batch.take(is_kept)
             done += len(span)
         if progress:
             progress(total, total)
@@ -63,7 +62,7 @@ def read_topic(
 
 def tail_topic(
     address: Address, connection: Connection, *, stop: threading.Event
-) -> Iterator[Batch]:
+) -> Iterator[Messages]:
     """Yield a topic's records from the earliest on, as they come, until `stop` is set."""
     topic = address.topic
     with connection.open(address.servers) as client, closing(client.reader(topic)) as reader:
@@ -86,7 +85,7 @@ def read_range(
     start: int,
     end: int,
     keep_alive: Callable[[], None] | None = None,
-) -> Iterator[Batch]:
+) -> Iterator[Messages]:
     """Yield the committed records from `start` up to `end`. `keep_alive` runs before each poll.
 
     Only the position shows the end: markers, aborted records and compaction all leave gaps.
@@ -133,23 +132,12 @@ def stable_ends(client: Client, topic: str) -> dict[int, int]:
     return stable
 
 
-def before(batch: Batch, end: int) -> Batch | None:
+def before(batch: Messages, end: int) -> Messages | None:
     """The part of a batch that lies before an offset, if any."""
-    count = bisect_left(batch.offsets, end)
+    count = int(batch.offsets.searchsorted(end))
     if count == len(batch):
         return batch
-    return _select(batch, range(count)) if count else None
-
-
-def _select(batch: Batch, indices: Sequence[int]) -> Batch:
-    return Batch(
-        keys=[batch.keys[i] for i in indices],
-        values=[batch.values[i] for i in indices],
-        timestamps=[batch.timestamps[i] for i in indices],
-        headers=[batch.headers[i] for i in indices],
-        partition=batch.partition,
-        offsets=[batch.offsets[i] for i in indices],
-    )
+    return batch.take(slice(count)) if count else None
 
 
 def _milliseconds(moment: datetime) -> int:

@@ -16,9 +16,13 @@ from stream_scale.scalers.selection import Selection
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from stream_scale.records.times import TimeReader
+    from stream_scale.scalers import FrozenScaler
+
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+NO_PARTITION = -1
 # What a cell holds. NUMBER includes null, and OTHER is text, a list or an object.
 ABSENT, NUMBER, OTHER = 0, 1, 2
 
@@ -29,7 +33,7 @@ class Messages:
 
     A null value is a tombstone. `headers` are packed as `records.headers` says. A timestamp is in
     milliseconds since the epoch; 0 or less means none, and so "now" when it is sent. `source` is
-    the topic or the file. A file has no `partition`, and its `offsets` are line numbers.
+    the topic or the file. A file has `NO_PARTITION`, and its `offsets` are line numbers.
     """
 
     values: Spans
@@ -38,7 +42,7 @@ class Messages:
     timestamps: NDArray[np.int64]
     offsets: NDArray[np.int64]
     source: str = ""
-    partition: int | None = None
+    partition: int = NO_PARTITION
 
     @classmethod
     def of(
@@ -50,7 +54,7 @@ class Messages:
         timestamps: Any = None,
         offsets: Any = None,
         source: str = "",
-        partition: int | None = None,
+        partition: int = NO_PARTITION,
     ) -> Self:
         """By default they have no keys, headers or timestamps, and are counted from 1."""
         count = len(values)
@@ -76,7 +80,7 @@ class Messages:
         )
 
     def position(self, row: int) -> str:
-        unit = "line" if self.partition is None else f"partition {self.partition}, offset"
+        unit = "line" if self.partition == NO_PARTITION else f"partition {self.partition}, offset"
         return f"{self.source}, {unit} {self.offsets[row]}"
 
     def __len__(self) -> int:
@@ -113,13 +117,22 @@ class Decoded(ABC):
 
     `live` is false for a tombstone, a bad record and a record outside the job's period. `bad` has
     the bad records' reasons, by row. `labels` has each of the selection's labels that the records
-    hold, under the selection's name for it. `times` are those of the time field, or else Kafka's.
-    `fields` names every field that was met, wanted or not.
+    hold, under the selection's name for it. `fields` names every field that was met, wanted or not.
+    `time_cells` has the time field as it stands, in an Arrow array or a list, for `read_times`.
+    `times` are those, or else Kafka's. `served` is the frozen scaler that scaled the records.
     """
+
+    source = ""
+    partition: int = NO_PARTITION
+    served: "FrozenScaler | None" = None
+    is_inverted = False
+    time_cells: Any = None
 
     def __init__(self, count: int, selection: Selection) -> None:
         self.selection = selection
         self.live: Mask = np.ones(count, np.bool_)
+        # Whether a null stands for an object or a list that would hold features.
+        self.has_null_parent: Mask = np.zeros(count, np.bool_)
         self.bad: dict[int, str] = {}
         self.labels: dict[str, Labels] = {}
         self.times: Floats | None = None
@@ -132,6 +145,15 @@ class Decoded(ABC):
         """Make a record bad. Its first fault is the one that is told."""
         self.live[row] = False
         self.bad.setdefault(row, reason)
+
+    def read_times(self, reader: "TimeReader") -> None:
+        """A record with no time is bad."""
+        cells = [None] * len(self) if self.time_cells is None else self.time_cells
+        times, faults = reader.read(cells, self.position)
+        self.times = np.pad(times, (0, len(self) - len(times)))
+        for row, reason in faults.items():
+            if self.live[row]:
+                self.refuse(row, reason)
 
     @abstractmethod
     def features(self) -> Iterator[Features]:
@@ -157,8 +179,8 @@ class Decoded(ABC):
         """A message for each row: the scaled record if it is live, and otherwise a null."""
 
     @abstractmethod
-    def table(self) -> "pa.Table":
-        """The live records, scaled."""
+    def table(self, *, flat: bool) -> "pa.Table":
+        """The live records, scaled. With `flat`, nested fields are columns with dotted names."""
 
     def as_json(self) -> Spans:
         """As `encode`, and plain JSON whatever the format."""

@@ -9,7 +9,15 @@ import cython
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_scale.records.batch import NUMBER, Decoded, Features, Floats, Mask, Messages
+from stream_scale.records.batch import (
+    NO_PARTITION,
+    NUMBER,
+    Decoded,
+    Features,
+    Floats,
+    Mask,
+    Messages,
+)
 from stream_scale.records.spans import Indices
 from stream_scale.scalers.selection import Selection
 
@@ -33,9 +41,9 @@ class CellBatch(Decoded):
 
     def __init__(self, messages: Messages, selection: Selection) -> None:
         super().__init__(len(messages), selection)
-        self.messages = messages
+        self.messages, self.source, self.partition = messages, messages.source, messages.partition
         self.live = messages.values.sizes >= 0
-        if messages.partition is not None:
+        if messages.partition != NO_PARTITION:
             self.times = messages.timestamps / 1000
         self.names: list[str] = []
         self.starts: Indices = np.zeros(len(messages) + 1, np.intp)

@@ -3,13 +3,11 @@
 import re
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Times = NDArray[np.float64]
-TimeFormat = Literal["dmy", "mdy", "epoch", "serial"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = (

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from stream_scale.errors import DataError
 from stream_scale.records.dates import (
-    TimeFormat,
     Times,
     UnknownOrderError,
     date_digits,
     from_digits,
     microseconds,
 )
+from stream_scale.records.files.options import TimeFormat
 
 # An epoch number has no unit, but the units lie far apart: 1e11 is the year 5138 in seconds and
 # 1973 in milliseconds. Each step that a number reaches divides it by 1,000.
@@ -231,30 +231,3 @@ def _from_timestamps(column: pa.Array) -> Times:
     if column.null_count:
         times[column.is_null().to_numpy(zero_copy_only=False)] = np.nan
     return times
-
-
-def seconds(value: object) -> float:
-    """Seconds since the epoch, from a datetime, ISO 8601 text or an epoch number.
-
-    >>> seconds("2026-01-01T00:00:00Z"), seconds(1767225600), seconds(1767225600000)
-    (1767225600.0, 1767225600.0, 1767225600.0)
-    """
-    if isinstance(value, str):
-        text = value.strip()
-        # Eight digits are a date without its dashes.
-        is_epoch = len(text) != 8 and text.replace(".", "", 1).isdigit()
-        value = float(text) if is_epoch else datetime.fromisoformat(text.upper())
-    if isinstance(value, datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e20:
-        raise ValueError("not a time")
-    return value / math.prod(1000 for step in UNIT_STEPS if abs(value) >= step)
-
-
-def field_time(name: str, value: object) -> float:
-    """The time in a record's time field, or a DataError that says what is there instead."""
-    try:
-        return seconds(value)
-    except (ValueError, OverflowError):
-        found = "missing" if value is None else f"{value!r:.40}, not ISO 8601 or an epoch number"
-        raise DataError(f"the time field {name!r} is {found}") from None

@@ -7,6 +7,7 @@ from confluent_kafka import Producer
 
 from stream_scale.kafka.clients.protocol import LARGEST_MESSAGE
 from stream_scale.kafka.errors import KafkaError, TooLargeError, TransientError
+from stream_scale.records.headers import unpack_headers
 from tests.support.clients import Session, numbered, outgoing, read_to, values_of
 
 
@@ -33,7 +34,9 @@ def test_every_part_of_a_record_survives_both_ways(session, topics):
     read = [
         row
         for batch in read_to(session.reader(topic, {0: 0}), {0: len(rows)})
-        for row in zip(batch.keys, batch.values, batch.timestamps, batch.headers, strict=True)
+        for row in zip(
+            batch.keys, batch.values, batch.timestamps, unpack_headers(batch.headers), strict=True
+        )
     ]
     assert read == rows
 

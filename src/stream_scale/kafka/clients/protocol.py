@@ -6,9 +6,11 @@ A failure that may pass is a `TransientError`. A refused login, certificate or p
 much longer than its `timeout`, or than `TIMEOUT` if it has none.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
+
+from stream_scale.records.batch import Messages
 
 TIMEOUT = 5.0
 SESSION_TIMEOUT_MS = 6000
@@ -17,32 +19,7 @@ TRANSACTION_TIMEOUT_MS = 10_000
 BATCH_BYTES = 1_000_000
 LARGEST_MESSAGE = 64 << 20  # A producer sends this much, so that the topic's own limit decides.
 
-Headers = Sequence[tuple[str, bytes | None]]
 Mark = Literal["earliest", "stable", "latest"]
-
-
-@dataclass(frozen=True, slots=True)
-class Records:
-    """Messages as columns of equal length, so that a message costs no object of ours.
-
-    A timestamp is in milliseconds since the epoch; 0 or less means none, and so "now" when sent.
-    """
-
-    keys: Sequence[bytes | None]
-    values: Sequence[bytes | None]
-    timestamps: Sequence[int]
-    headers: Sequence[Headers | None]
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-
-@dataclass(frozen=True, slots=True)
-class Batch(Records):
-    """At least one message of one partition, in offset order."""
-
-    partition: int
-    offsets: Sequence[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +28,7 @@ class Outgoing:
 
     topic: str
     partition: int
-    records: Records
+    records: Messages
     by_key: bool = False
 
 
@@ -84,8 +61,8 @@ class Reader(Protocol):
     def pause(self, partitions: Collection[int]) -> None:
         """Deliver nothing more of these partitions until `start` names them again."""
 
-    def poll(self, limit: int, timeout: float) -> list[Batch]:
-        """Return at most `limit` messages, in at most one batch a partition.
+    def poll(self, limit: int, timeout: float) -> list[Messages]:
+        """Return at most `limit` messages, in at most one batch a partition, none empty.
 
         It returns what has arrived as soon as there is any, and otherwise waits for `timeout`.
         It rides out lost connections, and raises `OutOfRangeError` in place of skipping.

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_scale.kafka.clients.protocol import Batch
 from stream_scale.kafka.drift.interleave import Readings
+from stream_scale.records.batch import Messages
 from stream_scale.records.codec import Codec
-from stream_scale.records.needs import Needs
+from stream_scale.records.scale import plan_for
 from stream_scale.records.times import Period
 from stream_scale.scalers import Profile
 
@@ -28,22 +28,28 @@ class Decoder:
 
     def __init__(self, codec: Codec, names: Sequence[str], period: Period | None) -> None:
         self._codec = codec
-        self._needs = Needs(Profile(names).selection, codec.time_field)
+        self._plan = plan_for(Profile(names), codec.formats.time_field)
         self._columns = {name: column for column, name in enumerate(names)}
         self._period = period
         self._next_warning = 0.0
 
-    def __call__(self, batch: Batch) -> Readings:
-        rows = self._codec.decode(self._needs, batch.values, batch.headers)
+    def __call__(self, batch: Messages) -> Readings:
+        rows = self._codec.read(batch, self._plan)
         unreadable = np.zeros(len(batch), np.bool_)
         unreadable[list(rows.bad)] = True
         values = np.full((len(batch), len(self._columns)), np.nan)
-        found = [column for column, name in enumerate(rows.names) if name in self._columns]
-        values[:, [self._columns[rows.names[column]] for column in found]] = rows.matrix()[:, found]
-        values[unreadable] = np.nan
+        for features in rows.features():
+            for name, column in zip(features.names, features.values.T, strict=True):
+                if (place := self._columns.get(self._plan.feature_for(name))) is not None:
+                    is_held = ~np.isnan(column)
+                    values[features.rows[is_held], place] = column[is_held]
 
-        times = np.array(batch.timestamps) / 1000
-        if rows.times is not None and len(good := np.flatnonzero(rows.live)):
+        times = batch.timestamps / 1000
+        if (
+            self._plan.time_field
+            and rows.times is not None
+            and len(good := np.flatnonzero(rows.live))
+        ):
             # An unreadable record takes the time of the next good one, or else of the last.
             times = rows.times[good[np.searchsorted(good[:-1], np.arange(len(batch)))]]
         kept = rows.live | unreadable

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import msgspec
 
 from stream_scale.drift import DriftMonitor, DriftReport
-from stream_scale.kafka.clients.protocol import Records
 from stream_scale.kafka.writer import SNAPSHOT_HEADER
+from stream_scale.records.batch import Messages
 
 FORMAT = 1
 # These keep an event within Kafka's usual limit of 1 MB.
@@ -23,12 +23,11 @@ class Window:
     unreadable: int
 
 
-def events(windows: Sequence[Window], topic: str, monitor: DriftMonitor) -> Records:
+def events(windows: Sequence[Window], topic: str, monitor: DriftMonitor) -> Messages:
     count = len(windows)
-    return Records(
+    return Messages.of(
         keys=[topic.encode()] * count,
         values=[_encode(window, topic, monitor) for window in windows],
-        timestamps=[0] * count,
         headers=[[(SNAPSHOT_HEADER, monitor.reference.id.encode())]] * count,
     )
 

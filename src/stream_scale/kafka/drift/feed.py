@@ -62,7 +62,7 @@ class Feed:
     def _starts(self, noted: Mapping[int, int | None], period: Period | None) -> dict[int, int]:
         earliest = self.client.offsets(self.topic, noted, "earliest")
         latest = self.client.offsets(self.topic, noted, "latest")
-        if period and period.since > 0 and self._codec.time_field is None:
+        if period and period.since > 0 and self._codec.formats.time_field is None:
             return latest | self.client.offsets(self.topic, noted, int(period.since * 1000))
         for partition, offset in noted.items():
             if offset is None:

@@ -5,11 +5,12 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from stream_scale.kafka.clients.protocol import Batch, Client, Reader
+from stream_scale.kafka.clients.protocol import Client, Reader
 from stream_scale.kafka.drift.interleave import Interleaver, Readings
 from stream_scale.kafka.errors import StateError
 from stream_scale.kafka.reader import POLL_SECONDS, before
 from stream_scale.kafka.topics import require
+from stream_scale.records.batch import Messages
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ class WholeTopic:
         client: Client,
         reader: Reader,
         topic: str,
-        decode: Callable[[Batch], Readings],
+        decode: Callable[[Messages], Readings],
         *,
         width: int,
         idle_seconds: float,

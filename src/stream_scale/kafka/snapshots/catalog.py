@@ -152,7 +152,9 @@ class Catalog:
             while end > start:
                 batches = list(read_range(reader, PARTITION, max(start, end - window), end))
                 for batch in reversed(batches):
-                    for key, value in zip(batch.keys[::-1], batch.values[::-1], strict=True):
+                    for key, value in zip(
+                        batch.keys.tolist()[::-1], batch.values.tolist()[::-1], strict=True
+                    ):
                         if key is not None and key not in seen:
                             seen.add(key)
                             yield key, value

@@ -12,7 +12,7 @@ from stream_scale import FrozenScaler, Snapshot
 from stream_scale.errors import SnapshotError
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import CLIENTS, Connection
-from stream_scale.kafka.clients.protocol import Outgoing, Records
+from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.commit import Committer
 from stream_scale.kafka.errors import TransientError
 from stream_scale.kafka.snapshots.catalog import (
@@ -27,6 +27,7 @@ from stream_scale.kafka.snapshots.catalog import (
     snapshot_messages,
 )
 from stream_scale.kafka.topics import ensure_compacted
+from stream_scale.records.batch import Messages
 
 log = logging.getLogger(__name__)
 
@@ -163,7 +164,7 @@ def _write(catalog: Catalog, messages: Callable[[], list[Message]]) -> None:
                 ensure_compacted(catalog.client, topic, 1)
                 committer.open()
                 keys, values = zip(*messages(), strict=True)
-                records = Records(keys, values, [0] * len(keys), [None] * len(keys))
+                records = Messages.of(values, keys=keys)
                 committer.commit([Outgoing(topic, PARTITION, records)], topic, {}, None)
                 return
             except TransientError as error:

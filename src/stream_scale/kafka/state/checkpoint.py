@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import msgspec
-import numpy as np
 
 from stream_scale import Profile, Scaler, Snapshot
-from stream_scale.kafka.clients.protocol import Batch
 from stream_scale.kafka.errors import StateError
-from stream_scale.records.codec import Codec, Outcome
+from stream_scale.records import scale
+from stream_scale.records.batch import Decoded
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 
 FORMAT = 1
@@ -90,16 +89,9 @@ class Learned:
             by_role.setdefault(role, {})[part] = data
         return cls(**{role: restore_parts(own) for role, own in by_role.items()}, saved=True)
 
-    def learn(self, codec: Codec, batch: Batch, *, emit: bool) -> Outcome:
-        times = np.array(batch.timestamps) / 1000 if self.scaler.needs_time else None
-        step = codec.learn_transform if emit else codec.learn
-        outcome = step(
-            self.scaler, batch.values, times, headers=batch.headers, profile=self.profile
-        )
-        if self.own is not None:
-            good = [None if i in outcome.bad else value for i, value in enumerate(batch.values)]
-            codec.learn(self.own, good, times, headers=batch.headers)
-        return outcome
+    def learn(self, batch: Decoded, *, emit: bool) -> None:
+        others = [learner for learner in (self.own, self.profile) if learner is not None]
+        scale.learn(batch, self.scaler, others, emit=emit)
 
     def changes(self) -> dict[str, bytes | None]:
         """The parts that have changed since the last call."""

@@ -11,9 +11,11 @@ from contextlib import closing
 from stream_scale.errors import ConfigError
 from stream_scale.kafka import chunks
 from stream_scale.kafka.address import is_topic_name
-from stream_scale.kafka.clients.protocol import Client, Headers, Mark, Outgoing, Records
+from stream_scale.kafka.clients.protocol import Client, Mark, Outgoing
 from stream_scale.kafka.errors import StateError, TransientError
 from stream_scale.kafka.reader import read_range
+from stream_scale.records.batch import Messages
+from stream_scale.records.headers import Headers, unpack_headers
 
 _HEAD = b"head"
 _CHUNK_COUNT = "chunks"
@@ -50,7 +52,7 @@ class StateStore:
         with closing(self._client.reader(self._topic)) as reader:
             for batch in read_range(reader, self._partition, start, end, keep_alive):
                 for key, value, headers in zip(
-                    batch.keys, batch.values, batch.headers, strict=True
+                    batch.keys, batch.values, unpack_headers(batch.headers), strict=True
                 ):
                     if key == _HEAD:
                         head, expected = value, dict(headers or ()).get(_CHUNK_COUNT) or b"0"
@@ -83,7 +85,7 @@ class StateStore:
         headers.append([(_CHUNK_COUNT, b"%d" % self._chunks.total())])
         keys, values = zip(*messages, (_HEAD, head), strict=True)
         return Outgoing(
-            self._topic, self._partition, Records(keys, values, [0] * len(keys), headers)
+            self._topic, self._partition, Messages.of(values, keys=keys, headers=headers)
         )
 
     def _offset(self, mark: Mark) -> int:

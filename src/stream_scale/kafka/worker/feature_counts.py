@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
 from stream_scale import Snapshot
-from stream_scale.records.feature_batch import Cells
+from stream_scale.records.batch import Floats
 
 MOST_LABELS = 1000
 OTHERS = "(others)"
@@ -36,25 +36,23 @@ class FeatureCounts(Collector):
         self._counts = np.zeros((3, MOST_LABELS + 1), np.int64)  # Missing, below, above.
         self._overflowed = False
 
-    def add(self, cells: Cells, ranges: Ranges | None) -> None:
+    def add(self, names: list[str], values: Floats, ranges: Ranges | None) -> None:
         """Count the features in `ranges`, or without any the first ones to have held a number."""
-        finite = np.isfinite(cells.numbers)
-        columns, numbers = cells.columns[finite], cells.numbers[finite]
-        width = len(cells.names)
-        present = np.bincount(columns, minlength=width)
-        limits = [(ranges or {}).get(name, _UNBOUNDED) for name in cells.names]
-        low, high = np.array(limits, np.float64).reshape(width, 2).T
-        below = np.bincount(columns[numbers < low[columns]], minlength=width)
-        above = np.bincount(columns[numbers > high[columns]], minlength=width)
+        values = np.where(np.isfinite(values), values, np.nan)
+        limits = [(ranges or {}).get(name, _UNBOUNDED) for name in names]
+        low, high = np.array(limits, np.float64).reshape(len(names), 2).T
+        present, below, above = (
+            m.sum(axis=0) for m in (values == values, values < low, values > high)
+        )
         found = {
             name: column
-            for column, name in enumerate(cells.names)
+            for column, name in enumerate(names)
             if (present[column] if ranges is None else name in ranges)
         }
         with self._lock:
             # A feature that no record of the batch has is missing in them all.
             expected = self._slots | found if ranges is None else ranges
-            np.add.at(self._counts[0], [*map(self._slot, expected)], cells.records)
+            np.add.at(self._counts[0], [*map(self._slot, expected)], len(values))
             slots = np.array([*map(self._slot, found)], np.intp)
             for totals, change in zip(self._counts, (-present, below, above), strict=True):
                 np.add.at(totals, slots, change[[*found.values()]])

@@ -5,23 +5,22 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import asdict
 
-from stream_scale import FrozenScaler, Scaler, Snapshot
-from stream_scale.errors import ConfigError
-from stream_scale.kafka.clients.protocol import Batch, Client, Member, Outgoing
+from stream_scale import Scaler, Snapshot
+from stream_scale.kafka.clients.protocol import Client, Member, Outgoing
 from stream_scale.kafka.errors import StateError, TransientError
 from stream_scale.kafka.state.checkpoint import FORMAT, Head, Learned, Settings
 from stream_scale.kafka.state.store import StateStore, state_topic_name
 from stream_scale.kafka.topics import ensure_compacted, require
 from stream_scale.kafka.worker.progress import reset_command
-from stream_scale.records.codec import Codec, Outcome
+from stream_scale.records.batch import Decoded, Messages
+from stream_scale.records.codec import Codec
+from stream_scale.records.scale import plan_for
 
 _SHOWN = 500
 
 
-class Learning:
+class LearningTask:
     """See `tasks.Task`. `start` is an unlearned scaler, or a warm start."""
-
-    served: FrozenScaler | None = None
 
     def __init__(
         self,
@@ -34,10 +33,6 @@ class Learning:
         emit: bool,
         commit_interval: float,
     ) -> None:
-        if not isinstance(start, Snapshot) and start.features:
-            raise ConfigError(
-                "this scaler has learned already: to start from it, pass its snapshot"
-            )
         self._client = client
         self._source = source
         self._group = group
@@ -46,11 +41,12 @@ class Learning:
         self._topic = state_topic_name(group)
         self.codec = codec
         self.commit_interval = commit_interval
-        self._parameters = (start.restore() if isinstance(start, Snapshot) else start).config()
+        first = start.restore() if isinstance(start, Snapshot) else start
+        self._parameters, self._plan = first.config(), plan_for(first, codec.formats.time_field)
         self._settings = Settings(
             command="transform" if emit else "fit",
             warm_start=start.id if isinstance(start, Snapshot) else None,
-            time_field=codec.time_field,
+            time_field=codec.formats.time_field,
         )
         self._learned: dict[int, Learned] = {}
         self._stores: dict[int, StateStore] = {}
@@ -73,8 +69,11 @@ class Learning:
             self._check_offset(member, partition, offset, head)
             self._learned[partition] = learned
 
-    def process(self, batches: Sequence[Batch]) -> list[Outcome]:
-        return [self._learned[b.partition].learn(self.codec, b, emit=self._emit) for b in batches]
+    def process(self, batches: Sequence[Messages]) -> list[Decoded]:
+        decoded = [self.codec.read(messages, self._plan) for messages in batches]
+        for batch in decoded:
+            self._learned[batch.partition].learn(batch, emit=self._emit)
+        return decoded
 
     def checkpoint(self, offsets: Mapping[int, int]) -> list[Outgoing]:
         return [

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from stream_scale.kafka.clients.protocol import Batch, Client, Member
+from stream_scale.kafka.clients.protocol import Client, Member
 from stream_scale.kafka.commit import AtLeastOnceCommitter, Committer
 from stream_scale.kafka.errors import OutOfRangeError, TransientError
 from stream_scale.kafka.observer import Observer
@@ -18,6 +18,7 @@ from stream_scale.kafka.worker.processor import Processor, Totals
 from stream_scale.kafka.worker.progress import Progress
 from stream_scale.kafka.worker.tasks import Task
 from stream_scale.kafka.worker.transaction import Input, Pace, Transaction
+from stream_scale.records.batch import Messages
 from stream_scale.records.codec import TryAgain
 
 log = logging.getLogger(__name__)
@@ -138,7 +139,7 @@ class Worker:
                 self.observer.lag(self._progress.lag())
                 next_check = time.monotonic() + _CHECK_SECONDS
 
-    def _poll(self, limit: int, timeout: float) -> Iterator[Batch]:
+    def _poll(self, limit: int, timeout: float) -> Iterator[Messages]:
         batches = self._member.poll(limit, timeout)
         if self._member.assignment().serial != self._serial:
             raise _Interrupted

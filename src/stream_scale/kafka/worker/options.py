@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from stream_scale.errors import ConfigError
 
+WORKER_ONLY = ("group", "batch_size", "commit_interval", "allow_gaps", "at_least_once")
+
 
 @dataclass(frozen=True, kw_only=True)
 class WorkerOptions:
@@ -18,6 +20,7 @@ class WorkerOptions:
     `commit_interval`: the seconds that a learning worker waits for a full batch.
     `allow_gaps`: go on when retention has deleted unread records, or would delete the output.
     `at_least_once`: serve without transactions, so that a crash repeats records.
+    `inverse`: undo the frozen scaler.
     """
 
     group: str | None = None
@@ -28,6 +31,7 @@ class WorkerOptions:
     commit_interval: float = 1.0
     allow_gaps: bool = False
     at_least_once: bool = False
+    inverse: bool = False
 
     def __post_init__(self) -> None:
         if self.group is not None and not self.group.strip():
@@ -38,3 +42,12 @@ class WorkerOptions:
             raise ConfigError(f"batch_size must be from 1 to 1,000,000, not {self.batch_size}")
         if not 0 <= self.commit_interval < math.inf:
             raise ConfigError(f"commit_interval must be 0 or more, not {self.commit_interval}")
+
+    def refuse_without_worker(self) -> None:
+        """For a job outside a consumer group, which could only ignore these."""
+        for name in WORKER_ONLY:
+            if getattr(self, name) != getattr(WorkerOptions, name):
+                option = f"--{name.replace('_', '-')}"
+                raise ConfigError(
+                    f"{option} is for a worker, which needs a topic as the source and as any sink"
+                )

@@ -7,9 +7,12 @@ from stream_scale.kafka.observer import Commit, Observer
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.output import DeadLetters, Sink
 from stream_scale.kafka.worker.tasks import Task
-from stream_scale.kafka.worker.transaction import BadRecords, Input, Transaction
+from stream_scale.kafka.worker.transaction import Input, Transaction
+from stream_scale.records.bad_records import FEWEST_JUDGED, BadRecords
 
 log = logging.getLogger(__name__)
+
+_FEWEST_AT_FIRST = 100
 
 
 @dataclass(frozen=True)
@@ -30,33 +33,38 @@ class Processor:
         observer: Observer,
     ) -> None:
         self.task, self.sink, self.dead_letters, self.observer = task, sink, dead_letters, observer
-        self._bad = BadRecords(options.max_bad_share, dead_letters.topic)
+        self._bad = BadRecords(f"go to {dead_letters.topic}", options.max_bad_share, endless=True)
         self._totals = Totals()
+        self._first_offsets: dict[int, int] = {}
+        self._until_end = options.until_end
 
     def compute(self, polled: Input, offsets: dict[int, int]) -> Transaction:
-        outcomes = self.task.process(polled.batches)
-        ready = Transaction(offsets, polled.records, served=self.task.served, outcomes=outcomes)
-        snapshot_id = None if ready.served is None else ready.served.id
-        for batch, outcome in zip(polled.batches, outcomes, strict=True):
-            bad = outcome.bad
+        ready = Transaction(offsets, self.task.process(polled.batches), [])
+        for given, batch in zip(polled.batches, ready.batches, strict=True):
+            self._first_offsets.setdefault(given.partition, given.offsets[0])
             if self.sink:
-                stale = self.task.codec.stale_headers
-                scaled, bad = self.sink.route(batch, outcome, snapshot_id, stale)
-                ready.outgoing.append(scaled)
-            if bad:
-                ready.outgoing.append(self.dead_letters.route(batch, bad))
-                ready.dead_letters += len(bad)
-                self._bad.note(batch.partition, batch.offsets[min(bad)], bad[min(bad)])
-        self._bad.check(ready)
+                ready.outgoing.append(self.sink.route(given, batch, self.task.codec.stale_headers))
+            self._bad.count(batch, _FEWEST_AT_FIRST if self._is_first_run else FEWEST_JUDGED)
+            if batch.bad:
+                ready.outgoing.append(self.dead_letters.route(batch))
         ready.outgoing += self.task.checkpoint(offsets)
         return ready
 
     def committed(self, ready: Transaction, seconds: float) -> None:
-        records, dead = ready.records, ready.dead_letters
-        self._totals = Totals(self._totals.records + records, self._totals.dead_letters + dead)
-        if records:
-            log.debug("committed %d records in %.3f s", records, seconds)
-            self.observer.committed(Commit(records, dead, seconds, ready.served, ready.outcomes))
+        if ready.batches:
+            commit, totals = Commit.of(ready.batches, seconds), self._totals
+            log.debug("committed %d records in %.3f s", commit.records, seconds)
+            self._totals = Totals(
+                totals.records + commit.records, totals.dead_letters + commit.dead_letters
+            )
+            self.observer.committed(commit)
 
     def finish(self) -> Totals:
+        if self._until_end and self._is_first_run:
+            self._bad.judge()
         return self._totals
+
+    @property
+    def _is_first_run(self) -> bool:
+        """A first run shows a mistaken job early. A later one may just begin with a burst."""
+        return not any(self._first_offsets.values())

@@ -5,11 +5,12 @@ import math
 import time
 from collections.abc import Iterator
 
-from stream_scale.kafka.clients.protocol import Batch, Client, Member
+from stream_scale.kafka.clients.protocol import Client, Member
 from stream_scale.kafka.errors import StateError, TransientError
 from stream_scale.kafka.reader import before, stable_ends
 from stream_scale.kafka.topics import require
 from stream_scale.kafka.worker.options import WorkerOptions
+from stream_scale.records.batch import Messages
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ class Progress:
         self._done = {p: starts[p] if at is None else at for p, at in committed.items()}
         self._member.start(starts)
 
-    def within_end(self, batches: list[Batch]) -> Iterator[Batch]:
+    def within_end(self, batches: list[Messages]) -> Iterator[Messages]:
         """The batches, without what came after the end that we are reading up to."""
         for batch in batches:
             kept = batch if self._ends is None else before(batch, self._end(batch.partition))

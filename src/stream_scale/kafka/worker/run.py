@@ -6,8 +6,9 @@ Without `stop`, SIGTERM and Ctrl-C make the worker commit what it has and leave 
 import hashlib
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from stream_scale import FrozenScaler, Scaler, Snapshot
+from stream_scale import Scaler, Snapshot
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
@@ -15,57 +16,59 @@ from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.topics import require
-from stream_scale.kafka.worker.learner import Learning
+from stream_scale.kafka.worker.learner import LearningTask
 from stream_scale.kafka.worker.loop import Worker
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.output import DeadLetters, Sink
 from stream_scale.kafka.worker.processor import Totals
-from stream_scale.kafka.worker.tasks import Serving, Task
+from stream_scale.kafka.worker.tasks import FrozenTask, Task
 from stream_scale.records.codec import Codec
+from stream_scale.records.scale import Serving
 
 _LONGEST_GROUP = 200
 
 
-def serve(
-    source: Address,
-    sink: Address,
-    current: Callable[[], FrozenScaler],
-    codec: Codec,
-    *,
-    connection: Connection,
-    options: WorkerOptions,
-    observer: Observer | None = None,
-    stop: threading.Event | None = None,
-) -> Totals:
-    """Scale `source` into `sink`. `current` is asked for the scaler before each batch."""
-    task = Serving(current, codec)
-    return _run(source, sink, lambda *_: task, connection, options, observer, stop)
+@dataclass(frozen=True)
+class WorkerJob:
+    """A worker's topics and settings. With no `sink` it only learns."""
+
+    source: Address
+    sink: Address | None
+    codec: Codec
+    connection: Connection
+    options: WorkerOptions
+    observer: Observer = field(default_factory=Observer)
+    stop: threading.Event | None = None
+
+    @property
+    def group(self) -> str:
+        return group_name(self.source, self.sink, self.options)
 
 
-def learn(
-    source: Address,
-    sink: Address | None,
-    start: Scaler | Snapshot,
-    codec: Codec,
-    *,
-    connection: Connection,
-    options: WorkerOptions,
-    observer: Observer | None = None,
-    stop: threading.Event | None = None,
-) -> Totals:
+def serve(job: WorkerJob, serving: Serving) -> Totals:
+    return _run(job, lambda _: FrozenTask(serving, job.codec))
+
+
+def learn(job: WorkerJob, start: Scaler | Snapshot) -> Totals:
     """Learn each record, and with a sink also scale it. A snapshot as `start` is a warm start."""
-    if options.at_least_once:
+    if job.options.at_least_once:
         raise ConfigError(
             "learning needs transactions: at least once, it would count records twice"
         )
 
-    def task(client: Client, group: str) -> Task:
-        emit, interval = sink is not None, options.commit_interval
-        return Learning(
-            client, source.topic, group, start, codec, emit=emit, commit_interval=interval
+    def task(client: Client) -> Task:
+        emit, interval = job.sink is not None, job.options.commit_interval
+        return LearningTask(
+            client,
+            job.source.topic,
+            job.group,
+            start,
+            job.codec,
+            emit=emit,
+            commit_interval=interval,
         )
 
-    return _run(source, sink, task, connection, options, observer, stop)
+    return _run(job, task)
 
 
 def group_name(source: Address, sink: Address | None, options: WorkerOptions) -> str:
@@ -78,29 +81,22 @@ def group_name(source: Address, sink: Address | None, options: WorkerOptions) ->
     return name
 
 
-def _run(
-    source: Address,
-    sink: Address | None,
-    make_task: Callable[[Client, str], Task],
-    connection: Connection,
-    options: WorkerOptions,
-    observer: Observer | None,
-    stop: threading.Event | None,
-) -> Totals:
-    group = group_name(source, sink, options)
+def _run(job: WorkerJob, make_task: Callable[[Client], Task]) -> Totals:
+    source, sink, group = job.source, job.sink, job.group
+    connection, options = job.connection, job.options
     dead = source.sibling(options.dead_letters or f"{group if sink is None else sink.topic}.dlq")
-    with stop_on_signals(stop) as stopping, connection.open(source.servers) as client:
+    with stop_on_signals(job.stop) as stopping, connection.open(source.servers) as client:
         check_topics(client, connection, {"source": source, "sink": sink, "dead letters": dead})
         require(client, source.topic)
         return Worker(
             client=client,
             source=source.topic,
             group=group,
-            task=make_task(client, group),
+            task=make_task(client),
             sink=None if sink is None else Sink(client, source.topic, sink.topic, options),
             dead_letters=DeadLetters(client, source.topic, dead.topic),
             options=options,
-            observer=observer or Observer(),
+            observer=job.observer,
             stop=stopping,
         ).run()
 

@@ -1,41 +1,33 @@
 """What a worker has computed and not yet committed, and the rules for committing it."""
 
-import logging
 import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from stream_scale import FrozenScaler
-from stream_scale.errors import DataError
-from stream_scale.kafka.clients.protocol import Batch, Outgoing
-from stream_scale.records.codec import Outcome
-
-log = logging.getLogger(__name__)
+from stream_scale.kafka.clients.protocol import Outgoing
+from stream_scale.records.batch import Decoded, Messages
 
 _FIRST_POLL = 200
 _POLL_BYTES = 1 << 20
 _TRANSACTION_BYTES = 4 << 20
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 3.0
-_FEWEST_JUDGED = 100
-_RECENT = 1000
-_QUIET_SECONDS = 10
 
 
 @dataclass
 class Input:
     """What has been polled for the next transaction. `since` is when its first record came."""
 
-    batches: list[Batch] = field(default_factory=list)
+    batches: list[Messages] = field(default_factory=list)
     records: int = 0
     size: int = 0
     since: float = math.inf
 
-    def add(self, batches: Iterable[Batch]) -> None:
+    def add(self, batches: Iterable[Messages]) -> None:
         for batch in batches:
             self.batches.append(batch)
             self.records += len(batch)
-            self.size += sum(map(len, filter(None, batch.values)))
+            self.size += batch.values.size
             self.since = min(self.since, time.monotonic())
 
 
@@ -44,11 +36,8 @@ class Transaction:
     """All that one commit writes, and what the observer will hear of it."""
 
     offsets: dict[int, int]
-    records: int
-    dead_letters: int = 0
-    served: FrozenScaler | None = None
-    outgoing: list[Outgoing] = field(default_factory=list)
-    outcomes: list[Outcome] = field(default_factory=list)
+    batches: list[Decoded]
+    outgoing: list[Outgoing]
 
 
 class Pace:
@@ -85,30 +74,3 @@ class Pace:
         self._batch_size = max(self._batch_size // 2, 1)
         wait, self._backoff = self._backoff, min(2 * self._backoff, _LONGEST_BACKOFF)
         return wait
-
-
-class BadRecords:
-    """Stops a worker when most records fail, since that is seldom the records' fault."""
-
-    def __init__(self, max_share: float, topic: str) -> None:
-        self._max_share = max_share
-        self._topic = topic
-        self._seen = self._bad = 0
-        self._example = ""
-        self._next_warning = 0.0
-
-    def note(self, partition: int, offset: int, reason: str) -> None:
-        self._example = f"partition {partition}, offset {offset}: {reason}"
-
-    def check(self, transaction: Transaction) -> None:
-        """Judge the recent records, with those of a transaction that is yet to be committed."""
-        seen, bad = self._seen + transaction.records, self._bad + transaction.dead_letters
-        if seen >= _FEWEST_JUDGED and bad > self._max_share * seen:
-            raise DataError(
-                f"{bad} of the last {seen} records are bad, such as {self._example}. Check the "
-                f"format and the scalers, or pass --max-bad-share 1 to send all to {self._topic}"
-            )
-        self._seen, self._bad = (seen, bad) if seen < _RECENT else (0, 0)
-        if transaction.dead_letters and time.monotonic() >= self._next_warning:
-            self._next_warning = time.monotonic() + _QUIET_SECONDS
-            log.warning("bad records go to %s, such as %s", self._topic, self._example)

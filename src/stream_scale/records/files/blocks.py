@@ -163,7 +163,7 @@ def _irregular(text: str, lines: Lines, header: Header) -> Block:
         if cells is not None and not written.replace(header.delimiter, "").strip():
             continue
         if fault := _fault(cells, written, width):
-            unparsed.append(BadRow(lines.path, number, fault, as_bytes(written)))
+            unparsed.append(BadRow(number, fault, as_bytes(written)))
         elif cells and (width == 1 or any(cells)):
             rows.append(cells[:width])
             numbers.append(number)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_scale.errors import DataError
-from stream_scale.records.files.batch import BadRow, Batch, sift
+from stream_scale.records.files.batch import Origin, TableBatch
 from stream_scale.records.files.blocks import Block, Lines, as_bytes, read_blocks
 from stream_scale.records.files.features import FeatureReader
 from stream_scale.records.files.header import find_header
@@ -17,12 +17,13 @@ from stream_scale.records.files.locations import format_of, reading
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import FileOptions
 from stream_scale.records.files.threads import ahead
-from stream_scale.records.times import TimeReader
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|summe|gesamt|totaa?le?)\s*:?\s*|sum:?", re.IGNORECASE)
 
 
-def read_delimited(path: str, names: Names, options: FileOptions) -> Iterator[Batch]:
+def read_delimited(
+    path: str, names: Names, options: FileOptions
+) -> Iterator[tuple[TableBatch, int]]:
     """Yield a file's rows in order: at least one batch, even if there is no row."""
     usual = "\t,;|" if format_of(path, options.format) == "tsv" else ",;\t|"
     with reading(path) as file:
@@ -36,7 +37,7 @@ def read_delimited(path: str, names: Names, options: FileOptions) -> Iterator[Ba
             converter = _Converter(path, columns, header.delimiter, names, options)
             with closing(ahead(read_blocks(lines, header), [path])) as blocks:
                 for block in blocks:
-                    yield converter.convert(block, file.advance())
+                    yield converter.convert(block), file.advance()
         except UnicodeError as error:
             raise DataError(f"{path} does not fit --encoding {options.encoding}: {error}") from None
         finally:
@@ -63,30 +64,23 @@ class _Converter:
     ) -> None:
         self._path = path
         self._columns = columns
-        self._wanted = wanted = names.wanted
-        self._kept = [name for name in columns if wanted.others or name in names.keys]
+        self._selection = names.selection
+        self._kept = [name for name in columns if names.others or name in names.keys]
         self._features = FeatureReader(path, columns, delimiter, names, options)
-        time_field = wanted.time_field
-        self._clock = TimeReader(time_field, options.time_format) if time_field else None
 
-    def convert(self, block: Block, size: int) -> Batch:
-        def reject(index: int, reason: str) -> BadRow:
-            return BadRow(self._path, block.lines[index], reason, as_bytes(block.text(index)))
-
-        def place(index: int) -> str:
-            return f"{self._path}, line {block.lines[index]}"
-
+    def convert(self, block: Block) -> TableBatch:
+        origin = Origin(self._path, block.lines, lambda index: as_bytes(block.text(index)))
         cells = dict(zip(self._columns, block.columns, strict=True))
-        features, faults = self._features.read(cells, place)
+        features, faults = self._features.read(cells, lambda at: origin.position(block.lines[at]))
         columns = {name: cells[name] for name in self._kept} | features
         if not columns:
             raise DataError(f"{self._path} has no column of numbers to read")
-        times = None
-        if self._clock:
-            times, untimed = self._clock.read(cells[self._clock.name], place)
-            faults = untimed | faults
-        faults |= _totals_row(block)
-        return sift(pa.table(columns), times, faults, reject, size, block.unparsed)
+        batch = TableBatch(pa.table(columns), self._selection, origin, block.unparsed)
+        batch.time_cells = cells.get(self._selection.time_field or "")
+        batch.fields = self._columns
+        for row, reason in (faults | _totals_row(block)).items():
+            batch.refuse(row, reason)
+        return batch
 
 
 def _totals_row(block: Block) -> dict[int, str]:

@@ -1,7 +1,9 @@
 """Turn tables of one schema into the bytes of a file, on other threads and in order."""
 
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
 from typing import BinaryIO, Protocol
 
 import pyarrow as pa
@@ -14,6 +16,7 @@ from stream_scale.records.files.json_rows import json_text
 from stream_scale.records.files.threads import thread_count
 
 _CSV_PIECE_BYTES = 2 << 20
+_CHUNK_BYTES = 500  # What Arrow takes to hold a column, however short.
 _ROW_GROUP_BYTES = 16 << 20
 
 
@@ -95,22 +98,13 @@ class ParquetEncoder:
         self._held_bytes = 0
 
     def write(self, table: pa.Table) -> None:
-        if table.schema != self.schema:
-            columns = _arranged(table, self.schema.names).columns
-            table = pa.table(list(map(_converted, columns, self.schema)), schema=self.schema)
-        self._held.append(table)
-        self._held_bytes += table.nbytes
+        self._held.append(_fitted(table, self.schema))
+        self._held_bytes += table.nbytes + _CHUNK_BYTES * table.num_columns
         if self._held_bytes >= budget_for(len(self.schema), _ROW_GROUP_BYTES):
             self._start_row_group()
 
     def widened(self, schema: pa.Schema) -> pa.Schema:
-        old = {field.name: field for field in self.schema}
-        new = {field.name: field for field in schema}
-        fields = [
-            _either(old[name], field) if name in old and name in new else field.with_nullable(True)
-            for name, field in (old | new).items()
-        ]
-        return pa.schema(fields, self.schema.metadata)
+        return _widened(self.schema, schema)
 
     def copy(self, earlier: BinaryIO, schema: pa.Schema) -> None:
         import pyarrow.parquet as pq
@@ -138,6 +132,29 @@ class ParquetEncoder:
     def _wait(self) -> None:
         if self._pending:
             self._pending.result()
+
+
+def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
+    """One table with the rows and the columns of all."""
+    schema = reduce(_widened, (table.schema for table in tables), pa.schema([]))
+    return pa.concat_tables([schema.empty_table(), *(_fitted(table, schema) for table in tables)])
+
+
+def _widened(first: pa.Schema, second: pa.Schema) -> pa.Schema:
+    old = {field.name: field for field in first}
+    new = {field.name: field for field in second}
+    fields = [
+        _either(old[name], field) if name in old and name in new else field.with_nullable(True)
+        for name, field in (old | new).items()
+    ]
+    return pa.schema(fields, first.metadata)
+
+
+def _fitted(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    if table.schema == schema:
+        return table
+    columns = _arranged(table, schema.names).columns
+    return pa.table(list(map(_converted, columns, schema)), schema=schema)
 
 
 def _arranged(table: pa.Table, names: list[str]) -> pa.Table:

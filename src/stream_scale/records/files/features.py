@@ -31,7 +31,8 @@ class FeatureReader:
         self._delimiter = delimiter
         self._names = names
         self._options = options
-        self._selected = [name for name in columns if names.selects(name)]
+        meant = {name: names.selection.feature_for(name) for name in filter(names.selects, columns)}
+        self._selected = [name for name, own in meant.items() if own == name or own not in meant]
         self._text: set[str] = set()
         self._marks: dict[str, DecimalMark] = {}
 
@@ -52,7 +53,7 @@ class FeatureReader:
                 for index in bad:
                     faults.setdefault(index, _not_a_number(name, column[index].as_py(), mark))
             elif not has_values:
-                has_text_to_keep = self._names.wanted.others and column.null_count < len(column)
+                has_text_to_keep = self._names.others and column.null_count < len(column)
                 features[name] = column if has_text_to_keep else pa.nulls(len(column))
         return features, faults
 

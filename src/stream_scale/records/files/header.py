@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from stream_scale.errors import DataError
-from stream_scale.records.files.names import Names, listed
+from stream_scale.errors import DataError, listed
+from stream_scale.records.files.names import Names
 
 HEAD_LINES = 100
 _ROWS_COMPARED = 20

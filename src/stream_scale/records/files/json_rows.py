@@ -53,23 +53,24 @@ def iso_text(column: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, r"([-+]\d\d)(\d\d)$", r"\1:\2")
 
 
-def from_json(records: Sequence[bytes], *, flat: bool, known: Sequence[str] = ()) -> pa.Table:
+def from_json(records: Sequence[bytes], *, flat: bool) -> pa.Table:
+    return from_records([_parse(record) for record in records], flat=flat)
+
+
+def from_records(rows: list[Any], *, flat: bool) -> pa.Table:
     """Return a column for each field, in order of appearance.
 
     A column that no Arrow type holds without loss, such as 20-digit ids or a mix of numbers and
-    words, becomes text. With `flat`, nested objects become columns with dotted names. Records
-    with no fields at all are counted in the first of the `known` columns.
+    words, becomes text. With `flat`, nested objects become columns with dotted names.
 
     >>> from_json([b'{"a":{"b":1}}', b'{"id":12345678901234567890123}'], flat=True).to_pydict()
     {'a.b': [1, None], 'id': [None, '12345678901234567890123']}
     """
-    rows = [_parse(record) for record in records]
     columns = _columns(rows, "", flat)
     if len(dict(columns)) < len(columns):
         raise DataError("a field with a dot in its name and a nested field would share a column")
-    if not columns and not known:
-        raise DataError("the first records have no fields, so they make no row; write JSON Lines")
-    columns = columns or [(known[0], [None] * len(rows))]
+    if not columns:
+        return pa.table({"": pa.nulls(len(rows))}).select([])
     return pa.table({name: _array(values, flat) for name, values in columns})
 
 

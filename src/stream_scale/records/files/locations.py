@@ -12,18 +12,9 @@ from typing import BinaryIO, cast
 
 from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import ConfigError, DataError
-from stream_scale.records.files.options import Format
+from stream_scale.records.formats import FILE_FORMATS
 
-_FORMATS: dict[str, Format] = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-}
+_FORMATS = {suffix: name for name, kind in FILE_FORMATS.items() for suffix in kind.suffixes}
 _UNSUPPORTED = {".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".orc", ".feather", ".avro"}
 _TABLE_MARKS = {
     "a Delta": "_delta_log",
@@ -35,7 +26,7 @@ _TABLE_MARKS = {
 _GZIP_LEVEL = 1
 
 
-def format_of(name: str, given: Format | None = None) -> Format:
+def format_of(name: str, given: str | None = None) -> str:
     """Return the format that a name's suffix tells, or else the given one, or else JSON Lines.
 
     >>> format_of("Sales.CSV.gz"), format_of("-", "tsv"), format_of("-")

@@ -7,13 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from stream_scale.errors import DataError
-from stream_scale.records.files.options import Wanted
-from stream_scale.scalers.selection import is_glob
+from stream_scale.errors import DataError, listed
+from stream_scale.scalers.selection import Selection, is_glob
 
 log = logging.getLogger(__name__)
-
-_LISTED = 12
 
 
 def fold(name: str) -> str:
@@ -26,24 +23,18 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_(-]+", "_", name)
 
 
-def listed(names: Sequence[str]) -> str:
-    """Quote the first few names for a message."""
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(repr(name[:60]) for name in names[:_LISTED]) + more
-
-
 class Names:
     """Matches the columns of one job's files to its features, group keys and time field."""
 
-    def __init__(self, wanted: Wanted) -> None:
-        self.wanted = wanted
-        selection = wanted.selection
-        patterns = list(map(str, selection.patterns)) if selection else ["*"]
+    def __init__(self, selection: Selection, *, others: bool) -> None:
+        """Unless `others` is set, only the features and the labels are wanted."""
+        self.selection, self.others = selection, others
+        patterns = list(map(str, selection.patterns))
         named = [pattern for pattern in patterns if not is_glob(pattern)]
-        self.keys = tuple(selection.by) if selection else ()
-        self._numeric = dict.fromkeys([*named, *wanted.learned])
+        self.keys = selection.labels
+        self._numeric = dict.fromkeys([*named, *sorted(selection.learned)])
         self._globs = [pattern for pattern in patterns if pattern not in self._numeric]
-        time_field = [wanted.time_field] if wanted.time_field else []
+        time_field = [selection.time_field] if selection.time_field else []
         self._expected = dict.fromkeys([*self._numeric, *self.keys, *time_field])
         # A name such as `temp [C]` looks like a glob, yet it matches itself exactly.
         self._literal = {glob for glob in self._globs if glob != "*"}
@@ -59,7 +50,7 @@ class Names:
 
     def holds_numbers(self, name: str) -> bool:
         """Whether text in this column is a fault."""
-        return (name in self._numeric or name in self._literal) and name not in self.keys
+        return (name in self._numeric or name in self._literal) and name not in self.selection.by
 
     def note_numbers(self, name: str) -> None:
         """Remember for the files that follow that this column has held numbers."""
@@ -67,10 +58,7 @@ class Names:
 
     def selects(self, name: str) -> bool:
         """Whether this column is a feature, provided that it holds numbers."""
-        selection = self.wanted.selection
-        if not name or name in self.keys:
-            return False
-        return selection is None or selection.pattern_for(name) is not None
+        return bool(name) and self.selection.feature_for(name) is not None
 
     def spell(self, cells: Sequence[str], path: str) -> list[str]:
         """Return a distinct name for each column, spelled as the user or an earlier file did."""
@@ -91,7 +79,7 @@ class Names:
 
     def check(self, columns: Sequence[str], path: str, advice: str = "") -> None:
         """Refuse a file that has no feature or lacks the time field, and warn of other gaps."""
-        time_field = self.wanted.time_field
+        time_field = self.selection.time_field
         has = f"its columns are {listed(columns)}{advice}"
         if not any(map(self.selects, columns)):
             sought = listed([*self._numeric, *self._globs])

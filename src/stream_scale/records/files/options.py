@@ -1,25 +1,21 @@
-"""What a reader is asked for, and what the user says about the files."""
+"""What the user says about the files."""
 
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from stream_scale.errors import ConfigError
-from stream_scale.records.dates import TimeFormat
 
-if TYPE_CHECKING:
-    from stream_scale.scalers.selection import Selection
-
-Format = Literal["csv", "tsv", "parquet", "jsonl"]
 DecimalMark = Literal["point", "comma"]
+TimeFormat = Literal["dmy", "mdy", "epoch", "serial"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
     """Answers to what a file leaves open. Each is the command-line option of the same name."""
 
-    format: Format | None = None
+    format: str | None = None
     delimiter: str | None = None
     decimal: DecimalMark | None = None
     time_format: TimeFormat | None = None
@@ -29,7 +25,6 @@ class FileOptions:
 
     def __post_init__(self) -> None:
         for option, value, kind in (
-            ("--format", self.format, Format),
             ("--decimal", self.decimal, DecimalMark),
             ("--time-format", self.time_format, TimeFormat),
         ):
@@ -51,17 +46,3 @@ class FileOptions:
 
 def _can_separate(sign: str) -> bool:
     return len(sign) == 1 and sign.isascii() and not sign.isalnum() and sign not in '"\r\n\0'
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """The columns that a job works on.
-
-    Without a `selection`, every column of numbers is a feature. `learned` names the features that
-    are known to hold numbers. Unless `others` is set, only features and group keys are read.
-    """
-
-    selection: "Selection | None" = None
-    learned: Collection[str] = ()
-    time_field: str | None = None
-    others: bool = True

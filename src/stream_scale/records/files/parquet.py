@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stream_scale.errors import DataError
-from stream_scale.records.files.batch import BadRow, Batch, budget_for, sift
+from stream_scale.records.files.batch import Origin, TableBatch, budget_for
 from stream_scale.records.files.columns import (
-    doubles,
     flattened,
     is_numeric,
     is_text,
@@ -26,18 +25,17 @@ from stream_scale.records.files.json_rows import to_json
 from stream_scale.records.files.locations import is_gzipped, reading, total_size
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import FileOptions
-from stream_scale.records.times import TimeReader
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _BATCH_BYTES = 2 << 20
 _BUFFER_BYTES = 8 << 20  # Shared by the columns that are read.
 
 
-def read_parquet(path: str, names: Names, options: FileOptions) -> Iterator[Batch]:
+def read_parquet(path: str, names: Names, options: FileOptions) -> Iterator[tuple[TableBatch, int]]:
     """Yield a file's rows in order: at least one batch, even if there is no row."""
     with _seekable(path) as source:
         try:
-            yield from _batches(source, path, names, options)
+            yield from _batches(source, path, names)
         except (pa.ArrowException, OSError) as error:
             raise DataError(f"{path} cannot be read as Parquet: {error}") from None
 
@@ -54,7 +52,7 @@ def _seekable(path: str) -> Iterator[str]:
         yield copy.name
 
 
-def _batches(source: str, path: str, names: Names, options: FileOptions) -> Iterator[Batch]:
+def _batches(source: str, path: str, names: Names) -> Iterator[tuple[TableBatch, int]]:
     metadata = pq.read_metadata(source)
     buffer_size = min(max(_BUFFER_BYTES // max(metadata.num_columns, 1), 1 << 12), 1 << 20)
     with pq.ParquetFile(
@@ -65,23 +63,22 @@ def _batches(source: str, path: str, names: Names, options: FileOptions) -> Iter
         if len(spelled) < len(stored):
             raise DataError(f"{path} has two columns of one name; rename one")
         empty = stored.empty_table().rename_columns(spelled)
-        converter = _Converter(path, names, options, stored.metadata)
+        converter = _Converter(path, names, stored.metadata)
         names.check(flattened(converter.with_partitions(empty)).column_names, path)
         needed = [old for old, new in spelled.items() if _is_needed(empty.select([new]), names)]
         size, reported, done = total_size([path]) or 0, 0, 0
         for piece in file.iter_batches(_batch_rows(file, needed), columns=needed):
             table = pa.table(piece).select(needed).rename_columns([spelled[n] for n in needed])
             progress = size * (done + table.num_rows) // metadata.num_rows
-            yield converter.convert(table, done + 1, progress - reported)
+            yield converter.convert(table, done + 1), progress - reported
             done, reported = done + table.num_rows, progress
         if not done:
-            yield converter.convert(empty, 1, size)
+            yield converter.convert(empty, 1), size
 
 
 def _is_needed(column: pa.Table, names: Names) -> bool:
-    wanted = names.wanted
-    return wanted.others or any(
-        names.selects(name) or name in (*names.keys, wanted.time_field)
+    return names.others or any(
+        names.selects(name) or name in (*names.keys, names.selection.time_field)
         for name in flattened(column).column_names
     )
 
@@ -99,9 +96,7 @@ def _batch_rows(file: pq.ParquetFile, columns: list[str]) -> int:
 class _Converter:
     """Checks one file's tables, and keeps only what is wanted of them."""
 
-    def __init__(
-        self, path: str, names: Names, options: FileOptions, notes: dict[bytes, bytes] | None
-    ) -> None:
+    def __init__(self, path: str, names: Names, notes: dict[bytes, bytes] | None) -> None:
         self._path = path
         self._names = names
         self._notes = dict(notes or {})
@@ -110,8 +105,6 @@ class _Converter:
             frame = json.loads(self._notes[b"pandas"])
             frame["columns"] = [c for c in frame["columns"] if not self._is_typed_feature(c)]
             self._notes[b"pandas"] = json.dumps(frame).encode()
-        time_field = names.wanted.time_field
-        self._clock = TimeReader(time_field, options.time_format) if time_field else None
 
     def _is_typed_feature(self, note: dict[str, object]) -> bool:
         is_whole = str(note["numpy_type"]).lower().startswith(("int", "uint", "bool"))
@@ -126,37 +119,18 @@ class _Converter:
                 table = table.append_column(name, pa.repeat(cell, table.num_rows))
         return table
 
-    def convert(self, table: pa.Table, first_row: int, size: int) -> Batch:
-        def reject(index: int, reason: str) -> BadRow:
-            raw = to_json(table.slice(index, 1))[0]
-            return BadRow(self._path, first_row + index, reason, raw, "row")
-
-        def place(index: int) -> str:
-            return f"{self._path}, row {first_row + index}"
-
-        table = self.with_partitions(table)
-        flat = flattened(table)
-        features = {}
+    def convert(self, table: pa.Table, first_row: int) -> TableBatch:
+        table = self.with_partitions(table).replace_schema_metadata(self._notes)
+        rows = range(first_row, first_row + table.num_rows)
+        origin = Origin(self._path, rows, lambda index: to_json(table.slice(index, 1))[0], "row")
+        batch, flat = TableBatch(table, self._names.selection, origin), flattened(table)
         for name, column in zip(flat.column_names, flat.columns, strict=True):
-            if name in self._names.keys:
-                features[name] = plain(column)
-            elif self._names.selects(name):
-                values = plain(column)
-                if is_numeric(values.type):
-                    features[name] = values
-                elif self._names.holds_numbers(name) and (filled := where(values.is_valid())):
-                    raise _not_numbers(place(filled[0]), name, values[filled[0]])
-        times, faults = None, dict[int, str]()
-        if self._clock:
-            times, faults = self._clock.read(plain(flat[self._clock.name]), place)
-        if self._names.wanted.others:
-            return sift(table.replace_schema_metadata(self._notes), times, faults, reject, size)
-        if not features:
-            raise DataError(f"{self._path} has no column of numbers to read")
-        for name, values in features.items():
-            if name not in self._names.keys and not pa.types.is_null(values.type):
-                features[name] = doubles(values)
-        return sift(pa.table(features), times, faults, reject, size)
+            if self._names.selection.is_time(name):
+                batch.time_cells = plain(column)
+            if self._names.holds_numbers(name) and not is_numeric((values := plain(column)).type):
+                for index in where(values.is_valid())[:1]:
+                    raise _not_numbers(origin.position(rows[index]), name, values[index])
+        return batch
 
 
 def _not_numbers(place: str, name: str, value: pa.Scalar) -> DataError:

@@ -1,7 +1,7 @@
-"""Writes a stream of tables or JSON records as one CSV, TSV or Parquet file."""
+"""Writes batches as one CSV, TSV or Parquet file."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,28 +10,17 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from stream_scale.atomic import replacing
-from stream_scale.errors import ConfigError, DataError
-from stream_scale.records.files.columns import flattened
+from stream_scale.errors import DataError, listed
+from stream_scale.records.batch import Decoded
 from stream_scale.records.files.encoders import CsvEncoder, Encoder, ParquetEncoder
-from stream_scale.records.files.json_rows import MAX_COLUMNS, from_json
+from stream_scale.records.files.json_rows import MAX_COLUMNS
 from stream_scale.records.files.locations import format_of, is_gzipped, packing, reading
-from stream_scale.records.files.names import listed
-from stream_scale.records.files.options import FileOptions
+from stream_scale.records.formats import Formats
 
 
 @contextmanager
-def open_writer(
-    name: str, options: FileOptions, *, verbatim: bool = False
-) -> Iterator["TableWriter"]:
-    """Write a file that appears only if the block ends without an error.
-
-    `verbatim` says that the text comes from a CSV or TSV file. Such text is written as it was
-    read, with no guard against being run as a formula.
-    """
-    kind = format_of(name, options.format)
-    if kind == "jsonl":
-        raise ConfigError(f"{name} is not named as a CSV, TSV or Parquet file")
-    guard = not (verbatim or options.keep_formulas)
+def open_writer(name: str, formats: Formats, *, is_live: bool) -> Iterator["TableWriter"]:
+    kind, guard = format_of(name, formats.format), not formats.keep_formulas
     as_csv = partial(CsvEncoder, delimiter="\t" if kind == "tsv" else ",", guard=guard)
     with ExitStack() as stack:
         scratch = None if name == "-" else stack.enter_context(replacing(name))
@@ -66,8 +55,16 @@ class TableWriter:
         self._open = ExitStack()
         self._parts: list[tuple[Path, pa.Schema]] = []
 
+    def encode(self, batch: Decoded) -> pa.Table:
+        return batch.table(flat=self._flat)
+
     def write(self, table: pa.Table) -> None:
-        table = flattened(table) if self._flat else table
+        if not table.num_columns and self._encoder is None:
+            if table.num_rows:
+                raise DataError(
+                    "the first records have no fields, so they make no row; write JSON Lines"
+                )
+            return
         encoder = self._encoder or self._begin(table.schema)
         if self._fitting is None or table.schema != self._fitting:
             schema = encoder.widened(table.schema)
@@ -76,11 +73,6 @@ class TableWriter:
                 encoder = self._begin(schema)
             self._fitting = table.schema
         encoder.write(table)
-
-    def write_json(self, records: Sequence[bytes]) -> None:
-        """Write JSON objects, each as a row."""
-        if records:
-            self.write(from_json(records, flat=self._flat, known=self._names()))
 
     def finish(self) -> None:
         encoder = self._encoder or self._begin(pa.schema([]))
@@ -97,9 +89,6 @@ class TableWriter:
         for part, _ in self._parts:
             part.unlink(missing_ok=True)
         self._open.close()
-
-    def _names(self) -> list[str]:
-        return self._encoder.schema.names if self._encoder else []
 
     def _begin(self, schema: pa.Schema) -> Encoder:
         if len(schema) > MAX_COLUMNS:

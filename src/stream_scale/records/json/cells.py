@@ -11,15 +11,17 @@ from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObj
 from msgspec.structs import astuple
 
 from stream_scale.errors import DataError
+from stream_scale.records.batch import NUMBER, OTHER
+from stream_scale.records.cells import CellBatch
+from stream_scale.records.json.splice import read_numbers
 from stream_scale.records.json.text import checked_fields, split_fields, splitter
-from stream_scale.records.needs import Needs
-from stream_scale.records.rows import Indices, Rows
-from stream_scale.records.times import field_time
+from stream_scale.records.spans import Indices
+from stream_scale.scalers.inputs.matrix import Labels
 
 if not cython.compiled:
     from cython.cimports.cpython.buffer import Py_buffer
 
-    from stream_scale.records.c_types import ByteView, IndexView, SpanView, Text
+    from stream_scale.records.c_types import IndexView, SpanView, Text
     from stream_scale.records.json.text import is_shallow
 
 _MOST_USUAL_KEYS = 100
@@ -34,7 +36,7 @@ class _Field:
     name: str
     raw_key: str
     is_feature: cython.bint
-    is_group_key: cython.bint
+    label: Any
     is_time: cython.bint
     inside: Any
     column: cython.Py_ssize_t
@@ -47,7 +49,6 @@ class CellFinder:
 
     _rows: Any
     _needs: Any
-    _time_field: Any
     _keep_raw: cython.bint
     _top: dict[str, Any]
     _columns: dict[str, Any]
@@ -59,17 +60,17 @@ class CellFinder:
     _usual: list[Any]
     _misses: cython.Py_ssize_t
     _has_aliases: cython.bint
-    _others: Any
-    _time: Any
+    _row: cython.Py_ssize_t
+    _fields: list[str]
 
-    def __init__(self, rows: Rows, needs: Needs) -> None:
+    def __init__(self, rows: CellBatch) -> None:
         self._rows = rows
-        self._needs = needs
-        self._time_field = needs.time_field
-        self._keep_raw = needs.keep_raw
+        self._needs = rows.selection
+        self._keep_raw = rows.selection.keep_raw
+        rows.fields = self._fields = []
         self._top = {}
         self._columns = {}
-        self._cells = np.empty((16 * len(rows.live) + 1, 3), np.intp)
+        self._cells = np.empty((16 * len(rows.live) + 1, 4), np.intp)
 
     def find(self, messages: list[bytes | None]) -> Indices:
         """Return each cell's first byte and its end.
@@ -78,28 +79,27 @@ class CellFinder:
         """
         rows = self._rows
         starts: IndexView = rows.starts
-        live: ByteView = rows.live.view(np.uint8)
-        if self._time_field is not None:
-            rows.times = np.zeros(len(messages))
+        if self._needs.time_field is not None:
+            rows.time_cells = [None] * len(messages)
         row: cython.Py_ssize_t
         for row in range(len(messages)):
             message = messages[row]
             if message is not None:
                 try:
                     messages[row] = self._read(message, row)
-                    live[row] = True
                 except DataError as error:
                     self._count = starts[row]
                     rows.refuse(row, str(error))
             starts[row + 1] = self._count
         cells = np.asarray(self._cells)[: self._count]
         rows.names = list(self._columns)
-        rows.columns = cells[:, 0].copy()
+        numbers = read_numbers(rows, messages, cells[:, 1:])
+        rows.hold(cells[:, 0].copy(), numbers, cells[:, 3].astype(np.uint8))
         return cells[:, 1:]
 
     @cython.cfunc
     def _read(self, message: bytes, row: cython.Py_ssize_t) -> bytes:
-        self._others = self._time = None
+        self._row = row
         self._first = self._count
         values: tuple[Any, ...] | None = self._split_quickly(message)
         if values is None:
@@ -115,10 +115,6 @@ class CellFinder:
                     self._visit(cython.cast(_Field, self._usual[index]), values[index], None)
         if self._has_aliases:
             self._check_aliases(np.asarray(self._cells)[self._first : self._count, 0])
-        if self._time_field is not None:
-            self._rows.times[row] = field_time(self._time_field, self._time)
-        if self._others is not None:
-            self._rows.others[row] = self._others
         return message
 
     @cython.cfunc
@@ -158,10 +154,10 @@ class CellFinder:
     @cython.exceptval(-1, check=False)
     def _visit(self, field: _Field, raw: Any, siblings: Any) -> cython.Py_ssize_t:
         if field.is_time:
-            self._time = _value(raw)
-        if field.is_group_key:
+            self._rows.time_cells[self._row] = _value(raw)
+        if field.label is not None:
             self._keep(field, raw)
-        elif field.is_feature or field.inside is not None:
+        if field.is_feature or field.inside is not None:
             # msgspec's Raw is a view into the message, which tells where the value lies.
             view = cython.declare(Py_buffer)
             PyObject_GetBuffer(raw, cython.address(view), PyBUF_SIMPLE)
@@ -172,13 +168,14 @@ class CellFinder:
             if letter == ord("{") and field.inside is not None:
                 self._walk(_inner_fields(raw), field.inside, field.name + ".")
             elif not field.is_feature:
-                pass
+                if letter == ord("n") and self._needs.points_into(field.name):
+                    self._rows.has_null_parent[self._row] = True
             elif letter == ord('"') or letter == ord("[") or letter == ord("{"):
-                self._keep(field, raw)
+                self._add(field, begin, end, OTHER)
             elif self._keep_raw and siblings is not None and field.raw_key in siblings:
                 raise DataError(f"keep_raw would overwrite the field '{field.name}_raw'")
             else:
-                self._add(field, begin, end)
+                self._add(field, begin, end, NUMBER)
         return 0
 
     @cython.cfunc
@@ -187,16 +184,21 @@ class CellFinder:
         field.name = name = prefix + key
         field.raw_key = key + "_raw"
         field.column = -1
-        field.is_time = name == self._time_field
-        field.is_group_key = name in self._needs.by
-        field.is_feature = self._needs.is_feature(name)
+        field.is_time = self._needs.is_time(name)
+        field.label = self._needs.label_for(name)
+        field.is_feature = self._needs.feature_for(name) is not None
+        self._fields.append(name)
         field.inside = {} if self._needs.reaches_into(name) else None
         return field
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def _add(
-        self, field: _Field, begin: cython.Py_ssize_t, end: cython.Py_ssize_t
+        self,
+        field: _Field,
+        begin: cython.Py_ssize_t,
+        end: cython.Py_ssize_t,
+        kind: cython.Py_ssize_t,
     ) -> cython.Py_ssize_t:
         if field.column < 0:
             self._has_aliases |= field.name in self._columns
@@ -207,18 +209,20 @@ class CellFinder:
         at: cython.Py_ssize_t = self._count
         part: cython.Py_ssize_t
         while at > self._first and self._cells[at - 1, 1] > begin:
-            for part in range(3):
+            for part in range(4):
                 self._cells[at, part] = self._cells[at - 1, part]
             at -= 1
         self._cells[at, 0], self._cells[at, 1], self._cells[at, 2] = field.column, begin, end
+        self._cells[at, 3] = kind
         self._count += 1
         return 0
 
     @cython.cfunc
     def _keep(self, field: _Field, raw: msgspec.Raw) -> None:
-        if self._others is None:
-            self._others = {}
-        self._others[field.name] = _value(raw)
+        if field.label not in self._rows.labels:
+            count = len(self._rows)
+            self._rows.labels[field.label] = Labels(np.arange(count), [None] * count)
+        self._rows.labels[field.label].values[self._row] = _value(raw)
 
     def _check_aliases(self, columns: Indices) -> None:
         """The key `a.b` and the key `b` inside `a` are one feature."""

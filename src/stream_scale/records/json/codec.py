@@ -1,37 +1,49 @@
 """Records that are JSON objects."""
 
-from stream_scale.errors import ConfigError
-from stream_scale.records.codec import Codec, Headers, Values
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stream_scale.records.batch import Decoded, Messages
+from stream_scale.records.cells import CellBatch
+from stream_scale.records.codec import Codec
+from stream_scale.records.formats import Formats
 from stream_scale.records.json.cells import CellFinder
-from stream_scale.records.json.splice import read_numbers, write_numbers
-from stream_scale.records.needs import Needs
-from stream_scale.records.rows import Floats, Rows
+from stream_scale.records.json.splice import write_numbers
+from stream_scale.records.spans import Spans
+from stream_scale.scalers.selection import Selection
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_FRAMED = "it is in Schema Registry's wire format: give the registry's address with --registry"
 
 
-class JsonRows(Rows):
+class JsonBatch(CellBatch):
     """Decoded JSON messages, and where their cells lie."""
 
-    def __init__(self, needs: Needs, values: Values) -> None:
-        super().__init__(len(values))
-        self._keep_raw = needs.keep_raw
-        self._messages = list(values)
-        self._spans = CellFinder(self, needs).find(self._messages)
-        self.numbers = read_numbers(self, self._messages, self._spans)
+    def __init__(self, messages: Messages, selection: Selection, formats: Formats) -> None:
+        super().__init__(messages, selection)
+        self._strict = messages.values.tolist()
+        self._spans = CellFinder(self).find(self._strict)
 
-    def encode(self, scaled: Floats) -> list[bytes | None]:
-        return write_numbers(self, self._messages, self._spans, scaled, self._keep_raw)
+    def encode(self) -> Spans:
+        spliced = Spans.of(write_numbers(self, self._strict, self._spans))
+        return Spans(spliced.data, spliced.starts, np.where(self.live, spliced.sizes, -1))
+
+    def table(self, *, flat: bool) -> "pa.Table":
+        from stream_scale.records.files.json_rows import from_json
+
+        return from_json(list(filter(None, self.encode())), flat=flat)
 
 
 class JsonCodec(Codec):
     """One JSON object in UTF-8 to a message. Only the scaled numbers change, byte for byte."""
 
-    def decode(self, needs: Needs, values: Values, headers: Headers | None) -> Rows:
-        rows = JsonRows(needs, values)
-        if any(_is_framed(values[row] or b"") for row in rows.bad):
-            raise ConfigError(
-                "the records are in Schema Registry's wire format: give its address with --registry"
-            )
-        return rows
+    def decode(self, messages: Messages, selection: Selection) -> Decoded:
+        batch = JsonBatch(messages, selection, self.formats)
+        batch.bad |= {row: _FRAMED for row in batch.bad if _is_framed(messages.values[row] or b"")}
+        return batch
 
 
 def _is_framed(value: bytes) -> bool:

@@ -14,7 +14,8 @@ import numpy as np
 import orjson
 from cython.cimports.libc.string import memchr, memcpy
 
-from stream_scale.records.rows import Floats, Rows
+from stream_scale.records.batch import Floats
+from stream_scale.records.cells import CellBatch
 
 if not cython.compiled:
     from stream_scale.records.c_types import ByteView, FloatView, IndexView, Output, SpanView, Text
@@ -22,7 +23,7 @@ if not cython.compiled:
 _LONGEST_DOUBLE = len("-1.7976931348623157e+308")
 
 
-def read_numbers(rows: Rows, messages: list[Any], spans: SpanView) -> Floats:
+def read_numbers(rows: CellBatch, messages: list[Any], spans: SpanView) -> Floats:
     """The cells' values. True and false are 1 and 0, and null is NaN."""
     starts: IndexView = rows.starts
     count: cython.Py_ssize_t = spans.shape[0]
@@ -32,22 +33,28 @@ def read_numbers(rows: Rows, messages: list[Any], spans: SpanView) -> Floats:
     size: cython.Py_ssize_t = 1
     cell: cython.Py_ssize_t
     for cell in range(count):
-        size += spans[cell, 1] - spans[cell, 0] + 1
+        size += spans[cell, 1] - spans[cell, 0] + 5
     array = np.empty(size, np.uint8)
     text: ByteView = array
+    null: Text = b"null"
     at: cython.Py_ssize_t = 0
     row: cython.Py_ssize_t
     for row in range(len(messages)):
         if starts[row] < starts[row + 1]:
             message: Text = cython.cast(bytes, messages[row])
             for cell in range(starts[row], starts[row + 1]):
-                size = spans[cell, 1] - spans[cell, 0]
+                size = spans[cell, 1] - spans[cell, 0] if spans[cell, 2] == 1 else 4
                 text[at] = ord(",")
-                memcpy(cython.address(text[at + 1]), message + spans[cell, 0], size)
+                memcpy(
+                    cython.address(text[at + 1]),
+                    message + spans[cell, 0] if spans[cell, 2] == 1 else null,
+                    size,
+                )
                 at += size + 1
     text[0] = ord("[")
     text[at] = ord("]")
     values: list[Any]
+    array = array[: at + 1]
     try:
         values = orjson.loads(array.data)
     except orjson.JSONDecodeError:
@@ -60,15 +67,15 @@ def read_numbers(rows: Rows, messages: list[Any], spans: SpanView) -> Floats:
 
 
 def write_numbers(
-    rows: Rows,
+    rows: CellBatch,
     messages: list[Any],
     spans: SpanView,
-    scaled: Floats,
-    keep_raw: cython.bint,
 ) -> list[bytes | None]:
     """The messages with `scaled` in their cells. What is not finite is written as null."""
     starts: IndexView = rows.starts
-    array: bytes = orjson.dumps(scaled, option=orjson.OPT_SERIALIZE_NUMPY)
+    changed: ByteView = rows.changed.view(np.uint8)
+    keep_raw: cython.bint = rows.selection.keep_raw
+    array: bytes = orjson.dumps(rows.scaled, option=orjson.OPT_SERIALIZE_NUMPY)
     printed: bytes = array[1 : len(array) - 1] + b","
     number: Text = printed
     last: Text = number + len(printed)
@@ -91,6 +98,9 @@ def write_numbers(
         copied: cython.Py_ssize_t = 0
         for cell in range(starts[row], starts[row + 1]):
             comma = cython.cast(Text, memchr(number, ord(","), last - number))
+            if not changed[cell]:
+                number = comma + 1
+                continue
             begin: cython.Py_ssize_t = spans[cell, 0]
             out = _put(out, message + copied, begin - copied)
             out = _put(out, number, comma - number)

@@ -1,1 +1,1 @@
-from stream_scale.records.c_types cimport Bits, ByteView, Bytes, FloatView, IndexView, Single, SpanView
+from stream_scale.records.c_types cimport Bits, ByteView, Bytes, FloatView, IndexView, ReadOnlyView, Single, SpanView

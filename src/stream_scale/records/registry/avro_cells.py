@@ -1,27 +1,32 @@
+# cython: boundscheck=False
 """Walks Avro's binary encoding to find the features, and the bytes that each takes up."""
 
 from __future__ import annotations
 
 import math
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memcpy
 
 from stream_scale.errors import DataError
+from stream_scale.records.batch import NUMBER, OTHER
+from stream_scale.records.cells import CellBatch
 from stream_scale.records.json.text import MAX_DEPTH
 from stream_scale.records.registry.avro_schema import Type
-from stream_scale.records.rows import Indices, Rows
-from stream_scale.records.times import field_time
+from stream_scale.records.spans import Indices
+from stream_scale.scalers.inputs.matrix import Labels
 
 if not cython.compiled:
     from stream_scale.records.c_types import (
         Bits,
         Bytes,
-        ByteView,
         FloatView,
         IndexView,
+        ReadOnlyView,
         Single,
         SpanView,
     )
@@ -33,6 +38,8 @@ _RECORD = cython.declare(cython.Py_ssize_t, 3)
 _UNION = cython.declare(cython.Py_ssize_t, 4)
 _ARRAY = cython.declare(cython.Py_ssize_t, 5)
 _MAP = cython.declare(cython.Py_ssize_t, 6)
+_NUMBER = cython.declare(cython.Py_ssize_t, NUMBER)
+_OTHER = cython.declare(cython.Py_ssize_t, OTHER)
 _MAX_DEPTH = cython.declare(cython.Py_ssize_t, MAX_DEPTH)
 _SIZES = {"null": 0, "boolean": 1, "float": 4, "double": 8}
 _LAYOUTS = {
@@ -43,6 +50,14 @@ _LAYOUTS = {
     "union": _UNION,
     "array": _ARRAY,
     "map": _MAP,
+}
+_MOMENTS = {
+    "date": 86_400_000_000_000,
+    **{
+        f"{local}timestamp-{unit}": nanoseconds
+        for local in ("", "local-")
+        for unit, nanoseconds in {"millis": 1_000_000, "micros": 1000, "nanos": 1}.items()
+    },
 }
 
 
@@ -59,6 +74,7 @@ class _Node:
     is_number: cython.bint
     is_decimal: cython.bint
     is_read: cython.bint
+    is_scaled: cython.bint
     column: cython.Py_ssize_t
 
 
@@ -69,7 +85,8 @@ class AvroFinder:
 
     _root: _Node
     _columns: dict[str, Any]
-    _time_field: Any
+    _fields: list[str]
+    _has_features: cython.bint
     _most_cells: cython.Py_ssize_t
     _cells: SpanView
     _numbers: FloatView
@@ -77,15 +94,17 @@ class AvroFinder:
     _message: Bytes
     _at: cython.Py_ssize_t
     _end: cython.Py_ssize_t
-    _others: Any
-    _time: Any
+    _row: cython.Py_ssize_t
+    _rows: cython.Py_ssize_t
+    _read_values: dict[Any, Any]
 
-    def __init__(self, marked: Type, time_field: str | None) -> None:
+    def __init__(self, marked: Type) -> None:
         self._columns = {}
-        self._time_field = time_field
         made: dict[Type, Any] = {}
         self._root = self._node(marked, made)
-        self._most_cells = len([each for each in made if each.is_scaled])
+        self._most_cells = len([each for each in made if each.is_scaled or each.is_other])
+        self._has_features = True in [each.is_scaled for each in made]
+        self._fields = [each.name for each in made if each.name]
 
     def _node(self, given: Type, made: dict[Type, Any]) -> _Node:
         if given not in made:
@@ -97,46 +116,46 @@ class AvroFinder:
             node.is_null = given.kind == "null"
             node.is_number = given.is_number
             node.is_decimal = given.is_number and given.kind in ("bytes", "fixed")
-            node.is_read = given.is_passed_on or given.is_time
+            node.is_read = given.label is not None or given.is_time
+            node.is_scaled = given.is_scaled
             node.column = -1
-            if given.is_scaled:
+            if given.is_scaled or given.is_other:
                 node.column = self._columns.setdefault(given.name, len(self._columns))
             node.parts = [self._node(part, made) for part in given.parts]
         return cython.cast(_Node, made[given])
 
-    def find(self, rows: Rows, messages: list[bytes | None]) -> Indices:
-        """Return each cell's first byte and its end."""
-        starts: IndexView = rows.starts
-        live: ByteView = rows.live.view(np.uint8)
+    def find(self, batch: CellBatch) -> Indices:
+        """Fill in the batch. Return each cell's first byte (-1 for no number) and its end."""
+        values = batch.messages.values
+        data: ReadOnlyView = values.data
+        firsts: IndexView = values.starts
+        sizes: IndexView = values.sizes
+        starts: IndexView = batch.starts
         # No feature lies in an array, a map or a cycle, so a record has each at most once.
-        most = (len(messages) - messages.count(None)) * self._most_cells
-        self._cells = cells = np.empty((most, 3), np.intp)
+        most = len(batch) * self._most_cells
+        self._cells = cells = np.empty((most, 4), np.intp)
         self._numbers = numbers = np.empty(most)
-        self._count = 0
-        times = rows.times = None if self._time_field is None else np.zeros(len(messages))
+        self._count, self._rows, self._read_values = 0, len(batch), {}
         row: cython.Py_ssize_t
-        for row in range(len(messages)):
-            message = messages[row]
-            if message is not None:
-                self._message, self._at, self._end = message, 0, len(message)
-                self._others = self._time = None
+        for row in range(self._rows):
+            if sizes[row] >= 0:
+                self._message = cython.address(data[firsts[row]])
+                self._row, self._at, self._end = row, 0, sizes[row]
                 try:
                     self._walk(self._root, 0)
                     if self._at != self._end:
                         raise DataError("not valid Avro: bytes are left over after the record")
-                    if times is not None:
-                        times[row] = field_time(self._time_field, self._time)
-                    if self._others is not None:
-                        rows.others[row] = self._others
-                    live[row] = True
                 except DataError as error:
                     self._count = starts[row]
-                    rows.refuse(row, str(error))
+                    batch.refuse(row, str(error))
             starts[row + 1] = self._count
-        rows.names = list(self._columns)
-        rows.columns = cells[: self._count, 0].copy()
-        rows.numbers = numbers[: self._count]
-        return cells[: self._count, 1:]
+        cells = cells[: self._count]
+        batch.has_null_parent[:] = self._has_features
+        batch.names, batch.fields = list(self._columns), self._fields
+        batch.hold(cells[:, 0].copy(), numbers[: self._count], cells[:, 3].astype(np.uint8))
+        batch.time_cells = self._read_values.pop(None, None)
+        batch.labels = {n: Labels(np.arange(len(v)), v) for n, v in self._read_values.items()}
+        return cells[:, 1:3]
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -146,12 +165,17 @@ class AvroFinder:
             self._read(node)
             self._at = begin
         if node.column >= 0:
-            self._numbers[self._count] = self._number(self._branch(node), node)
-            self._cells[self._count, 0] = node.column
-            self._cells[self._count, 1] = begin
-            self._cells[self._count, 2] = self._at
+            cell: cython.Py_ssize_t = self._count
             self._count += 1
-        elif node.layout == _SIZED or node.layout == _PREFIXED:
+            self._cells[cell, 0], self._cells[cell, 3] = node.column, _NUMBER
+            held: _Node = self._branch(node)
+            if node.is_scaled:
+                self._numbers[cell] = self._number(held, node)
+                self._cells[cell, 1], self._cells[cell, 2] = begin, self._at
+                return 0
+            self._numbers[cell], self._cells[cell, 1], self._at = NAN, -1, begin
+            self._cells[cell, 3] = _NUMBER if held.is_null else _OTHER
+        if node.layout == _SIZED or node.layout == _PREFIXED:
             self._take(node.size if node.layout == _SIZED else self._long())
         elif node.layout == _VARINT:
             self._long()
@@ -194,7 +218,7 @@ class AvroFinder:
     @cython.cfunc
     def _number(self, node: _Node, field: _Node) -> float:
         if node.is_null:
-            return math.nan
+            return NAN
         if not node.is_number:
             raise DataError(
                 f"feature {field.type.name!r} is an Avro {node.type.kind}, not a number"
@@ -218,7 +242,7 @@ class AvroFinder:
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def _read(self, field: _Node) -> cython.Py_ssize_t:
-        """Read a group key, a time, or a feature that is no number."""
+        """Read a label, or the time, which is kept under the name None."""
         node: _Node = self._branch(field)
         kind, schema = node.type.kind, node.type.schema
         value: Any = None
@@ -240,14 +264,12 @@ class AvroFinder:
             value = bytes(self._take(size)[:size]).hex()
         elif not node.is_null:
             value = {} if kind != "array" else []
-        if field.type.is_time:
-            self._time = value * 86_400 if schema.get("logicalType") == "date" else value
-        if field.type.is_passed_on:
-            if self._others is None:
-                self._others = {}
-            # As text, a date or a timestamp cannot be taken for a feature.
-            is_moment = node.layout == _VARINT and not node.is_number
-            self._others[field.type.name] = str(value) if is_moment else value
+        if node.layout == _VARINT and (unit := _MOMENTS.get(schema.get("logicalType"))):
+            value = _moment(value, unit)
+        for name in [None] * field.type.is_time + [field.type.label] * bool(field.type.label):
+            if name not in self._read_values:
+                self._read_values[name] = [None] * self._rows
+            self._read_values[name][self._row] = value
         return 0
 
     @cython.cfunc
@@ -272,6 +294,14 @@ class AvroFinder:
             raise DataError("not valid Avro: the record is cut short")
         self._at += size
         return self._message + self._at - size
+
+
+def _moment(ticks: Any, nanoseconds: Any) -> Any:
+    try:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(0, 0, ticks * nanoseconds // 1000)
+    except OverflowError:
+        raise DataError("a date or a time lies outside the years 1 to 9999") from None
+    return moment.date() if nanoseconds == _MOMENTS["date"] else moment
 
 
 def _decimal(data: bytes, scale: Any) -> float:

@@ -6,8 +6,8 @@ from typing import Any
 import fastavro
 
 from stream_scale.errors import ConfigError
-from stream_scale.records.needs import Needs
 from stream_scale.records.registry.client import Registered
+from stream_scale.scalers.selection import Selection
 
 _NUMBERS = ("boolean", "int", "long", "float", "double")
 _NAMED = ("record", "error", "enum", "fixed")
@@ -19,7 +19,7 @@ class Type:
 
     `parts` are a record's fields, a union's branches, or the items of an array or a map. A field
     that a job needs has a copy of its type, which carries the field's dotted `name` and its roles.
-    A value that `is_passed_on` goes to the scaler as it is: a group key, or a feature of no number.
+    A field that `is_other` is selected, but can hold no number.
     """
 
     kind: str
@@ -27,7 +27,8 @@ class Type:
     parts: list["Type"] = field(default_factory=list)
     name: str = ""
     is_scaled: bool = False
-    is_passed_on: bool = False
+    is_other: bool = False
+    label: str | None = None
     is_time: bool = False
 
     @property
@@ -72,33 +73,36 @@ def resolve(registered: Registered) -> Type:
         raise ConfigError(f"cannot read the records' Avro schema: {error}") from None
 
 
-def mark(given: Type, needs: Needs, name: str = "", around: tuple[Type, ...] = ()) -> Type:
+def mark(given: Type, selection: Selection, name: str = "", around: tuple[Type, ...] = ()) -> Type:
     """A copy of a type in which the fields that may be needed carry their names and roles."""
     if given.kind == "union":
-        return replace(given, parts=[mark(branch, needs, name, around) for branch in given.parts])
+        return replace(
+            given, parts=[mark(branch, selection, name, around) for branch in given.parts]
+        )
     if given.kind == "record" and given not in around:
         prefix = f"{name}." if name else ""
         parts = [
-            _mark_field(part, needs, prefix + each["name"], (*around, given))
+            _mark_field(part, selection, prefix + each["name"], (*around, given))
             for each, part in zip(given.schema["fields"], given.parts, strict=True)
         ]
         return replace(given, parts=parts)
-    if given.kind in ("map", "record") and needs.points_into(name):
+    if given.kind in ("map", "record") and selection.points_into(name):
         kind = "an Avro map" if given.kind == "map" else "a record inside one of its own type"
         raise ConfigError(f"cannot reach into {name!r}, which is {kind}")
     return given
 
 
-def _mark_field(given: Type, needs: Needs, name: str, around: tuple[Type, ...]) -> Type:
-    is_feature = needs.is_feature(name)
+def _mark_field(given: Type, selection: Selection, name: str, around: tuple[Type, ...]) -> Type:
+    is_feature = selection.feature_for(name) is not None
     is_scaled = is_feature and any(branch.is_number for branch in given.branches)
-    if not is_scaled and needs.reaches_into(name):
-        given = mark(given, needs, name, around)
+    if not is_scaled and selection.reaches_into(name):
+        given = mark(given, selection, name, around)
         is_feature &= all(branch.kind != "record" for branch in given.branches)
     return replace(
         given,
         name=name,
         is_scaled=is_scaled,
-        is_passed_on=name in needs.by or (is_feature and not is_scaled),
-        is_time=name == needs.time_field,
+        is_other=is_feature and not is_scaled,
+        label=selection.label_for(name),
+        is_time=selection.is_time(name),
     )

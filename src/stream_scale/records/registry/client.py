@@ -35,10 +35,6 @@ class Registry:
     """A registry's schemas. `properties` are its client's, and the environment overrides them."""
 
     def __init__(self, url: str, properties: Mapping[str, object]) -> None:
-        if "@" in url:
-            raise ConfigError("a registry's URL takes no credentials: set basic.auth.user.info")
-        if not all(part.strip().startswith(("http://", "https://")) for part in url.split(",")):
-            raise ConfigError(f"a registry's URL starts with http:// or https://, unlike {url!r}")
         self.url = url
         settings: dict[str, Any] = {**_DEFAULTS, **properties, "url": url}
         for name, value in os.environ.items():

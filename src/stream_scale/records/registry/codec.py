@@ -1,26 +1,27 @@
 """Records whose schema is in a registry. The schema may change from one record to the next."""
 
-import io
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
 
-import fastavro
-import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_scale.errors import DataError
-from stream_scale.records.codec import Codec, Headers, Values
-from stream_scale.records.json.codec import JsonRows
-from stream_scale.records.needs import Needs
-from stream_scale.records.registry import avro_output, json_output
-from stream_scale.records.registry.avro_cells import AvroFinder
-from stream_scale.records.registry.avro_rows import AvroRows
-from stream_scale.records.registry.avro_schema import mark, resolve
+from stream_scale.records.batch import Decoded, Messages
+from stream_scale.records.cells import CellBatch
+from stream_scale.records.codec import Codec
+from stream_scale.records.formats import Formats
+from stream_scale.records.headers import header_values
+from stream_scale.records.json.codec import JsonBatch
+from stream_scale.records.registry import json_output
+from stream_scale.records.registry.avro_batch import AvroPlan
 from stream_scale.records.registry.client import Registry
-from stream_scale.records.registry.mixed import MixedRows, Part
-from stream_scale.records.rows import Rows
+from stream_scale.records.registry.mixed import MixedBatch, Part
+from stream_scale.records.spans import Indices, Spans
+from stream_scale.records.times import Period
+from stream_scale.scalers.selection import Selection
 
 SCHEMA_HEADER = "__value_schema_id"
 # A frame is a magic byte and then the schema's id: 0 and four bytes, or 1 and a GUID.
@@ -28,111 +29,92 @@ _FRAME_SIZES = {b"\0": 5, b"\1": 17}
 _MAX_PLANS = 1000
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """How to read the messages of one schema, and how to finish a scaled one."""
-
-    read: Callable[[list[bytes | None]], Rows]
-    finish: Callable[[bytes], bytes]
-
-
 class RegistryCodec(Codec):
     """Avro and JSON Schema records, with the schema's id in a prefix or in a header.
 
-    Scaled records get a derived schema, which is registered under `subject`; `{record}` there
-    stands for the record's name. With no subject they come out as plain JSON.
+    Records that go to `sink_topic` get a derived schema, which is registered under the formats'
+    subject; `{record}` there stands for the record's name.
     """
 
-    reads_headers = True
     stale_headers = frozenset([SCHEMA_HEADER])
 
-    def __init__(
-        self, registry: Registry, *, subject: str | None = None, time_field: str | None = None
-    ) -> None:
-        super().__init__(time_field=time_field)
-        self._registry = registry
-        self._subject = subject
-        self._plans: dict[object, _Plan] = {}
-        self._converters: dict[bytes, Callable[[bytes], bytes]] = {}
+    def __init__(self, formats: Formats, period: Period | None, sink_topic: str | None) -> None:
+        super().__init__(formats, period)
+        self._registry = Registry(formats.registry or "", formats.registry_client)
+        self._subject = sink_topic and (formats.subject or f"{sink_topic}-value")
+        self._plan = lru_cache(_MAX_PLANS)(self._new_plan)
 
-    def as_json(self, scaled: bytes) -> bytes:
-        if self._subject is None:
-            return scaled
-        return self._converters.get(scaled[:5], bytes)(scaled[5:])
-
-    def decode(self, needs: Needs, values: Values, headers: Headers | None) -> Rows:
-        parts = []
-        bad: dict[int, str] = {}
-        for frame, (positions, payloads) in _by_frame(values, headers).items():
+    def decode(self, messages: Messages, selection: Selection) -> Decoded:
+        parts, bad = [], dict[int, str]()
+        for frame, rows, payloads in _by_frame(messages):
             try:
-                plan = self._plans.get((frame, needs.key)) or self._plan(frame, needs)
-                parts.append(Part(np.array(positions), plan.read(payloads), plan.finish))
+                read, output_frame = self._plan(frame, selection)
             except DataError as error:
-                bad |= dict.fromkeys(positions, str(error))
-        return MixedRows(len(values), parts, bad)
+                bad |= dict.fromkeys(rows.tolist(), str(error))
+            else:
+                framed = replace(messages.take(rows), values=payloads)
+                parts.append(Part(rows, read(framed), output_frame))
+        batch = MixedBatch(messages, selection, parts)
+        for row, reason in bad.items():
+            batch.refuse(row, reason)
+        return batch
 
-    def _plan(self, frame: bytes, needs: Needs) -> _Plan:
-        """Everything that needs the registry happens here, before any record is learned."""
+    def _new_plan(
+        self, frame: bytes, selection: Selection
+    ) -> tuple[Callable[[Messages], CellBatch], bytes]:
+        """How to read one schema's messages, and their frame in the output.
+
+        Everything that needs the registry happens here, before any record is learned.
+        """
         if len(frame) != _FRAME_SIZES.get(frame[:1]):
             raise DataError("not in Schema Registry's wire format")
-        is_guid = frame[0] == 1
         found = self._registry.schema(
-            uuid.UUID(bytes=frame[1:]) if is_guid else int.from_bytes(frame[1:])
+            uuid.UUID(bytes=frame[1:]) if frame[0] else int.from_bytes(frame[1:])
         )
-        read: Callable[[list[bytes | None]], Rows]
-        finish: Callable[[bytes], bytes] = bytes
+        read: Callable[[Messages], CellBatch]
         if found.kind == "AVRO":
-            marked = mark(resolve(found), needs)
-            finder = AvroFinder(marked, needs.time_field)
-            read = lambda payloads: AvroRows(finder, payloads, needs.keep_raw)  # noqa: E731
-            output = avro_output.output_schema(marked, needs.keep_raw)
-            finish = _json_converter(output)
-            if self._subject is not None:
-                prefix = self._register(found.kind, output, [], marked.schema.get("name"))
-                self._converters[prefix], finish = finish, prefix.__add__
+            plan = AvroPlan(found, selection)
+            read, output, references, name = plan.read, plan.output, [], plan.name
         else:
-            read = lambda payloads: JsonRows(needs, payloads)  # noqa: E731
-            if self._subject is not None:
-                output = json_output.output_schema(found, needs)
-                title = output.get("title") if isinstance(output, dict) else None
-                finish = self._register(found.kind, output, found.references, title).__add__
-        if len(self._plans) >= _MAX_PLANS:
-            self._plans.clear()
-        plan = self._plans[frame, needs.key] = _Plan(read, finish)
-        return plan
-
-    def _register(self, kind: str, document: Any, references: list[Any], name: str | None) -> bytes:
-        subject = (self._subject or "").replace("{record}", name or "value")
-        return b"\0" + self._registry.register(subject, kind, document, references).to_bytes(4)
+            read = partial(JsonBatch, selection=selection, formats=self.formats)
+            output = json_output.output_schema(found, selection) if self._subject else None
+            references = found.references
+            name = output.get("title") if isinstance(output, dict) else None
+        if not self._subject:
+            return read, b""
+        subject = self._subject.replace("{record}", name or "value")
+        registered = self._registry.register(subject, found.kind, output, references)
+        return read, b"\0" + registered.to_bytes(4)
 
 
-def _by_frame(
-    values: Values, headers: Headers | None
-) -> dict[bytes, tuple[list[int], list[bytes | None]]]:
-    """The messages' positions and payloads, by the frame that names their schema."""
-    groups: dict[bytes, tuple[list[int], list[bytes | None]]] = {}
-    for position, value in enumerate(values):
-        if value is None:
-            continue
-        pairs = headers[position] if headers else None
-        frame = dict(pairs).get(SCHEMA_HEADER) if pairs else None
-        if frame is None:
-            size = _FRAME_SIZES.get(value[:1], 0)
-            frame, value = value[:size], value[size:]
-        group = groups.get(frame) or groups.setdefault(frame, ([], []))
-        group[0].append(position)
-        group[1].append(value)
-    return groups
+def _by_frame(messages: Messages) -> Iterator[tuple[bytes, Indices, Spans]]:
+    """Each frame that names a schema, with the rows and the payloads of its messages."""
+    values, frames = messages.values, header_values(messages.headers, SCHEMA_HEADER)
+    in_prefix = frames.sizes < 0
+    magic = _heads(values, 1)[:, 0]
+    skipped = (
+        np.select([magic == 0, magic == 1], [5, 17]).clip(max=values.sizes.clip(0)) * in_prefix
+    )
+    prefixes = Spans(values.data, values.starts, skipped)
+    if in_prefix.all():
+        frames = prefixes
+    else:
+        both = Spans.concatenate([frames, prefixes])
+        frames = both.take(np.arange(len(values)) + len(values) * in_prefix)
+    payloads = Spans(values.data, values.starts + skipped, values.sizes - skipped)
+    heads = _heads(frames, min(max(frames.sizes.max(initial=0), 1), 17))
+    waiting = np.flatnonzero(values.sizes >= 0)
+    while len(waiting):
+        first = waiting[0]
+        alike = (heads[waiting] == heads[first]).all(axis=1)
+        alike &= frames.sizes[waiting] == frames.sizes[first]
+        yield frames[first] or b"", waiting[alike], payloads.take(waiting[alike])
+        waiting = waiting[~alike]
 
 
-def _json_converter(schema: Any) -> Callable[[bytes], bytes]:
-    parsed = fastavro.parse_schema(schema)
-    encode = msgspec.json.Encoder(decimal_format="number").encode
-
-    def convert(payload: bytes) -> bytes:
-        try:
-            return encode(fastavro.schemaless_reader(io.BytesIO(payload), parsed, None))
-        except (ValueError, IndexError, OverflowError) as error:
-            raise DataError(f"not valid Avro: {error}") from None
-
-    return convert
+def _heads(strings: Spans, size: int) -> NDArray[np.uint8]:
+    """The first bytes of each string as a row, with 255 past its end."""
+    places = np.arange(size)
+    data = strings.data if len(strings.data) else np.zeros(1, np.uint8)
+    heads = data.take(strings.starts[:, None] + places, mode="clip")
+    return np.where(places < strings.sizes[:, None], heads, 255)

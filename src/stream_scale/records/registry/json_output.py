@@ -4,8 +4,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from stream_scale.errors import ConfigError
-from stream_scale.records.needs import Needs
 from stream_scale.records.registry.client import Registered
+from stream_scale.scalers.selection import Selection
 
 _NUMBERS = {"number", "integer", "boolean"}
 _ALTERNATIVES = ("allOf", "anyOf", "oneOf")
@@ -13,15 +13,15 @@ _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multip
 _SCALED = {"type": ["null", "number"]}
 
 
-def output_schema(registered: Registered, needs: Needs) -> Any:
+def output_schema(registered: Registered, selection: Selection) -> Any:
     """A referenced part with features in it is written in place, since others may share it."""
-    return _Deriver(registered, needs).derive(registered.document, "", ())
+    return _Deriver(registered, selection).derive(registered.document, "", ())
 
 
 class _Deriver:
-    def __init__(self, registered: Registered, needs: Needs) -> None:
+    def __init__(self, registered: Registered, selection: Selection) -> None:
         self._documents = {"": registered.document, **registered.referenced}
-        self._needs = needs
+        self._selection = selection
 
     def derive(self, schema: Any, prefix: str, around: tuple[str, ...]) -> Any:
         """The schema of an object whose fields' names start with `prefix`."""
@@ -53,14 +53,17 @@ class _Deriver:
         for key, schema in given.items():
             name = prefix + key
             result[key] = schema
-            if self._needs.is_feature(name) and (types := self._types(schema)) & _NUMBERS:
+            if (
+                self._selection.feature_for(name) is not None
+                and (types := self._types(schema)) & _NUMBERS
+            ):
                 notes = {note: schema[note] for note in ("title", "description") if note in schema}
                 result[key] = notes | {"type": sorted(types - _NUMBERS | {"null", "number"})}
-                if self._needs.keep_raw:
+                if self._selection.keep_raw:
                     if f"{key}_raw" in given:
                         raise ConfigError(f"keep_raw would overwrite the field '{name}_raw'")
                     result[f"{key}_raw"] = schema
-            elif self._needs.reaches_into(name):
+            elif self._selection.reaches_into(name):
                 result[key] = self.derive(schema, f"{name}.", around)
         return result
 

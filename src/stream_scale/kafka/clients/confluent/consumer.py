@@ -16,9 +16,9 @@ from stream_scale.kafka.clients.protocol import (
     SESSION_TIMEOUT_MS,
     TIMEOUT,
     Assignment,
-    Batch,
 )
 from stream_scale.kafka.errors import TransientError
+from stream_scale.records.batch import Messages
 
 _SETTINGS = {
     "isolation.level": "read_committed",
@@ -64,7 +64,7 @@ class ConfluentReader:
         if running := self._started.intersection(partitions):
             self._switch(off=running, on=set())
 
-    def poll(self, limit: int, timeout: float) -> list[Batch]:
+    def poll(self, limit: int, timeout: float) -> list[Messages]:
         with self._library.trying(f"read topic {self._topic}"):
             # With a timeout, consume() would wait for a full batch.
             messages = self._consumer.consume(limit, 0)
@@ -78,7 +78,7 @@ class ConfluentReader:
             by_partition.setdefault(partition, []).extend(run)
         batches = [_columns(p, run) for p, run in by_partition.items() if p in self._started]
         for batch in batches:
-            self._positions[batch.partition] = batch.offsets[-1] + 1
+            self._positions[batch.partition] = int(batch.offsets[-1]) + 1
         for partition in ends.keys() & self._started:
             self._positions[partition] = max(self._positions[partition], ends[partition])
         return batches
@@ -170,9 +170,10 @@ class ConfluentMember(ConfluentReader):
         self._assignment = Assignment(self._assignment.serial + 1)
 
 
-def _columns(partition: int, messages: list[Any]) -> Batch:
+def _columns(partition: int, messages: list[Any]) -> Messages:
     columns: Any = Message
-    return Batch(
+    return Messages.of(
+        source=messages[0].topic(),
         keys=list(map(columns.key, messages)),
         values=list(map(columns.value, messages)),
         timestamps=list(map(itemgetter(1), map(columns.timestamp, messages))),

@@ -16,6 +16,7 @@ from stream_scale.kafka.clients.protocol import (
     Outgoing,
 )
 from stream_scale.kafka.errors import TransientError
+from stream_scale.records.headers import unpack_headers
 
 _SETTINGS = {
     "enable.idempotence": True,
@@ -62,7 +63,13 @@ class ConfluentProducer:
         topic, records, produce = outgoing.topic, outgoing.records, self._producer.produce
         unkeyed = outgoing.partition
         keyed = _BY_KEY if outgoing.by_key else unkeyed
-        rows = zip(records.keys, records.values, records.timestamps, records.headers, strict=True)
+        rows = zip(
+            records.keys,
+            records.values,
+            records.timestamps.tolist(),
+            unpack_headers(records.headers),
+            strict=True,
+        )
         with self._library.trying(f"write to topic {topic}"):
             for key, value, timestamp, headers in rows:
                 partition = unkeyed if key is None else keyed

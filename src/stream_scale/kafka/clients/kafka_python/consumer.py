@@ -14,8 +14,9 @@ from kafka.structs import MemberState
 from stream_scale.kafka.background import in_background
 from stream_scale.kafka.clients.kafka_python.cluster import Cluster
 from stream_scale.kafka.clients.kafka_python.settings import TIMEOUT_MS
-from stream_scale.kafka.clients.protocol import Assignment, Batch
+from stream_scale.kafka.clients.protocol import Assignment
 from stream_scale.kafka.errors import TransientError
+from stream_scale.records.batch import Messages
 
 _LEAVE_MS = 2000
 _TOP_UP_MS = 3
@@ -40,7 +41,7 @@ class PartitionReader:
     def pause(self, partitions: Collection[int]) -> None:
         self._consumer.pause(*self._consumer.assignment() & {*self._places(partitions)})
 
-    def poll(self, limit: int, timeout: float) -> list[Batch]:
+    def poll(self, limit: int, timeout: float) -> list[Messages]:
         self._cluster.check_welcome()
         with self._cluster.translating():
             polled = self._consumer.poll(max(timeout, 0) * 1000, limit)
@@ -82,7 +83,7 @@ class GroupMember(PartitionReader):
         self._unanswered: set[TopicPartition] = set()
         self._consumer.subscribe([topic], listener=self._listener)
 
-    def poll(self, limit: int, timeout: float) -> list[Batch]:
+    def poll(self, limit: int, timeout: float) -> list[Messages]:
         if self._joining is None and self._assignment.settled:
             try:
                 batches = super().poll(limit, timeout)
@@ -187,8 +188,9 @@ def to_commit(topic: str, offsets: Mapping[int, int]) -> dict[TopicPartition, Of
     }
 
 
-def _batch(partition: int, messages: list[Any]) -> Batch:
-    return Batch(
+def _batch(partition: int, messages: list[Any]) -> Messages:
+    return Messages.of(
+        source=messages[0].topic,
         keys=[message.key for message in messages],
         values=[message.value for message in messages],
         timestamps=[message.timestamp or 0 for message in messages],

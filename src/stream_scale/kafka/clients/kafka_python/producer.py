@@ -10,8 +10,9 @@ from kafka.serializer import Serializer
 from stream_scale.kafka.background import in_background
 from stream_scale.kafka.clients.kafka_python.cluster import Cluster
 from stream_scale.kafka.clients.kafka_python.consumer import to_commit
-from stream_scale.kafka.clients.protocol import Headers, Outgoing
+from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.errors import TransientError
+from stream_scale.records.headers import Headers, unpack_headers
 
 _QUEUE_BYTES = 32 << 20  # The library's queue has no bound of its own.
 
@@ -35,7 +36,13 @@ class CheckedProducer:
 
     def send(self, outgoing: Outgoing) -> None:
         topic, records = outgoing.topic, outgoing.records
-        rows = zip(records.keys, records.values, records.timestamps, records.headers, strict=True)
+        rows = zip(
+            records.keys,
+            records.values,
+            records.timestamps.tolist(),
+            unpack_headers(records.headers),
+            strict=True,
+        )
         deliveries, limit = self._deliveries, self._cluster.queue_limit
         with self._using() as producer:
             send = producer.send
@@ -50,7 +57,7 @@ class CheckedProducer:
                 deliveries.append(sent)
                 if len(deliveries) >= limit:
                     self._deliver(producer)
-            self._queued_bytes += sum(map(len, filter(None, records.values)))
+            self._queued_bytes += records.values.size
             if self._queued_bytes > _QUEUE_BYTES:
                 self._deliver(producer)
 

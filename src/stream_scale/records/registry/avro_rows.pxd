@@ -1,1 +1,0 @@
-from stream_scale.records.c_types cimport FloatView, IndexView, Output, SpanView, Text

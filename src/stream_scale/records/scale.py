@@ -1,0 +1,198 @@
+"""The one step that takes a decoded batch through a scaler: by matrix, else by record.
+
+A matrix is only a shortcut. It is taken where it gives what a call for each record would, so no
+result depends on the format, or on how a stream is cut into batches.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stream_scale.errors import DataError, listed
+from stream_scale.records.batch import ABSENT, NUMBER, OTHER, Decoded, Features, Floats, Mask
+from stream_scale.scalers import FrozenScaler, Learner, Scaler, Selection
+from stream_scale.scalers.selection import RAW_SUFFIX
+
+Record = dict[str, Any]
+
+_FEWEST_FOR_MATRIX = 16  # A refused matrix is halved down to this, to find its bad records.
+_NO_FEATURES = (
+    "no field matches {}, and every fitted record had a feature; if such records are meant to "
+    "pass, fit with some, or use --on-unknown pass"
+)
+
+
+class Serving:
+    """Scales by whichever frozen scaler was current when the batch's plan was asked for."""
+
+    def __init__(self, current: Callable[[], FrozenScaler], *, inverse: bool = False) -> None:
+        self._current, self._inverse = current, inverse
+        self._frozen: FrozenScaler | None = None
+
+    def plan(self) -> Selection:
+        if (frozen := self._current()) is not self._frozen:
+            self._frozen, self._plan = frozen, frozen.selection
+            if self._inverse and self._plan.keep_raw:
+                copies = (f"{name}{RAW_SUFFIX}" for name in frozen.features)
+                ignored = (*self._plan.ignored, *copies)
+                self._plan = replace(self._plan, keep_raw=False, ignored=ignored)
+        return self._plan
+
+    def scale(self, batch: Decoded) -> None:
+        assert self._frozen is not None
+        transform(batch, self._frozen, inverse=self._inverse)
+
+
+def transform(batch: Decoded, frozen: FrozenScaler, *, inverse: bool = False) -> None:
+    """Scale each record. One that has nothing to scale is bad, unless the fit saw such records."""
+    step = _Step(batch, frozen, inverse=inverse)
+    batch.served, batch.is_inverted = frozen, inverse
+    for features in batch.features():
+        changed = step.run(features)
+        if frozen.expects_features and frozen.on_unknown == "raise":
+            rows = features.rows[~changed.any(axis=1)]
+            for row in rows[~batch.has_null_parent[rows]].tolist():
+                batch.refuse(row, _NO_FEATURES.format(listed(frozen.selection.patterns)))
+
+
+def learn(batch: Decoded, scaler: Scaler, others: Sequence[Learner] = (), *, emit: bool) -> None:
+    """Learn each record, and with `emit` then scale it. `others` learn what `scaler` accepts."""
+    step = _Step(batch, scaler, (scaler, *others), emit)
+    for features in batch.features():
+        step.run(features)
+
+
+def refuse_text(batch: Decoded) -> None:
+    """For a job with no scaler: text in a field that is known to be a feature is a fault."""
+    for features in batch.features():
+        if features.kinds is None:
+            continue
+        for column, name in enumerate(features.names):
+            if batch.selection.holds_numbers(name):
+                for row in features.rows[features.kinds[:, column] == OTHER].tolist():
+                    batch.refuse(row, f"feature {name!r} must be a number, but holds text")
+
+
+def plan_for(scaler: Learner | FrozenScaler, time_field: str | None) -> Selection:
+    """What a job reads of each record for a scaler that learns, or for a profile."""
+    return replace(scaler.selection, time_field=time_field, learned=frozenset(scaler.features))
+
+
+@dataclass
+class _Step:
+    batch: Decoded
+    scaler: Scaler | FrozenScaler
+    learners: Sequence[Learner] = ()
+    emits: bool = True
+    inverse: bool = False
+
+    def run(self, features: Features) -> Mask:
+        """Return which cells were scaled."""
+        scaled, changed = self._scale(features)
+        if self.emits:
+            self.batch.put(features, scaled, changed)
+        return changed
+
+    def _scale(self, features: Features) -> tuple[Floats, Mask]:
+        columns = self._plain_columns(features)
+        if columns is not None:
+            try:
+                return self._by_matrix(features, columns)
+            except DataError:
+                pass
+        count = len(features.rows)
+        if count <= _FEWEST_FOR_MATRIX:
+            return self._by_record(features)
+        halves = features.take(slice(count // 2)), features.take(slice(count // 2, count))
+        scaled, changed = zip(*map(self._scale, halves), strict=True)
+        return np.concatenate(scaled), np.concatenate(changed)
+
+    def _plain_columns(self, features: Features) -> list[int] | None:
+        """The columns to scale, if each plays one part in all the rows."""
+        names, kinds, selection = features.names, features.kinds, self.batch.selection
+        columns = list(range(len(names)))
+        if kinds is not None:
+            has_number, has_other = (kinds == NUMBER).any(axis=0), (kinds == OTHER).any(axis=0)
+            for column in np.flatnonzero(has_other).tolist():
+                is_feature = self.scaler.holds_numbers(names[column])
+                if is_feature or np.isfinite(features.values[:, column]).any():
+                    return None
+            columns = np.flatnonzero(has_number & ~has_other).tolist()
+        meant = list(map(selection.feature_for, names))
+        if meant != names:
+            # A respelling stands for its feature only in the rows that lack the feature itself.
+            for column in [
+                c for c in columns if meant[c] != names[c] and meant.count(meant[c]) > 1
+            ]:
+                exact = names.index(meant[column]) if meant[column] in names else None
+                if exact is None or (kinds is not None and (kinds[:, exact] == ABSENT).any()):
+                    return None
+                columns.remove(column)
+        return columns
+
+    def _by_matrix(self, features: Features, columns: list[int]) -> tuple[Floats, Mask]:
+        is_whole = len(columns) == len(features.names)
+        names = features.names if is_whole else [features.names[column] for column in columns]
+        given = features
+        if not is_whole:
+            given = replace(features, names=names, values=features.values[:, columns], kinds=None)
+        was_feature = list(map(self.scaler.holds_numbers, names))
+        if self.learners:
+            first, *others = self.learners
+            scaled = first.learn_rows(given, given.times, transform=self.emits)
+            for other in others:
+                other.learn_rows(given, given.times)
+        else:
+            scale: Any = self.scaler.transform_many
+            scaled = (self.scaler.inverse_transform_many if self.inverse else scale)(given)
+        shape = features.values.shape
+        if not self.emits:
+            return features.values, np.broadcast_to(False, shape)
+        changed = np.broadcast_to(True, given.values.shape)
+        if not all(was_feature):
+            # A null is a feature's only once the field has held a number.
+            finite = np.isfinite(given.values)
+            is_feature = np.array(list(map(self.scaler.holds_numbers, names)))
+            changed = was_feature | finite | (np.logical_or.accumulate(finite) & is_feature)
+        if not is_whole:
+            scaled, changed = (_widened(part, columns, shape) for part in (scaled, changed))
+        return scaled, changed if features.kinds is None else changed & (features.kinds == NUMBER)
+
+    def _by_record(self, features: Features) -> tuple[Floats, Mask]:
+        shape = features.values.shape
+        scaled, changed = np.full(shape, np.nan), np.zeros(shape, np.bool_)
+        scale = self.scaler.inverse_transform_one if self.inverse else self.scaler.transform_one
+        for index, row in enumerate(features.rows.tolist()):
+            record = _record(features, index)
+            time = None if features.times is None else float(features.times[index])
+            try:
+                for learner in self.learners:
+                    learner.learn_one(record, time)
+                output = scale(record) if self.emits else {}
+            except DataError as error:
+                self.batch.refuse(row, str(error))
+                continue
+            for column, name in enumerate(features.names):
+                if name in output and output[name] is not record[name]:
+                    scaled[index, column], changed[index, column] = output[name], True
+                elif name in output and output[name] is None:
+                    changed[index, column] = self.scaler.holds_numbers(name)
+        return scaled, changed
+
+
+def _record(features: Features, index: int) -> Record:
+    record = {name: values[codes[index]] for name, (codes, values) in features.labels.items()}
+    values = features.values[index]
+    kinds = np.full(len(values), NUMBER) if features.kinds is None else features.kinds[index]
+    for column in np.flatnonzero(kinds).tolist():
+        number = float(values[column]) if np.isfinite(values[column]) else None
+        record[features.names[column]] = "" if kinds[column] == OTHER else number
+    return record
+
+
+def _widened(part: Any, columns: list[int], shape: tuple[int, ...]) -> Any:
+    whole = np.zeros(shape, part.dtype)
+    whole[:, columns] = part
+    return whole
