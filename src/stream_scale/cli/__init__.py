@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import logging
 import os
 import sys
 from functools import partial
@@ -10,7 +11,10 @@ from typing import Any
 import click
 
 from stream_scale.atomic import whole_output
+from stream_scale.cli.display import printable
 from stream_scale.errors import Error
+
+log = logging.getLogger(__name__)
 
 COMMANDS = (
     "demo",
@@ -30,6 +34,9 @@ class Failure(click.ClickException):
     """An error shown as one line. Status 1 is left for a command's own verdict, such as drift."""
 
     exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 class Commands(click.Group):
@@ -63,6 +70,15 @@ class Commands(click.Group):
             raise Failure(f"{error.filename}: {error.strerror}" if named else str(error)) from None
         except Error as error:
             raise Failure(str(error)) from None
+        except click.Abort:
+            raise Failure("nothing was done") from None
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            # Python's own status for this is 1, which a caller would take for a verdict.
+            log.debug("the traceback:", exc_info=True)
+            cause = "out of memory" if isinstance(error, MemoryError) else f"unexpected {error!r}"
+            raise Failure(f"{cause:.500}; --log-level debug shows where") from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

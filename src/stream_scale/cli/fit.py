@@ -66,4 +66,4 @@ def _report(scaler: "Scaler", snapshot: "Snapshot", output: str) -> None:
             say(printable(f"{pattern} matched {', '.join(names[:100])}{more}"))
     count = len(profile.features)
     say(f"Fitted {count:,} feature{'s' * (count != 1)} on {profile.records:,} records.")
-    say(f"Wrote snapshot {snapshot.id} to {output}")
+    say(printable(f"Wrote snapshot {snapshot.id} to {output}"))

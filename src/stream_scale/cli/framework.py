@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from stream_scale.cli import config
+from stream_scale.cli.display import printable
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -68,6 +69,15 @@ def was_typed(name: str) -> bool:
     return source is ParameterSource.COMMANDLINE
 
 
+class _Line(logging.Formatter):
+    """Messages quote the names of fields and files, which a terminal must not act on."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
+
+
 def _start_logging(_ctx: click.Context, _option: click.Parameter, level: str) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Line("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("stream_scale").setLevel(level.upper())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stream_scale.atomic import replacing
-from stream_scale.cli.display import print_table
+from stream_scale.cli.display import print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
 from stream_scale.records.formats import Formats
@@ -51,7 +51,7 @@ def command(source: "Source", feature: tuple[str, ...], write_config: str | None
     if write_config:
         with replacing(write_config) as scratch:
             scratch.write_text(_config(advice, source.formats), encoding="utf-8")
-        click.echo(f"\nWrote {write_config}. Give it to fit with --config.")
+        click.echo(f"\nWrote {printable(write_config)}. Give it to fit with --config.")
 
 
 def _percent(share: float) -> str:

@@ -11,6 +11,7 @@ from stream_scale.jobs.source import Plan, Source
 from stream_scale.records.bad_records import BadRecords
 from stream_scale.records.batch import Decoded, Features
 from stream_scale.records.formats import Writer
+from stream_scale.records.notices import Notices
 from stream_scale.records.scale import refuse_text
 from stream_scale.scalers.selection import Selection
 
@@ -39,6 +40,7 @@ class Job:
         fate = "are left out" if source.address and self.sink is None else None
         self._fate = f"go to {source.dead_letters}" if source.dead_letters else fate
         self.counts = BadRecords(self._fate, source.max_bad_share, endless=self.follows)
+        self.notices = Notices()
 
     def __iter__(self) -> Generator[Decoded, None, None]:
         sink, counts, follow = self.sink, self.counts, self.stop if self.follows else None
@@ -54,12 +56,14 @@ class Job:
                     keep(batch)
                 if sink:
                     sink.write(encoded)
+                self.notices.hear(batch)
                 yield batch
                 if self.stop.is_set():
                     break
             if not self.stop.is_set():
                 counts.judge()
                 self.check()
+        self.notices.finish()
         if counts.bad:
             log.warning("%d of %d records were bad, and %s", counts.bad, counts.records, self._fate)
 

@@ -7,6 +7,7 @@ from typing import Self
 from stream_scale.errors import ConfigError
 
 SCHEME = "kafka://"
+_URL = re.compile(r"[a-z][\w+.-]+://", re.IGNORECASE)
 _SERVER = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):(\d{1,5})", re.ASCII)
 _TOPIC = re.compile(r"(?!\.\.?$)[\w.-]{1,249}", re.ASCII)
 
@@ -23,7 +24,7 @@ class Address:
     topic: str
 
     def __post_init__(self) -> None:
-        if "@" in self.servers + self.topic:
+        if re.search("[@?;=]", self.servers + self.topic):
             raise ConfigError("a Kafka address takes no credentials: set them as client properties")
         for server in self.servers.split(","):
             match = _SERVER.fullmatch(server)
@@ -38,8 +39,12 @@ class Address:
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read `kafka://host:port/topic`."""
-        if not is_address(text):
-            raise ConfigError("a Kafka address has the form kafka://HOST:PORT/TOPIC")
+        if not text.lower().startswith(SCHEME):
+            scheme = f", not {found[0]}" if (found := _URL.match(text)) else ""
+            raise ConfigError(
+                f"a Kafka address has the form kafka://HOST:PORT/TOPIC{scheme}: TLS and logins are "
+                "client properties, and other places are local files"
+            )
         servers, _, topic = text[len(SCHEME) :].partition("/")
         return cls(servers, topic)
 
@@ -52,8 +57,8 @@ class Address:
 
 
 def is_address(place: object) -> bool:
-    """Whether a source or sink is meant as a topic."""
-    return isinstance(place, str) and place.lower().startswith(SCHEME)
+    """Whether a place is a URL. `Address.parse` refuses all but a topic's, and quotes none."""
+    return isinstance(place, str) and _URL.match(place) is not None
 
 
 def is_topic_name(name: str) -> bool:

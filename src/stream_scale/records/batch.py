@@ -1,7 +1,8 @@
 """The three forms of a batch: raw messages, a decoded batch, and its features."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -137,6 +138,11 @@ class Decoded(ABC):
         self.labels: dict[str, Labels] = {}
         self.times: Floats | None = None
         self.fields: Sequence[str] = ()
+        # For `records.notices`: of the records that met a scaler, how many had each feature and
+        # how many had gone by at the last of those; and what else the scaler had to tell.
+        self.scaled_records = 0
+        self.presence: dict[str, tuple[int, int]] = {}
+        self.notices: Counter[str] = Counter()
 
     def __len__(self) -> int:
         return len(self.live)
@@ -181,6 +187,10 @@ class Decoded(ABC):
     @abstractmethod
     def table(self, *, flat: bool) -> "pa.Table":
         """The live records, scaled. With `flat`, nested fields are columns with dotted names."""
+
+    def all_fields(self, row: int) -> Iterable[str]:
+        """The dotted names of all the numbers in a record that has no cell, selected or not."""
+        return ()
 
     def as_json(self) -> Spans:
         """As `encode`, and plain JSON whatever the format."""

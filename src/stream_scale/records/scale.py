@@ -6,6 +6,7 @@ result depends on the format, or on how a stream is cut into batches.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -51,17 +52,24 @@ def transform(batch: Decoded, frozen: FrozenScaler, *, inverse: bool = False) ->
     batch.served, batch.is_inverted = frozen, inverse
     for features in batch.features():
         changed = step.run(features)
+        if frozen.selection.by:
+            batch.notices["unknown_group"] += frozen.rows_without_group(features)
         if frozen.expects_features and frozen.on_unknown == "raise":
-            rows = features.rows[~changed.any(axis=1)]
-            for row in rows[~batch.has_null_parent[rows]].tolist():
+            for row in _bare_rows(batch, features, changed):
                 batch.refuse(row, _NO_FEATURES.format(listed(frozen.selection.patterns)))
 
 
 def learn(batch: Decoded, scaler: Scaler, others: Sequence[Learner] = (), *, emit: bool) -> None:
     """Learn each record, and with `emit` then scale it. `others` learn what `scaler` accepts."""
-    step = _Step(batch, scaler, (scaler, *others), emit)
+    step, before = _Step(batch, scaler, (scaler, *others), emit), scaler.tally
     for features in batch.features():
-        step.run(features)
+        if features.kinds is not None or not features.names:
+            features = _without_moved(batch, features)
+        if len(features.rows):
+            step.run(features)
+    if scaler.tally != before:
+        batch.notices.update(vars(scaler.tally))
+        batch.notices.subtract(vars(before))
 
 
 def refuse_text(batch: Decoded) -> None:
@@ -80,6 +88,31 @@ def plan_for(scaler: Learner | FrozenScaler, time_field: str | None) -> Selectio
     return replace(scaler.selection, time_field=time_field, learned=frozenset(scaler.features))
 
 
+def _bare_rows(batch: Decoded, features: Features, cells: Mask) -> list[int]:
+    """The records that have none of these cells, nor a null in the place of their object."""
+    if features.names and cells[:, 0].all():
+        return []
+    rows = features.rows[~cells.any(axis=1)]
+    return list(rows[~batch.has_null_parent[rows]].tolist())
+
+
+def _without_moved(batch: Decoded, features: Features) -> Features:
+    """A record may lack every feature while a scaler learns, but not hold one in another place."""
+    cells = np.isnan(features.values) if features.kinds is None else features.kinds != ABSENT
+    for row in _bare_rows(batch, features, cells):
+        for name in batch.all_fields(row):
+            tails = [name[at + 1 :] for at, letter in enumerate(name) if letter == "."]
+            if meant := next(filter(None, map(batch.selection.feature_for, tails)), None):
+                batch.refuse(row, f"the record has no feature, but has {meant!r} at {name!r}")
+    is_live = batch.live[features.rows]
+    return features if is_live.all() else features.take(is_live)
+
+
+@lru_cache(maxsize=16)
+def _meant(selection: Selection, names: tuple[str, ...]) -> list[str]:
+    return list(map(selection.feature_for, names))
+
+
 @dataclass
 class _Step:
     batch: Decoded
@@ -93,7 +126,20 @@ class _Step:
         scaled, changed = self._scale(features)
         if self.emits:
             self.batch.put(features, scaled, changed)
+        self._note_presence(features)
         return changed
+
+    def _note_presence(self, features: Features) -> None:
+        batch, count, finite = self.batch, len(features.rows), np.isfinite(features.values)
+        values = lasts = [count] * len(features.names)
+        if not finite.all():
+            values, lasts = finite.sum(0).tolist(), (count - finite[::-1].argmax(0)).tolist()
+        meant = _meant(batch.selection, tuple(features.names))
+        for name, held, last in zip(meant, values, lasts, strict=True):
+            if held:
+                before, earlier = batch.presence.get(name, (0, 0))
+                batch.presence[name] = before + held, max(batch.scaled_records + last, earlier)
+        batch.scaled_records += count
 
     def _scale(self, features: Features) -> tuple[Floats, Mask]:
         columns = self._plain_columns(features)
@@ -120,7 +166,7 @@ class _Step:
                 if is_feature or np.isfinite(features.values[:, column]).any():
                     return None
             columns = np.flatnonzero(has_number & ~has_other).tolist()
-        meant = list(map(selection.feature_for, names))
+        meant = _meant(selection, tuple(names))
         if meant != names:
             # A respelling stands for its feature only in the rows that lack the feature itself.
             for column in [

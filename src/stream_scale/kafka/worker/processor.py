@@ -9,6 +9,7 @@ from stream_scale.kafka.worker.output import DeadLetters, Sink
 from stream_scale.kafka.worker.tasks import Task
 from stream_scale.kafka.worker.transaction import Input, Transaction
 from stream_scale.records.bad_records import FEWEST_JUDGED, BadRecords
+from stream_scale.records.notices import Notices
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Processor:
     ) -> None:
         self.task, self.sink, self.dead_letters, self.observer = task, sink, dead_letters, observer
         self._bad = BadRecords(f"go to {dead_letters.topic}", options.max_bad_share, endless=True)
-        self._totals = Totals()
+        self._totals, self._notices = Totals(), Notices()
         self._first_offsets: dict[int, int] = {}
         self._until_end = options.until_end
 
@@ -51,6 +52,8 @@ class Processor:
         return ready
 
     def committed(self, ready: Transaction, seconds: float) -> None:
+        for batch in ready.batches:
+            self._notices.hear(batch)
         if ready.batches:
             commit, totals = Commit.of(ready.batches, seconds), self._totals
             log.debug("committed %d records in %.3f s", commit.records, seconds)
@@ -60,6 +63,7 @@ class Processor:
             self.observer.committed(commit)
 
     def finish(self) -> Totals:
+        self._notices.finish()
         if self._until_end and self._is_first_run:
             self._bad.judge()
         return self._totals
