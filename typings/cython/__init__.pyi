@@ -11,6 +11,7 @@ NULL: Any
 bint: TypeAlias = bool
 char: TypeAlias = int
 longlong: TypeAlias = int
+uint: TypeAlias = int
 ulonglong: TypeAlias = int
 Py_ssize_t: TypeAlias = int
 void: TypeAlias = None

@@ -34,7 +34,8 @@ class Messages:
 
     A null value is a tombstone. `headers` are packed as `records.headers` says. A timestamp is in
     milliseconds since the epoch; 0 or less means none, and so "now" when it is sent. `source` is
-    the topic or the file. A file has `NO_PARTITION`, and its `offsets` are line numbers.
+    the topic or the file. A file has no `partition`, and its `offsets` are line numbers.
+    `compression` is the codec that they came with, and so the one that they are sent with.
     """
 
     values: Spans
@@ -43,7 +44,8 @@ class Messages:
     timestamps: NDArray[np.int64]
     offsets: NDArray[np.int64]
     source: str = ""
-    partition: int = NO_PARTITION
+    partition: int | None = None
+    compression: str = "none"
 
     @classmethod
     def of(
@@ -68,6 +70,20 @@ class Messages:
             np.arange(1, count + 1) if offsets is None else np.asarray(offsets, np.int64),
             source,
             partition,
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Neighbouring parts of one partition or file, as one."""
+        if len(parts) == 1:
+            return parts[0]
+        return replace(
+            parts[-1],
+            values=Spans.concatenate([part.values for part in parts]),
+            keys=Spans.concatenate([part.keys for part in parts]),
+            headers=Spans.concatenate([part.headers for part in parts]),
+            timestamps=np.concatenate([part.timestamps for part in parts]),
+            offsets=np.concatenate([part.offsets for part in parts]),
         )
 
     def take(self, rows: slice | Indices | Mask) -> Self:

@@ -1,0 +1,1 @@
+# Compiled, since it runs for every batch.

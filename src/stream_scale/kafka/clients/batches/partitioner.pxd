@@ -1,0 +1,1 @@
+from stream_scale.records.c_types cimport Bytes, IndexView, ReadOnlyView
