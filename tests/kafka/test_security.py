@@ -12,9 +12,9 @@ from confluent_kafka.admin import (
     ScramMechanism,
     UserScramCredentialUpsertion,
 )
-from kafka.net.transport import KafkaSSLTransport
 
 from stream_scale.errors import ConfigError
+from stream_scale.kafka.clients.kafka_python.frames import FrameReader
 from stream_scale.kafka.errors import KafkaError, TransientError
 from tests.support.certificates import write_identity
 from tests.support.clients import Session
@@ -195,13 +195,13 @@ def test_a_refusal_is_final_and_names_its_cause(
 
 def test_a_busy_kafka_python_still_hears_why_its_login_failed(secure, login, monkeypatch):
     """The broker's answer and its hang-up then arrive in one read."""
-    receive = KafkaSSLTransport._sock_recv
+    receive = FrameReader.receive
 
-    def late(transport):
+    def late(reader):
         time.sleep(0.3)
-        return receive(transport)
+        return receive(reader)
 
-    monkeypatch.setattr(KafkaSSLTransport, "_sock_recv", late)
+    monkeypatch.setattr(FrameReader, "receive", late)
     with pytest.raises(KafkaError, match="Invalid username or password"):
         Session("kafka-python", secure.addresses["SASL_SSL"], login | {"sasl.password": WRONG})
 

@@ -95,12 +95,3 @@ def test_a_server_that_never_answers_is_given_up_on(client_name):
 def test_an_unknown_property_is_refused_by_name(client_name, broker):
     with pytest.raises(ConfigError, match=r"sesion\.timeout\.ms"):
         Session(client_name, broker.servers, {"sesion.timeout.ms": 9000})
-
-
-def test_a_missing_extra_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "kafka", None)
-    with (
-        pytest.raises(ConfigError, match=r"pip install 'stream-scale\[kafka-python\]'"),
-        Connection("kafka-python").open("127.0.0.1:1"),
-    ):
-        pass

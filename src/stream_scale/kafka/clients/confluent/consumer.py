@@ -2,24 +2,31 @@
 
 from collections.abc import Collection, Mapping
 from concurrent.futures import wait
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 import confluent_kafka
+import numpy as np
 from confluent_kafka import Message, TopicPartition
 
 from stream_scale.kafka.background import in_background
+from stream_scale.kafka.clients.confluent.compression import CompressionProbe
 from stream_scale.kafka.clients.confluent.library import Library
 from stream_scale.kafka.clients.protocol import (
     HEARTBEAT_MS,
+    POLL_BYTES,
     SESSION_TIMEOUT_MS,
     TIMEOUT,
     Assignment,
-)
+    )
+from stream_scale.records.batch import Messages
 from stream_scale.kafka.errors import TransientError
 from stream_scale.records.batch import Messages
 
+_FETCH_BYTES = 1 << 19
+_FIRST_STEP = 16
 _SETTINGS = {
     "isolation.level": "read_committed",
     "enable.auto.commit": False,
@@ -33,7 +40,9 @@ _SETTINGS = {
     "fetch.wait.max.ms": 50,
     "fetch.error.backoff.ms": 100,
     "fetch.queue.backoff.ms": 10,  # The default of a second halves a fast consumer's rate.
-    "fetch.max.bytes": 8 << 20,
+    # The library inflates a whole fetch at once, and it may be a hundred times its size.
+    "fetch.max.bytes": _FETCH_BYTES,
+    "message.max.bytes": _FETCH_BYTES,  # It must not be the larger. It limits only requests.
     "queued.max.messages.kbytes": 16 << 10,
 }
 
@@ -67,9 +76,9 @@ class ConfluentReader:
     def poll(self, limit: int, timeout: float) -> list[Messages]:
         with self._library.trying(f"read topic {self._topic}"):
             # With a timeout, consume() would wait for a full batch.
-            messages = self._consumer.consume(limit, 0)
+            messages = self._queued(limit)
             if not messages and (first := self._consumer.poll(timeout)) is not None:
-                messages = [first, *self._consumer.consume(limit - 1, 0)]
+                messages = [first, *self._queued(limit - 1)]
         ends: dict[int, int] = {}
         if any(map(Message.error, messages)):
             messages = self._without_events(messages, ends)
@@ -88,6 +97,19 @@ class ConfluentReader:
 
     def close(self) -> None:
         wait([in_background(self._consumer.close)], TIMEOUT)  # A stuck member may never leave.
+
+    def _queued(self, limit: int) -> list[Any]:
+        """Take messages in growing steps, since the library cannot be asked for so many bytes."""
+        messages: list[Any] = []
+        size, step = 0, _FIRST_STEP
+        while (step := min(step, limit - len(messages))) > 0:
+            taken = self._consumer.consume(step, 0)
+            messages += taken
+            size += sum(map(len, taken))
+            if len(taken) < step:
+                break
+            step = min(8 * step, (POLL_BYTES - size) * len(messages) // max(size, 1))
+        return messages
 
     def _without_events(self, entries: list[Any], ends: dict[int, int]) -> list[Message]:
         messages = []
@@ -126,6 +148,17 @@ class ConfluentMember(ConfluentReader):
         self._group = group
         self._assignment = Assignment()
         self._consumer.subscribe([topic], on_assign=self._on_assign, on_revoke=self._on_revoke)
+        self._compression = CompressionProbe(library, {**_SETTINGS, "group.id": group})
+
+    def poll(self, limit: int, timeout: float) -> list[Messages]:
+        batches = super().poll(limit, timeout)
+        if self._library.sets_compression:
+            return batches
+        return [replace(batch, compression=self._compression.codec(batch)) for batch in batches]
+
+    def close(self) -> None:
+        self._compression.finish()
+        super().close()
 
     def assignment(self) -> Assignment:
         return self._assignment
@@ -172,12 +205,14 @@ class ConfluentMember(ConfluentReader):
 
 def _columns(partition: int, messages: list[Any]) -> Messages:
     columns: Any = Message
+    first, last, count = messages[0].offset(), messages[-1].offset(), len(messages)
+    has_gaps = last - first >= count
     return Messages.of(
-        source=messages[0].topic(),
+        list(map(columns.value, messages)),
         keys=list(map(columns.key, messages)),
-        values=list(map(columns.value, messages)),
-        timestamps=list(map(itemgetter(1), map(columns.timestamp, messages))),
         headers=list(map(columns.headers, messages)),
+        timestamps=np.fromiter(map(itemgetter(1), map(columns.timestamp, messages)), np.int64, count),
+        offsets=list(map(columns.offset, messages)) if has_gaps else np.arange(first, last + 1),
+        source=messages[0].topic(),
         partition=partition,
-        offsets=list(map(columns.offset, messages)),
     )

@@ -66,13 +66,18 @@ class Library:
     def __init__(self, servers: str, properties: Mapping[str, object]) -> None:
         self.servers = servers
         self._properties = ClientProperties(properties)
+        self.sets_compression = "compression.type" in self._properties.for_role("producer")
 
     def build(
-        self, make: Callable[[dict[str, Any]], Handle], role: Role, settings: Mapping[str, object]
+        self,
+        make: Callable[[dict[str, Any]], Handle],
+        role: Role,
+        settings: Mapping[str, object],
+        on_line: Callable[[str], None] = log.debug,
     ) -> Handle:
         """Make a handle. The user's properties win: those that may not were refused already."""
         config = {**_COMMON, **settings, **self._properties.for_role(role)}
-        config |= {"bootstrap.servers": self.servers, "logger": _LogRelay(self._properties)}
+        config |= {"bootstrap.servers": self.servers, "logger": _LogRelay(self._properties, on_line)}
         try:
             return make(config)
         except confluent_kafka.KafkaException as failure:
@@ -102,8 +107,9 @@ class Library:
 class _LogRelay:
     """Takes the library's lines off standard error, and shows them at --log-level debug."""
 
-    def __init__(self, properties: ClientProperties) -> None:
+    def __init__(self, properties: ClientProperties, on_line: Callable[[str], None]) -> None:
         self._properties = properties
+        self._on_line = on_line
 
     def log(self, _level: int, template: str, *values: object) -> None:
-        log.debug("%s", self._properties.redact(template % values))
+        self._on_line(self._properties.redact(template % values))

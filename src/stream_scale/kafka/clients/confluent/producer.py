@@ -50,7 +50,10 @@ class ConfluentProducer:
         else:
             settings["transactional.id"] = transactional_id
             settings["transaction.timeout.ms"] = TRANSACTION_TIMEOUT_MS
+        self._settings = settings
         self._producer: Any = library.build(confluent_kafka.Producer, "producer", settings)
+        self._codec = "none"  # That of the first compressed records that were sent.
+        self._holds_records = False
 
     def begin(self) -> None:
         with self._library.trying("begin a transaction"):
@@ -60,21 +63,16 @@ class ConfluentProducer:
             self._producer.begin_transaction()
 
     def send(self, outgoing: Outgoing) -> None:
-        topic, records, produce = outgoing.topic, outgoing.records, self._producer.produce
-        unkeyed = outgoing.partition
+        topic, records = outgoing.topic, outgoing.records
+        self._follow(records.compression)
+        self._holds_records |= bool(records)
+        produce, unkeyed = self._producer.produce, outgoing.partition
         keyed = _BY_KEY if outgoing.by_key else unkeyed
-        rows = zip(
-            records.keys,
-            records.values,
-            records.timestamps.tolist(),
-            unpack_headers(records.headers),
-            strict=True,
-        )
+        timestamps = records.timestamps.clip(0).tolist()
+        columns = records.keys, records.values, timestamps, unpack_headers(records.headers)
         with self._library.trying(f"write to topic {topic}"):
-            for key, value, timestamp, headers in rows:
+            for key, value, timestamp, headers in zip(*columns, strict=True):
                 partition = unkeyed if key is None else keyed
-                if timestamp < 0:
-                    timestamp = 0
                 while True:
                     try:
                         produce(topic, value, key, partition, None, None, timestamp, headers)
@@ -88,6 +86,7 @@ class ConfluentProducer:
             while self._producer.flush(1):
                 self._check_deliveries()
         self._check_deliveries()
+        self._holds_records &= "transactional.id" in self._settings
 
     def commit(self, topic: str, offsets: Mapping[int, int], membership: object) -> None:
         self.flush()
@@ -96,6 +95,7 @@ class ConfluentProducer:
                 places = [TopicPartition(topic, *place) for place in offsets.items()]
                 self._producer.send_offsets_to_transaction(places, membership, 2 * TIMEOUT)
             self._producer.commit_transaction(2 * TIMEOUT)
+        self._holds_records = False
 
     def abort(self) -> None:
         with self._library.trying("abort a transaction"):
@@ -107,6 +107,19 @@ class ConfluentProducer:
         self._closed = True
         with suppress(KafkaException):
             self._producer.purge(blocking=False)
+
+    def _follow(self, codec: str) -> None:
+        """A handle has one codec. It is replaced, once, when nothing depends on the old one."""
+        if self._codec == "none" and not self._library.sets_compression:
+            self._codec = codec
+        if self._holds_records or self._codec == self._settings.get("compression.type", "none"):
+            return
+        self._check_deliveries()  # A producer that was closed must not fence its successor.
+        self._settings["compression.type"] = self._codec
+        self._producer = self._library.build(confluent_kafka.Producer, "producer", self._settings)
+        if self._initialised:
+            self._initialised = False
+            self.begin()
 
     def _check_deliveries(self) -> None:
         if self._failures:

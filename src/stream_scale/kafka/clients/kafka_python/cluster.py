@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from kafka import errors
-from kafka.net.compat import KafkaNetClient
-from kafka.net.manager import KafkaConnectionManager
-from kafka.net.selector import NetworkSelector
 
 from stream_scale.errors import ConfigError, Error
-from stream_scale.kafka.clients.kafka_python.settings import LIBRARY_CLASSES, keywords, queue_limit
+from stream_scale.kafka.clients.kafka_python import private
+from stream_scale.kafka.clients.kafka_python.settings import LIBRARY_CLASSES, Packing, keywords
 from stream_scale.kafka.clients.properties import ClientProperties, Role
 from stream_scale.kafka.clients.protocol import TIMEOUT
 from stream_scale.kafka.errors import KafkaError, OutOfRangeError, TooLargeError, TransientError
@@ -36,7 +34,7 @@ class Cluster:
         self._servers = servers
         self._properties = properties
         self._keywords = {role: keywords(properties, role) for role in LIBRARY_CLASSES}
-        self.queue_limit = queue_limit(properties)
+        self.packing = Packing.of(properties)
         self._last_failure = ""
         _LogRelay.install(properties)
 
@@ -45,15 +43,11 @@ class Cluster:
         networks = []
 
         def network(**config: Any) -> Any:
-            selector = NetworkSelector(**config)
-            manager = _WatchedManager(self, selector, **config)
-            networks.append(KafkaNetClient(selector, manager))
+            networks.append(private.network(self._note, self.check_welcome, **config))
             return networks[0]
 
         self._last_failure = ""
         chosen = self._keywords[role] | extra
-        if "batch_size" in extra:
-            chosen["batch_size"] = min(extra["batch_size"], self._keywords[role]["batch_size"])
         with self.translating():
             try:
                 return LIBRARY_CLASSES[role](
@@ -69,7 +63,7 @@ class Cluster:
                     raise ConfigError(f"kafka-python: {self._describe(error)}") from None
                 raise
 
-    def note(self, failure: object) -> None:
+    def _note(self, failure: object) -> None:
         """Keep why the latest connection failed; None if it was made."""
         self._last_failure = "" if failure is None else self._describe(failure)
 
@@ -102,39 +96,6 @@ class Cluster:
 
     def _describe(self, error: object) -> str:
         return self._properties.redact(_NOISE.sub("", str(error)))
-
-
-class _WatchedManager(KafkaConnectionManager):  # type: ignore[misc]
-    """Tells the cluster how each connection fares. The library only logs that."""
-
-    def __init__(self, watcher: Cluster, net: Any, /, **config: Any) -> None:
-        super().__init__(net, **config)
-        self._watcher = watcher
-        # The library forgets to hand these on, and so would create any topic that it looks for.
-        self.cluster.config.update(
-            allow_auto_create_topics=False, retry_backoff_ms=config["retry_backoff_ms"]
-        )
-
-    def get_connection(self, *args: Any, **kwargs: Any) -> Any:
-        if not self.bootstrapped:
-            self._watcher.check_welcome()
-        connection = super().get_connection(*args, **kwargs)
-        if not connection.init_future.is_done:
-            connection.init_future.add_callback(lambda _: self._watcher.note(None))
-            connection.init_future.add_errback(self._watcher.note)
-        return connection
-
-    async def _build_transport(self, *args: Any, **kwargs: Any) -> Any:
-        transport = await super()._build_transport(*args, **kwargs)
-        receive = transport._sock_recv
-
-        def last_words_first() -> tuple[bytes, object]:
-            """The library drops what it reads along with a hang-up, such as why a login failed."""
-            data, failure = receive()
-            return data, None if data else failure  # The next read meets the hang-up again.
-
-        transport._sock_recv = last_words_first
-        return transport
 
 
 class _LogRelay(logging.Handler):

@@ -6,59 +6,89 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
-from kafka.consumer.fetcher import Fetcher
 from kafka.errors import KafkaTimeoutError
 from kafka.structs import MemberState
 
 from stream_scale.kafka.background import in_background
+from stream_scale.kafka.clients.batches.buffer import FetchBuffer
+from stream_scale.kafka.clients.kafka_python import private
 from stream_scale.kafka.clients.kafka_python.cluster import Cluster
 from stream_scale.kafka.clients.kafka_python.settings import TIMEOUT_MS
-from stream_scale.kafka.clients.protocol import Assignment
+from stream_scale.kafka.clients.protocol import POLL_BYTES, Assignment
 from stream_scale.kafka.errors import TransientError
 from stream_scale.records.batch import Messages
 
 _LEAVE_MS = 2000
-_TOP_UP_MS = 3
+_TOP_UP_SECONDS = 0.003
+_BACKLOG_SECONDS = 0.03
+_BACKLOG_BYTES = 1 << 19
 
 
 class PartitionReader:
-    """A `Reader` on kafka-python."""
+    """A `Reader` on kafka-python.
+
+    It takes each fetch from the library whole, so the next one is under way while this is read.
+    """
 
     def __init__(self, cluster: Cluster, topic: str, group: str | None = None) -> None:
         self._cluster = cluster
         self._topic = topic
         self._consumer = cluster.connect("consumer", **self._identity(group))
-        self._consumer._fetcher.PartitionRecords = _FetchedRecords
+        self._fetches = private.WholeFetches(self._consumer)
+        self._buffer = FetchBuffer()
+        self._has_backlog = False
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
+        # fetch and batch would take fresh pages from the system, for a third of our time.
+        np.empty(31 << 20, np.uint8)
 
     def start(self, offsets: Mapping[int, int]) -> None:
         with self._cluster.translating():
             self._include(self._places(offsets))
             for place, offset in zip(self._places(offsets), offsets.values(), strict=True):
+                self._buffer.start(place.partition, offset)
                 self._consumer.seek(place, offset)
                 self._consumer.resume(place)
 
     def pause(self, partitions: Collection[int]) -> None:
+        self._buffer.drop(partitions)
         self._consumer.pause(*self._consumer.assignment() & {*self._places(partitions)})
 
     def poll(self, limit: int, timeout: float) -> list[Messages]:
         self._cluster.check_welcome()
         with self._cluster.translating():
-            polled = self._consumer.poll(max(timeout, 0) * 1000, limit)
-            if polled and (room := limit - sum(map(len, polled.values()))):
-                # That may have been fetched before the last commit, while newer records wait.
-                for place, messages in self._consumer.poll(_TOP_UP_MS, room).items():
-                    polled.setdefault(place, []).extend(messages)
-        return [_batch(place.partition, messages) for place, messages in polled.items()]
+            # What was fetched before this poll may be old, while newer records wait.
+            may_be_old = bool(self._buffer) or self._fetches.have_arrived()
+            if self._buffer:
+                self._fetches.stay_in_group()
+            else:
+                self._receive(max(timeout, _BACKLOG_SECONDS) if self._has_backlog else timeout)
+            pieces = self._buffer.take(limit, POLL_BYTES)
+            room = limit - sum(map(len, pieces))
+            size = POLL_BYTES - sum(len(piece.values.data) for piece in pieces)
+            if (may_be_old or self._has_backlog) and room and size > 0:
+                self._receive(_BACKLOG_SECONDS if self._has_backlog else _TOP_UP_SECONDS)
+                pieces += self._buffer.take(room, size)
+        by_partition: dict[int, list[Messages]] = {}
+        for piece in pieces:
+            by_partition.setdefault(piece.partition, []).append(piece)
+        return [Messages.concatenate(parts) for parts in by_partition.values()]
 
     def position(self, partition: int) -> int:
-        with self._cluster.translating():
-            offset: int = self._consumer.position(TopicPartition(self._topic, partition), 0)
-        return offset
+        return self._buffer.positions[partition]
 
     def close(self) -> None:
         with suppress(Exception):
             self._consumer.close(autocommit=False, timeout_ms=_LEAVE_MS)
+
+    def _receive(self, seconds: float) -> None:
+        fetches = self._fetches.receive(seconds)
+        for fetch in fetches:
+            self._buffer.add(fetch)
+        self._has_backlog = sum(len(fetch.data) for fetch in fetches) >= _BACKLOG_BYTES
+        if self._has_backlog:
+            self._fetches.ask_ahead()
 
     def _identity(self, group: str | None) -> dict[str, object]:
         return {"group_id": group} if group else {"group_instance_id": None}
@@ -85,10 +115,13 @@ class GroupMember(PartitionReader):
 
     def poll(self, limit: int, timeout: float) -> list[Messages]:
         if self._joining is None and self._assignment.settled:
+            held = self._assignment
             try:
                 batches = super().poll(limit, timeout)
             finally:
                 self._assignment = self._listener.assignment
+                if self._assignment is not held:
+                    self._buffer.drop(held.partitions)
             if self._assignment.settled:
                 return batches
             timeout = 0
@@ -169,15 +202,9 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self.assignment = Assignment(self.assignment.serial + 1)
         # A join that added partitions set off is otherwise forgotten if it outlasts one poll.
-        self._consumer._coordinator.request_rejoin()
+        private.request_rejoin(self._consumer)
 
     on_partitions_lost = on_partitions_revoked
-
-
-class _FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
-    def _contains_abort_marker(self, batch: Any) -> bool:
-        """Compaction empties a fenced producer's marker, and the library cannot read past that."""
-        return bool(batch.records_count and super()._contains_abort_marker(batch))
 
 
 def to_commit(topic: str, offsets: Mapping[int, int]) -> dict[TopicPartition, OffsetAndMetadata]:
@@ -186,15 +213,3 @@ def to_commit(topic: str, offsets: Mapping[int, int]) -> dict[TopicPartition, Of
         TopicPartition(topic, partition): OffsetAndMetadata(offset, "", -1)
         for partition, offset in offsets.items()
     }
-
-
-def _batch(partition: int, messages: list[Any]) -> Messages:
-    return Messages.of(
-        source=messages[0].topic,
-        keys=[message.key for message in messages],
-        values=[message.value for message in messages],
-        timestamps=[message.timestamp or 0 for message in messages],
-        headers=[message.headers or None for message in messages],
-        partition=partition,
-        offsets=[message.offset for message in messages],
-    )

@@ -4,29 +4,34 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from kafka import errors
-from kafka.serializer import Serializer
+from kafka import TopicPartition
 
 from stream_scale.kafka.background import in_background
+from stream_scale.kafka.clients.batches.fetch import Fetch
+from stream_scale.kafka.clients.batches.packer import PackedBatch, pack, packed_size
+from stream_scale.kafka.clients.batches.partitioner import by_key
+from stream_scale.kafka.clients.batches.walker import RecordWalker
+from stream_scale.kafka.clients.kafka_python import private
 from stream_scale.kafka.clients.kafka_python.cluster import Cluster
 from stream_scale.kafka.clients.kafka_python.consumer import to_commit
 from stream_scale.kafka.clients.protocol import Outgoing
-from stream_scale.kafka.errors import TransientError
-from stream_scale.records.headers import Headers, unpack_headers
+from stream_scale.kafka.errors import TooLargeError, TransientError
+from stream_scale.records.batch import Messages
 
 _QUEUE_BYTES = 32 << 20  # The library's queue has no bound of its own.
 
 
 class CheckedProducer:
-    """A `Producer` on kafka-python."""
+    """A `Producer` on kafka-python. Records wait for the flush, so that their batches are full."""
 
     def __init__(self, cluster: Cluster, transactional_id: str | None, batch_bytes: int) -> None:
         self._cluster = cluster
         self._transactional_id = transactional_id
-        self._batch_bytes = batch_bytes
+        self._packing = cluster.packing
+        self._batch_bytes = min(batch_bytes, self._packing.batch_bytes)
         self._producer: Any = None
-        self._deliveries: list[Any] = []
-        self._queued_bytes = 0
+        self._queued: dict[TopicPartition, list[Messages]] = {}
+        self._queued_bytes = self._queued_records = 0
         self._failed = False
         self._closed = False
 
@@ -36,34 +41,25 @@ class CheckedProducer:
 
     def send(self, outgoing: Outgoing) -> None:
         topic, records = outgoing.topic, outgoing.records
-        rows = zip(
-            records.keys,
-            records.values,
-            records.timestamps.tolist(),
-            unpack_headers(records.headers),
-            strict=True,
-        )
-        deliveries, limit = self._deliveries, self._cluster.queue_limit
+        if not records:
+            return
         with self._using() as producer:
-            send = producer.send
-            for key, value, timestamp, headers in rows:
-                partition = None if outgoing.by_key and key is not None else outgoing.partition
-                time = timestamp if timestamp > 0 else None
-                listed = [*headers] if headers else None
-                try:
-                    sent = send(topic, value or _Nulls(value), key, listed, partition, time)
-                except TypeError:
-                    sent = send(topic, _Nulls(value, headers), key, _Unsized(), partition, time)
-                deliveries.append(sent)
-                if len(deliveries) >= limit:
-                    self._deliver(producer)
-            self._queued_bytes += records.values.size
-            if self._queued_bytes > _QUEUE_BYTES:
-                self._deliver(producer)
+            count = len(producer.partitions_for(topic))
+            routed = [(outgoing.partition, records)]
+            if outgoing.by_key:
+                routed = [*by_key(records, count, outgoing.partition)]
+            for partition, part in routed:
+                if not 0 <= partition < count:
+                    raise TransientError(f"topic {topic} has no partition {partition} yet")
+                self._queued.setdefault(TopicPartition(topic, partition), []).append(part)
+            self._queued_bytes += packed_size(records)
+            self._queued_records += len(records)
+            if self._queued_bytes > _QUEUE_BYTES or self._queued_records > self._packing.queue_limit:
+                self._deliver()
 
     def flush(self) -> None:
-        with self._using() as producer:
-            self._deliver(producer)
+        with self._using():
+            self._deliver()
 
     def commit(self, topic: str, offsets: Mapping[int, int], membership: Any) -> None:
         self.flush()
@@ -77,6 +73,7 @@ class CheckedProducer:
     def abort(self) -> None:
         if (producer := self._producer) is not None:
             with self._cluster.translating():
+                self._queued = {}
                 producer.abort_transaction()
 
     def close(self) -> None:
@@ -84,9 +81,8 @@ class CheckedProducer:
         producer, self._producer = self._producer, None
         if producer is not None:
             with suppress(Exception):
-                # The public close flushes first, and gives up on closing if that fails.
-                producer._sender.force_close()
-            in_background(lambda: _release(producer))
+                private.drop_queue(producer)
+            in_background(lambda: private.release(producer))
 
     @contextmanager
     def _using(self) -> Iterator[Any]:
@@ -99,12 +95,8 @@ class CheckedProducer:
         self._failed = False
 
     def _connect(self) -> Any:
-        producer = self._producer = self._cluster.connect(
-            "producer",
-            transactional_id=self._transactional_id,
-            batch_size=self._batch_bytes,
-            value_serializer=_NullsSerializer(),
-        )
+        producer = self._cluster.connect("producer", transactional_id=self._transactional_id)
+        self._producer, self._batches = producer, private.BatchQueue(producer, _halves)
         if self._closed:  # Meanwhile, by another thread. Going on would fence our successor.
             self.close()
             raise TransientError("the producer was closed")
@@ -112,43 +104,25 @@ class CheckedProducer:
             producer.init_transactions()
         return producer
 
-    def _deliver(self, producer: Any) -> None:
-        """The library's own commit succeeds even after a send has failed for good."""
-        producer.flush()
-        for delivery in self._deliveries:
-            if delivery.value is None:
-                delivery.get()
-        self._deliveries.clear()
-        self._queued_bytes = 0
+    def _deliver(self) -> None:
+        queued, self._queued = self._queued, {}
+        self._queued_bytes = self._queued_records = 0
+        self._batches.announce([*queued])
+        for place, parts in queued.items():
+            # A producer leaves a batch uncompressed if it would not shrink.
+            inherited = max((part.compression for part in parts), key="none".__ne__)
+            for batch in pack(parts, self._batch_bytes, self._packing.compression or inherited):
+                if len(batch.data) > self._packing.largest_message:
+                    raise TooLargeError(
+                        f"a message for topic {place.topic} has {len(batch.data)} bytes, and "
+                        f"message.max.bytes is {self._packing.largest_message}"
+                    )
+                self._batches.add(place, batch)
+        self._batches.confirm()
 
 
-def _release(producer: Any) -> None:
-    producer._sender.join()
-    # Nothing else wakes a thread that still waits in a transactional call.
-    producer._transaction_manager.authentication_failed(errors.Cancelled("the producer was closed"))
-    producer.close(timeout=0)
-
-
-class _Nulls:
-    """Carries past `send` the nulls that only it refuses: as value and key, or in a header."""
-
-    def __init__(self, value: bytes | None, headers: Headers | None = None) -> None:
-        self.value = value
-        self.headers = headers or ()
-
-
-class _NullsSerializer(Serializer):  # type: ignore[misc]
-    """Runs after those checks, and before the record is encoded."""
-
-    def serialize(self, topic: str, headers: list[Any], data: bytes | _Nulls) -> bytes | None:
-        if isinstance(data, _Nulls):
-            headers.extend(data.headers)
-            return data.value
-        return data
-
-
-class _Unsized(list[Any]):
-    """Headers that seem empty to the library's statistics, which would take `len(None)`."""
-
-    def __bool__(self) -> bool:
-        return False
+def _halves(batch: PackedBatch) -> list[PackedBatch]:
+    records = RecordWalker(Fetch("", 0, 0, bytes(batch.data))).take(batch.count, 1 << 31)
+    middle = len(records) // 2
+    parts = records.take(slice(middle)), records.take(slice(middle, None))
+    return [half for part in parts for half in pack([part], 1 << 31, records.compression)]

@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.coordinator.assignors.range import RangePartitionAssignor
@@ -12,6 +12,8 @@ from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.properties import ClientProperties, Role
 from stream_scale.kafka.clients.protocol import (
+    BATCH_BYTES,
+    CODECS,
     HEARTBEAT_MS,
     LARGEST_MESSAGE,
     SESSION_TIMEOUT_MS,
@@ -37,14 +39,13 @@ _OURS = {
     "auto_offset_reset": "none",
     "enable_auto_commit": False,
     "isolation_level": "read_committed",
-    "fetch_max_bytes": 16 << 20,
+    "fetch_max_bytes": 8 << 20,
+    "max_partition_fetch_bytes": 2 << 20,
     "fetch_max_wait_ms": 100,
     "heartbeat_interval_ms": HEARTBEAT_MS,
     "session_timeout_ms": SESSION_TIMEOUT_MS,
-    # Producers. Sends end in a flush, so lingering only keeps the sender's thread off the GIL.
+    # Producers
     "enable_idempotence": True,
-    "batch_size": 1 << 19,
-    "linger_ms": 1000,
     "max_block_ms": TRANSACTION_TIMEOUT_MS,
     "max_request_size": LARGEST_MESSAGE,
     "transaction_timeout_ms": TRANSACTION_TIMEOUT_MS,
@@ -73,7 +74,7 @@ def _one_of(choices: Mapping[str, object]) -> Callable[[str], object]:
 
 _boolean = _one_of({"true": True, "false": False})
 _assignor = _one_of({"range": RangePartitionAssignor, "roundrobin": RoundRobinPartitionAssignor})
-_codec = _one_of({"none": None, **{name: name for name in ("gzip", "lz4", "snappy", "zstd")}})
+_codec = _one_of({name: name for name in CODECS} | {"none": None})
 _mechanism = _one_of(
     {name.lower(): name for name in ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI")}
 )
@@ -114,9 +115,24 @@ def keywords(properties: ClientProperties, role: Role) -> dict[str, Any]:
     return {keyword: value for keyword, value in chosen.items() if keyword in accepted}
 
 
-def queue_limit(properties: ClientProperties) -> int:
-    """How many records a producer may hold. The library sets no bound, so the adapter does."""
-    return int(properties.for_role("producer").get("queue.buffering.max.messages", 50_000))
+class Packing(NamedTuple):
+    """The properties that we apply ourselves, since we pack the batches. No codec means none set."""
+
+    compression: str | None
+    batch_bytes: int
+    largest_message: int
+    queue_limit: float
+
+    @classmethod
+    def of(cls, properties: ClientProperties) -> Self:
+        given = properties.for_role("producer")
+        largest = int(given.get("message.max.bytes", LARGEST_MESSAGE))
+        return cls(
+            given.get("compression.type", "").lower() or None,
+            min(int(given.get("batch.size", BATCH_BYTES)), largest),
+            largest,
+            float(given.get("queue.buffering.max.messages", "inf")),
+        )
 
 
 def _translate(name: str, text: str) -> tuple[str, object]:
