@@ -15,7 +15,7 @@ def test_librdkafkas_spelling_reaches_the_right_keyword():
             "socket.timeout.ms": 8000,
         }
     )
-    consumer, producer = keywords(properties, "consumer"), keywords(properties, "producer")
+    consumer, producer = keywords(properties)["consumer"], keywords(properties)["producer"]
     assert (consumer["fetch_max_wait_ms"], consumer["check_crcs"]) == (7, False)
     assert (producer["compression_type"], producer["max_block_ms"]) == (None, 900)
     assert consumer["request_timeout_ms"] == producer["request_timeout_ms"] == 8000
@@ -33,4 +33,4 @@ def test_librdkafkas_spelling_reaches_the_right_keyword():
 )
 def test_what_it_cannot_use_is_refused_by_name(name, value):
     with pytest.raises(ConfigError, match=name):
-        keywords(ClientProperties({name: value}), "consumer")
+        keywords(ClientProperties({name: value}))

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from stream_scale.errors import ConfigError
-from stream_scale.kafka.clients.properties import ClientProperties
+from stream_scale.kafka.clients.properties import ClientProperties, variable_for
 
 LOGIN = {
     "security.protocol": "SASL_SSL",
@@ -93,3 +93,13 @@ def test_secrets_stay_out_of_the_repr_and_of_redacted_text():
     properties = ClientProperties(LOGIN | {"ssl.key.password": "tangerine"})
     assert "tangerine" not in repr(properties)
     assert properties.redact("scaler: tangerine-42, tangerine") == "scaler: [hidden], [hidden]"
+
+
+@pytest.mark.parametrize("service", ["", "BOOTSTRAP_", "0_"])
+def test_what_kubernetes_sets_for_a_service_is_ignored(monkeypatch, service):
+    links = ["SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_TCP_CLIENTS", "PORT", "PORT_9092_TCP"]
+    for link in [*links, *(f"PORT_9092_TCP_{part}" for part in ("ADDR", "PORT", "PROTO"))]:
+        monkeypatch.setenv(f"STREAM_SCALE_KAFKA_{service}{link}", "tcp://127.0.0.1:9092")
+    for name, value in {**LOGIN, "sasl.kerberos.service.name": "kafka"}.items():
+        monkeypatch.setenv(variable_for(name), value)
+    assert ClientProperties().for_role("admin") == {**LOGIN, "sasl.kerberos.service.name": "kafka"}

@@ -1,15 +1,20 @@
 """Choosing a client and opening it."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from importlib.util import find_spec
+from functools import cache
 
 from stream_scale.errors import ConfigError
+from stream_scale.kafka.clients.properties import MSK_IAM, ClientProperties, UnknownPropertyError
 from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.errors import TransientError
 
-CLIENTS = ("confluent-kafka", "kafka-python")
+log = logging.getLogger(__name__)
+
+CLIENTS = ("auto", "confluent-kafka", "kafka-python")
+PREFERRED = "confluent-kafka"  # What "auto" means, unless the properties need the other.
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,25 @@ class Connection:
 
     def __post_init__(self) -> None:
         if self.client not in CLIENTS:
-            raise ConfigError(f"unknown client {self.client!r}: choose {' or '.join(CLIENTS)}")
+            raise ConfigError(f"unknown client {self.client!r}: choose one of {', '.join(CLIENTS)}")
+
+    @property
+    def library(self) -> str:
+        """The client that will run."""
+        if self.client != "auto":
+            return self.client
+        properties = ClientProperties(self.properties)
+        if properties.mechanism == MSK_IAM:
+            return "kafka-python"
+        if PREFERRED == "kafka-python":
+            from stream_scale.kafka.clients.kafka_python.settings import check_known
+
+            try:
+                check_known(properties)
+            except UnknownPropertyError as error:
+                _say_once(f"using confluent-kafka, which is slower, because {error.reason}")
+                return "confluent-kafka"
+        return PREFERRED
 
     @contextmanager
     def open(self, servers: str) -> Iterator[Client]:
@@ -40,14 +63,15 @@ class Connection:
             yield client
 
     def _adapter(self, servers: str) -> Client:
-        if self.client == "confluent-kafka":
+        if self.library == "confluent-kafka":
             from stream_scale.kafka.clients.confluent import ConfluentClient
 
             return ConfluentClient(servers, self.properties)
-        if find_spec("kafka") is None:
-            raise ConfigError(
-                "kafka-python is not installed: pip install 'stream-scale[kafka-python]'"
-            )
         from stream_scale.kafka.clients.kafka_python import KafkaPythonClient
 
         return KafkaPythonClient(servers, self.properties)
+
+
+@cache
+def _say_once(message: str) -> None:
+    log.warning("%s", message)

@@ -6,10 +6,15 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from stream_scale.errors import ConfigError
+from stream_scale.kafka.clients.tokens import CALLBACK, Tokens
 
 Role = Literal["consumer", "producer", "admin"]
 
 ENVIRONMENT_PREFIX = "STREAM_SCALE_KAFKA_"
+MSK_IAM = "AWS_MSK_IAM"
+
+# Kubernetes sets these in every pod, for a Service whose name starts with stream-scale-kafka.
+_SERVICE_LINK = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP|SCTP)\w*)?)")
 
 _ALIASES = {
     "auto.commit.enable": "enable.auto.commit",
@@ -49,13 +54,21 @@ _ONLY_FOR: dict[Role, re.Pattern[str]] = {
     ),
     "producer": re.compile(
         r"(transaction|queue\.buffering|batch|compression|delivery|linger|sticky)\..*"
-        r"|retries|request\.timeout\.ms|enable\.gapless\.guarantee"
+        r"|retries|request\.timeout\.ms|enable\.gapless\.guarantee|message\.max\.bytes"
     ),
 }
 
 _SECRET = re.compile(r"password|passphrase|secret|jaas|key\.pem|oauthbearer\.config|proxy")
 _NAME = re.compile(r"[a-z0-9_.]+")
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+
+
+class UnknownPropertyError(ConfigError):
+    """kafka-python cannot take a property, which confluent-kafka may."""
+
+    def __init__(self, lack: str) -> None:
+        self.reason = f"kafka-python {lack}"
+        super().__init__(f"{self.reason}: correct it, leave it out, or use --client confluent-kafka")
 
 
 class ClientProperties:
@@ -71,12 +84,23 @@ class ClientProperties:
     """
 
     def __init__(self, given: Mapping[str, object] | None = None) -> None:
+        plain = dict(given or {})
+        callback = plain.pop(CALLBACK, None)
         values = {
             _ALIASES.get(name, name): value
-            for name, value in (*_flatten(given or {}), *_from_environment())
+            for name, value in (*_flatten(plain), *_from_environment())
         }
         _check_guarantee(values)
         _check_security(values)
+        self.mechanism = values.get("sasl.mechanism", "").upper()
+        self.tokens: Tokens | None = None
+        if callback is not None:
+            if not callable(callback) or self.mechanism != "OAUTHBEARER":
+                raise ConfigError(
+                    f"Kafka property {CALLBACK} takes a Python function, "
+                    "and needs sasl.mechanism to be OAUTHBEARER"
+                )
+            self.tokens = Tokens(callback, values.pop("sasl.oauthbearer.config", None))
         self._values = {name: value for name, value in values.items() if name not in _RESERVED}
 
     def for_role(self, role: Role) -> dict[str, str]:
@@ -91,6 +115,8 @@ class ClientProperties:
     def redact(self, text: str) -> str:
         """`text` without any secret. All that a client library says goes through here."""
         secrets = [value for name, value in self._values.items() if value and _SECRET.search(name)]
+        if self.tokens:
+            secrets += [token.value for token in list(self.tokens.recent)]
         for secret in sorted(secrets, key=len, reverse=True):
             text = text.replace(secret, "[hidden]")
         return text
@@ -124,7 +150,7 @@ def _flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[st
 
 def _from_environment() -> Iterator[tuple[str, str]]:
     for variable, value in os.environ.items():
-        if variable.startswith(ENVIRONMENT_PREFIX) and value:
+        if variable.startswith(ENVIRONMENT_PREFIX) and value and not _SERVICE_LINK.fullmatch(variable):
             words = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
             yield "_".join(word.replace("_", ".") for word in words), value
 

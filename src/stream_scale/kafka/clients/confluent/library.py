@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import confluent_kafka
 
 from stream_scale.errors import ConfigError
-from stream_scale.kafka.clients.properties import ClientProperties, Role
+from stream_scale.kafka.clients.properties import MSK_IAM, ClientProperties, Role
+from stream_scale.kafka.clients.tokens import CALLBACK, Tokens
 from stream_scale.kafka.errors import KafkaError, OutOfRangeError, TooLargeError, TransientError
 
 log = logging.getLogger(__name__)
@@ -66,6 +68,12 @@ class Library:
     def __init__(self, servers: str, properties: Mapping[str, object]) -> None:
         self.servers = servers
         self._properties = ClientProperties(properties)
+        self._login: dict[str, object] = {}
+        if self._properties.mechanism == MSK_IAM:
+            raise ConfigError(f"confluent-kafka has no {MSK_IAM}: use --client kafka-python")
+        if tokens := self._properties.tokens:
+            tokens.current()  # Here a failure is named. In a login it would look like a timeout.
+            self._login[CALLBACK] = partial(_token_for_library, tokens)
         self.sets_compression = "compression.type" in self._properties.for_role("producer")
 
     def build(
@@ -76,7 +84,7 @@ class Library:
         on_line: Callable[[str], None] = log.debug,
     ) -> Handle:
         """Make a handle. The user's properties win: those that may not were refused already."""
-        config = {**_COMMON, **settings, **self._properties.for_role(role)}
+        config = {**_COMMON, **settings, **self._properties.for_role(role), **self._login}
         config |= {"bootstrap.servers": self.servers, "logger": _LogRelay(self._properties, on_line)}
         try:
             return make(config)
@@ -102,6 +110,11 @@ class Library:
             if not isinstance(failure.__cause__, confluent_kafka.KafkaException):
                 raise
             raise self.error(doing, failure.__cause__.args[0]) from None
+
+
+def _token_for_library(tokens: Tokens, _config: object) -> tuple[object, ...]:
+    token = tokens.current()
+    return token.value, token.expires, token.principal, dict(token.extensions)
 
 
 class _LogRelay:

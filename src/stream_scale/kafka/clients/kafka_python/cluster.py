@@ -33,7 +33,7 @@ class Cluster:
     def __init__(self, servers: str, properties: ClientProperties) -> None:
         self._servers = servers
         self._properties = properties
-        self._keywords = {role: keywords(properties, role) for role in LIBRARY_CLASSES}
+        self._keywords = keywords(properties)
         self.packing = Packing.of(properties)
         self._last_failure = ""
         _LogRelay.install(properties)

@@ -1,16 +1,15 @@
 """kafka-python's keyword arguments, from our needs and the properties in librdkafka's spelling."""
 
-import ssl
+import math
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
-from stream_scale.errors import ConfigError
-from stream_scale.kafka.clients.properties import ClientProperties, Role
+from stream_scale.kafka.clients.kafka_python.security import TLS_PROPERTIES, security_keywords
+from stream_scale.kafka.clients.properties import MSK_IAM, ClientProperties, Role, UnknownPropertyError
 from stream_scale.kafka.clients.protocol import (
     BATCH_BYTES,
     CODECS,
@@ -55,17 +54,6 @@ _KNOWN = {
     for library_class in LIBRARY_CLASSES.values()
     for keyword, default in library_class.DEFAULT_CONFIG.items()
 }
-_TLS = (
-    "enable.ssl.certificate.verification",
-    "ssl.ca.location",
-    "ssl.ca.pem",
-    "ssl.certificate.location",
-    "ssl.cipher.suites",
-    "ssl.crl.location",
-    "ssl.endpoint.identification.algorithm",
-    "ssl.key.location",
-    "ssl.key.password",
-)
 
 
 def _one_of(choices: Mapping[str, object]) -> Callable[[str], object]:
@@ -75,9 +63,8 @@ def _one_of(choices: Mapping[str, object]) -> Callable[[str], object]:
 _boolean = _one_of({"true": True, "false": False})
 _assignor = _one_of({"range": RangePartitionAssignor, "roundrobin": RoundRobinPartitionAssignor})
 _codec = _one_of({name: name for name in CODECS} | {"none": None})
-_mechanism = _one_of(
-    {name.lower(): name for name in ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI")}
-)
+_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER", MSK_IAM)
+_mechanism = _one_of({name.lower(): name for name in _MECHANISMS})
 
 # Any other number or boolean has the same name in both libraries, but for dots and underscores.
 _TRANSLATED: dict[str, tuple[str, Callable[[str], object]]] = {
@@ -105,14 +92,34 @@ _TRANSLATED: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
-def keywords(properties: ClientProperties, role: Role) -> dict[str, Any]:
-    """The arguments for this role's class. A property that kafka-python lacks is refused."""
-    given = properties.for_role(role)
-    chosen = _OURS | dict(_translate(*item) for item in given.items() if item[0] not in _TLS)
-    if given.get("security.protocol", "").upper().endswith("SSL"):
-        chosen["ssl_context"] = _tls_context(given)
-    accepted = LIBRARY_CLASSES[role].DEFAULT_CONFIG
-    return {keyword: value for keyword, value in chosen.items() if keyword in accepted}
+def keywords(properties: ClientProperties) -> dict[Role, dict[str, Any]]:
+    """The arguments for each role's class. A property that kafka-python lacks is refused."""
+    security = security_keywords(properties)
+    return {role: _plain_keywords(properties, role) | security for role in LIBRARY_CLASSES}
+
+
+def check_known(properties: ClientProperties) -> None:
+    """Raise `UnknownPropertyError` unless kafka-python does with these what librdkafka would."""
+    for role in LIBRARY_CLASSES:
+        _plain_keywords(properties, role)
+    if properties.mechanism == "GSSAPI":
+        raise UnknownPropertyError("finds Kerberos tickets in a way of its own")
+    if properties.for_role("admin").get("ssl.ca.location") == "probe":
+        raise UnknownPropertyError("cannot probe for ssl.ca.location")
+
+
+def _plain_keywords(properties: ClientProperties, role: Role) -> dict[str, Any]:
+    given, defaults = properties.for_role(role), LIBRARY_CLASSES[role].DEFAULT_CONFIG
+    translated = (_translate(*item) for item in given.items() if item[0] not in TLS_PROPERTIES)
+    chosen = {name: value for name, value in (_OURS | dict(translated)).items() if name in defaults}
+    if properties.mechanism == "OAUTHBEARER" and not properties.tokens:
+        raise UnknownPropertyError("takes OAUTHBEARER tokens only from oauth_cb")
+    effective = defaults | chosen
+    waited = effective["request_timeout_ms"] + effective.get("linger_ms", 0)
+    for name in ("connections.max.idle.ms", "delivery.timeout.ms"):
+        if name in given and effective.get(name.replace(".", "_"), math.inf) <= waited:
+            raise UnknownPropertyError(f"needs {name} to be over {waited}, its time for a request")
+    return chosen
 
 
 class Packing(NamedTuple):
@@ -142,49 +149,8 @@ def _translate(name: str, text: str) -> tuple[str, object]:
     elif "_" not in name and isinstance(default := _KNOWN.get(keyword), int | float):
         parse = _boolean if isinstance(default, bool) else int
     else:
-        raise ConfigError(
-            f"kafka-python has no property {name}: spell it as librdkafka does, leave it out, "
-            "or use --client confluent-kafka"
-        )
+        raise UnknownPropertyError(f"has no property {name}")
     try:
         return keyword, parse(text)
     except (KeyError, ValueError):
-        raise ConfigError(f"kafka-python cannot use the value of Kafka property {name}") from None
-
-
-def _tls_context(given: Mapping[str, str]) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if given.get("ssl.endpoint.identification.algorithm", "").lower() == "none":
-        context.check_hostname = False
-    if given.get("enable.ssl.certificate.verification", "").lower() == "false":
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    if not given.keys() & {"ssl.ca.location", "ssl.ca.pem"}:
-        context.load_default_certs()
-    for name in given.keys() & _TLS:
-        try:
-            _apply_tls(context, name, given)
-        except (OSError, ValueError) as error:
-            also = " with its key and ssl.key.password" if "certificate" in name else ""
-            raise ConfigError(f"Kafka property {name} cannot be used{also}: {error}") from None
-    return context
-
-
-def _apply_tls(context: ssl.SSLContext, name: str, given: Mapping[str, str]) -> None:
-    value = given[name]
-    match name:
-        case "ssl.ca.location" if Path(value).is_dir():
-            context.load_verify_locations(capath=value)
-        case "ssl.ca.location":
-            context.load_verify_locations(value)
-        case "ssl.ca.pem":
-            context.load_verify_locations(cadata=value)
-        case "ssl.crl.location":
-            context.load_verify_locations(value)
-            context.verify_flags |= ssl.VERIFY_CRL_CHECK_LEAF
-        case "ssl.cipher.suites":
-            context.set_ciphers(value)
-        case "ssl.certificate.location":
-            # With no password at all, OpenSSL would wait for one on the terminal.
-            password = given.get("ssl.key.password", "")
-            context.load_cert_chain(value, given.get("ssl.key.location"), password)
+        raise UnknownPropertyError(f"cannot use the value of Kafka property {name}") from None
