@@ -17,7 +17,7 @@ lint: .venv/with-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/with-bench .venv-quix/ready
+bench: .venv/with-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:
@@ -29,10 +29,4 @@ $(BIN)/pip:
 
 .venv/with-dev .venv/with-bench: .venv/with-%: $(BUILD_INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@
-
-# Quix Streams pins an older confluent-kafka, so it gets an environment of its own.
-.venv-quix/ready:
-	$(PYTHON) -m venv .venv-quix
-	.venv-quix/bin/pip install --quiet 'quixstreams[avro]' river
 	touch $@

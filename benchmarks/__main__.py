@@ -11,7 +11,6 @@ SECTIONS = (
     "digests",
     "startup",
     "topics",
-    "registry",
     "commands",
     "files",
     "drift",

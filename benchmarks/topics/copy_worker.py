@@ -1,65 +1,32 @@
-"""The floor: a bare transactional loop that copies bytes from topic to topic."""
+"""The floor: an exactly-once loop that moves whole batches from topic to topic, and reads no value.
+
+python copy_worker.py SERVERS SOURCE SINK. Client properties come from the environment.
+"""
 
 import sys
 
-BATCH = 20_000
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.protocol import Outgoing
+from stream_scale.kafka.commit import Committer
+
+TRANSACTION_POLLS = 8
 
 
-def with_confluent_kafka(servers, source, sink):
-    from confluent_kafka import Consumer, Producer
-
-    consumer = Consumer(
-        {
-            "bootstrap.servers": servers,
-            "group.id": sink,
-            "auto.offset.reset": "earliest",
-            "enable.auto.commit": False,
-            "fetch.queue.backoff.ms": 10,
-        }
-    )
-    producer = Producer({"bootstrap.servers": servers, "transactional.id": sink})
-    producer.init_transactions()
-    consumer.subscribe([source])
-    produce = producer.produce
-    while True:
-        if messages := consumer.consume(BATCH, 0.1):
-            producer.begin_transaction()
-            for message in messages:
-                produce(sink, message.value(), message.key(), message.partition())
-            positions = consumer.position(consumer.assignment())
-            producer.send_offsets_to_transaction(positions, consumer.consumer_group_metadata())
-            producer.commit_transaction()
-
-
-def with_kafka_python(servers, source, sink):
-    from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata
-
-    consumer = KafkaConsumer(
-        source,
-        bootstrap_servers=servers,
-        group_id=sink,
-        auto_offset_reset="earliest",
-        enable_auto_commit=False,
-        isolation_level="read_committed",
-    )
-    producer = KafkaProducer(
-        bootstrap_servers=servers, transactional_id=sink, batch_size=500_000, linger_ms=20
-    )
-    producer.init_transactions()
-    send = producer.send
-    while True:
-        if fetched := consumer.poll(2000, max_records=BATCH):
-            producer.begin_transaction()
-            for messages in fetched.values():
-                for message in messages:
-                    send(sink, message.value, message.key, partition=message.partition)
-            offsets = {
-                at: OffsetAndMetadata(got[-1].offset + 1, "", -1) for at, got in fetched.items()
-            }
-            producer.send_offsets_to_transaction(offsets, consumer.group_metadata())
-            producer.commit_transaction()
+def copy(servers: str, source: str, sink: str) -> None:
+    with Connection("kafka-python").open(servers) as client:
+        member, committer = client.member(source, sink), Committer(client, sink)
+        while not member.assignment().settled:
+            member.poll(1, 0.1)
+        member.start(dict.fromkeys(member.assignment().partitions, 0))
+        finish = None
+        while True:
+            polled = [part for _ in range(TRANSACTION_POLLS) for part in member.poll(1 << 20, 0.01)]
+            outgoing = [Outgoing(sink, part.partition, part) for part in polled]
+            offsets = {part.partition: member.position(part.partition) for part in polled}
+            if finish:
+                finish()
+            finish = committer.start(outgoing, source, offsets, member.membership())
 
 
 if __name__ == "__main__":
-    client, *places = sys.argv[1:]
-    {"confluent-kafka": with_confluent_kafka, "kafka-python": with_kafka_python}[client](*places)
+    copy(*sys.argv[1:])

@@ -1,76 +1,74 @@
-"""Runs a worker process against the broker, and measures it from outside. Needs Linux's /proc."""
+"""Runs a worker against the broker, and measures it from outside. Needs Linux's /proc."""
 
 import json
 import os
-import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import Popen
 
 import numpy as np
-from confluent_kafka import Consumer, IsolationLevel, Producer, TopicPartition
+from confluent_kafka import Consumer, Message, Producer, TopicPartition
 
+from benchmarks.topics.backlog import PARTITIONS, Backlog
+from benchmarks.topics.cases import USUAL
 from tests.support.topics import Topics, wait_for
 
-PARTITIONS = 4
-FEATURES = [f"f{index}" for index in range(16)]
+Program = Callable[[str, str], AbstractContextManager[Popen]]  # Runs from a source to a sink.
 
-Program = Callable[[str, str], Sequence[object]]  # From a source and a sink to a command line.
+_SAMPLE = 500
+_WARM_UP_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Throughput:
-    """`sample` has the values of some output records, to compare with another worker's."""
+    """`sample` has the first output of a partition, to compare with another worker's."""
 
     records_a_second: float
     cpu_microseconds: float
     peak_megabytes: float
-    sample: list[bytes]
+    sample: list[Message]
 
 
-def records(count: int, seed: int = 0) -> Iterator[dict[str, float]]:
-    rng = np.random.default_rng(seed)
-    for start in range(0, count, 10_000):
-        block = rng.lognormal(size=(min(10_000, count - start), len(FEATURES)))
-        for identity, row in enumerate(block.tolist(), start):
-            yield {"id": identity, **dict(zip(FEATURES, row, strict=True))}
+def throughput(topics: Topics, program: Program, source: Backlog, seconds: float) -> Throughput:
+    """Work on a backlog for `seconds` after a warm-up, or until it is nearly done."""
+    sink = topics.create(PARTITIONS, {"retention.ms": "-1"})
+    with program(source.topic, sink) as process:
 
+        def until(wait: float, most: float) -> np.ndarray:
+            deadline = time.monotonic() + wait
+            while True:
+                assert process.poll() is None, "the worker has died"
+                written, now = sum(topics.ends(sink).values()), time.monotonic()
+                if now >= deadline or written >= most:
+                    return np.array([written, now, cpu_seconds(process)])
+                time.sleep(min(deadline - now, 0.2))
 
-def throughput(
-    topics: Topics, program: Program, source: str, count: int, workers: int = 1
-) -> Throughput:
-    """Work off `count` records of a backlog. The first tenth is left out, as start-up."""
-    sink = topics.create(PARTITIONS, {"message.timestamp.type": "LogAppendTime"})
-    with ExitStack() as stack:
-        processes = [stack.enter_context(running(program(source, sink))) for _ in range(workers)]
-
-        def reach(target: int) -> tuple[int, float]:
-            while (written := sum(topics.ends(sink).values())) < target:
-                assert all(process.poll() is None for process in processes), "a worker has died"
-                time.sleep(0.1)
-            return written, sum(map(cpu_seconds, processes))
-
-        (early, early_cpu), (late, late_cpu) = reach(count // 10), reach(count)
-        peak = max(map(peak_megabytes, processes))
-        wait_for(lambda: sum(topics.ends(sink, IsolationLevel.READ_COMMITTED).values()) >= count)
-    appended, sample = [], []
-    for message in topics.stream(sink):
-        appended.append(message.timestamp()[1] / 1000)
-        if message.offset() < 5000:
-            sample.append(message.value())
+        assert until(60, 1)[0], "the worker writes nothing"
+        warm = until(_WARM_UP_SECONDS, source.count / 5)
+        records, took, cpu = until(seconds, source.count * 0.85) - warm
+        peak, sample = peak_megabytes(process), _sample(topics, sink)
     topics.delete(sink)
-    steady = np.sort(appended)[count // 10 : count]
-    cpu = (late_cpu - early_cpu) / (late - early) * 1e6
-    return Throughput(len(steady) / (steady[-1] - steady[0]), cpu, peak, sample)
+    return Throughput(records / took, cpu / records * 1e6, peak, sample)
+
+
+def _sample(topics: Topics, sink: str) -> list[Message]:
+    """Committed records. Every partition of a backlog holds the same ones."""
+    ends = topics.ends(sink)
+    with closing(Consumer({**topics.settings, "group.id": "unused"})) as consumer:
+        consumer.assign([TopicPartition(sink, max(ends, key=ends.__getitem__), 0)])
+        sample = consumer.consume(_SAMPLE, 30)
+    assert len(sample) == _SAMPLE, "the worker commits nothing"
+    return sample
 
 
 def latencies(topics: Topics, program: Program, seconds: int) -> np.ndarray:
     """Milliseconds from sending to a read_committed reader, at a steady 1,000 records a second."""
     source, sink = topics.create(PARTITIONS), topics.create(PARTITIONS)
-    values = [json.dumps(record).encode() for record in records(1000 * (seconds + 2))]
+    values = [json.dumps(record).encode() for record in USUAL.records(1000 * (seconds + 2))]
     sent, arrived = np.zeros(len(values)), np.zeros(len(values))
     producer = Producer({**topics.settings, "linger.ms": 0})
     consumer = Consumer({**topics.settings, "group.id": "unused", "fetch.wait.max.ms": 10})
@@ -84,7 +82,7 @@ def latencies(topics: Topics, program: Program, seconds: int) -> np.ndarray:
             producer.produce(source, values[index], partition=index % PARTITIONS)
         producer.flush()
 
-    with running(program(source, sink)) as process:
+    with program(source, sink) as process:
         topics.write(source, values[:1])
         wait_for(lambda: consumer.poll(0.1))
         feeder = threading.Thread(target=feed)
@@ -99,20 +97,11 @@ def latencies(topics: Topics, program: Program, seconds: int) -> np.ndarray:
     return (arrived - sent)[2000:] * 1000
 
 
-@contextmanager
-def running(command: Sequence[object]) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(list(map(str, command))) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+def cpu_seconds(process: Popen) -> float:
     user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def peak_megabytes(process: subprocess.Popen[bytes]) -> float:
+def peak_megabytes(process: Popen) -> float:
     kilobytes = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
     return int(kilobytes) * 1024 / 1e6
