@@ -53,7 +53,9 @@ def test_what_only_confluent_kafka_knows_runs_on_it(preferred, properties, named
 
 
 def test_amazons_login_runs_on_kafka_python(preferred):
-    assert Connection(properties={**SASL, "sasl.mechanism": "aws_msk_iam"}).library == "kafka-python"
+    assert (
+        Connection(properties={**SASL, "sasl.mechanism": "aws_msk_iam"}).library == "kafka-python"
+    )
 
 
 def test_a_client_that_is_named_is_used(preferred, client_name):
@@ -61,13 +63,13 @@ def test_a_client_that_is_named_is_used(preferred, client_name):
 
 
 def test_a_command_goes_on_working_with_a_property_of_librdkafkas(
-    preferred, topics, tmp_path, monkeypatch
+    preferred, topics, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setenv("STREAM_SCALE_KAFKA_SOCKET_KEEPALIVE_ENABLE", "true")
     topics.write(source := topics.create(), [{"a": 0}, {"a": 2}])
     result = invoke("fit", topics.url(source), "--scale=a=standard", "-o", tmp_path / "s.json")
     assert result.exit_code == 0
-    assert ("using confluent-kafka" in result.stderr) == (preferred == "kafka-python")
+    assert ("using confluent-kafka" in caplog.text) == (preferred == "kafka-python")
 
 
 @pytest.mark.parametrize("version", ["2.2.15", "3.0.12", "3.1.0", "3.1.0.dev"])

@@ -98,7 +98,12 @@ def test_a_callback_logs_a_job_in(guarded, tokens, client_name, caplog):
 
 
 def test_client_credentials_need_no_callback(guarded, tokens):
-    oidc = {"method": "oidc", "client.id": "a", "client.secret": "b", "token.endpoint.url": tokens.url}
+    oidc = {
+        "method": "oidc",
+        "client.id": "a",
+        "client.secret": "b",
+        "token.endpoint.url": tokens.url,
+    }
     properties = LOGIN | {"sasl.oauthbearer": oidc}
     assert scaled_through(guarded, properties=properties) == [{"a": -1.0}, {"a": 1.0}]
 

@@ -38,6 +38,8 @@ def command(broker: str | None, **connection: Any) -> None:
 
     records: list[dict[Any, Any]] = [record for record, _ in Shuttle()]
     history, later = records[: -2 * WINDOW], records[-2 * WINDOW :]
+    if not broker and connection["client"] == "auto":
+        connection["client"] = "confluent-kafka"  # The mock cluster answers no admin request.
     with _cluster(broker) as servers:
         stem = f"kafka://{servers}/demo-{uuid.uuid4().hex[:6]}"
         raw, scaled, live = f"{stem}-raw", f"{stem}-scaled", f"{stem}-live"

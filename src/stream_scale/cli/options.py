@@ -30,9 +30,9 @@ def kafka_options(function: Function) -> Function:
     )(function)
     return click.option(
         "--client",
-        type=click.Choice(["confluent-kafka", "kafka-python"]),
-        default="confluent-kafka",
-        help="The Kafka client library.",
+        type=click.Choice(["auto", "confluent-kafka", "kafka-python"]),
+        default="auto",
+        help="The Kafka client library. auto chooses one that knows your properties.",
     )(function)
 
 

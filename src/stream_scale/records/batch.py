@@ -34,7 +34,7 @@ class Messages:
 
     A null value is a tombstone. `headers` are packed as `records.headers` says. A timestamp is in
     milliseconds since the epoch; 0 or less means none, and so "now" when it is sent. `source` is
-    the topic or the file. A file has no `partition`, and its `offsets` are line numbers.
+    the topic or the file. A file has `NO_PARTITION`, and its `offsets` are line numbers.
     `compression` is the codec that they came with, and so the one that they are sent with.
     """
 
@@ -44,7 +44,7 @@ class Messages:
     timestamps: NDArray[np.int64]
     offsets: NDArray[np.int64]
     source: str = ""
-    partition: int | None = None
+    partition: int = NO_PARTITION
     compression: str = "none"
 
     @classmethod

@@ -24,7 +24,9 @@ def produce(topics, topic, rows, **settings):
 
 def stored_codecs(broker, topic):
     log = (broker.folder / "data" / f"{topic}-0" / f"{0:020}.log").read_bytes()
-    return {CODECS[each.compression_type] for each in MemoryRecords(log) if not each.is_control_batch}
+    return {
+        CODECS[each.compression_type] for each in MemoryRecords(log) if not each.is_control_batch
+    }
 
 
 def test_what_librdkafka_writes_is_read_in_each_codec_and_from_any_offset(session, topics):
@@ -61,7 +63,9 @@ def test_output_is_compressed_as_its_input_was_unless_a_codec_is_set(
     client_name, broker, topics, given, chosen, expected
 ):
     source, sink, values = topics.create(), topics.create(), [b"compressible " * 50] * 20
-    produce(topics, source, [(0, None, value, None) for value in values], **{"compression.type": given})
+    produce(
+        topics, source, [(0, None, value, None) for value in values], **{"compression.type": given}
+    )
     with Session(client_name, broker.servers, chosen and {"compression.type": chosen}) as session:
         member = session.joined(source, topics.name())
         member.start({0: 0})
@@ -97,7 +101,10 @@ def test_a_poll_stays_small_on_a_topic_that_compresses_well(session, topics):
 
 def test_a_batch_that_the_broker_finds_too_large_is_split(broker, topics):
     """librdkafka cannot do this. It matters only when a topic's limit is lowered under a job."""
-    topic, values = topics.create(1, {"max.message.bytes": "10000"}), numbered(10**50, 10**50 + 3000)
+    topic, values = (
+        topics.create(1, {"max.message.bytes": "10000"}),
+        numbered(10**50, 10**50 + 3000),
+    )
     with (
         Session("kafka-python", broker.servers) as session,
         closing(session.client.producer(topics.name(), 60_000)) as producer,

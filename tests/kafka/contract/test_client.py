@@ -1,12 +1,11 @@
 import socket
-import sys
 import uuid
 from contextlib import closing
 
 import pytest
 
 from stream_scale.errors import ConfigError
-from stream_scale.kafka.clients.connection import CLIENTS, Connection
+from stream_scale.kafka.clients.connection import CLIENTS
 from stream_scale.kafka.errors import KafkaError, TransientError
 from tests.support.broker import free_ports
 from tests.support.clients import Session, numbered, outgoing, patiently

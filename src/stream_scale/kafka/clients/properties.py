@@ -68,7 +68,9 @@ class UnknownPropertyError(ConfigError):
 
     def __init__(self, lack: str) -> None:
         self.reason = f"kafka-python {lack}"
-        super().__init__(f"{self.reason}: correct it, leave it out, or use --client confluent-kafka")
+        super().__init__(
+            f"{self.reason}: correct it, leave it out, or use --client confluent-kafka"
+        )
 
 
 class ClientProperties:
@@ -150,7 +152,11 @@ def _flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[st
 
 def _from_environment() -> Iterator[tuple[str, str]]:
     for variable, value in os.environ.items():
-        if variable.startswith(ENVIRONMENT_PREFIX) and value and not _SERVICE_LINK.fullmatch(variable):
+        if (
+            variable.startswith(ENVIRONMENT_PREFIX)
+            and value
+            and not _SERVICE_LINK.fullmatch(variable)
+        ):
             words = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
             yield "_".join(word.replace("_", ".") for word in words), value
 

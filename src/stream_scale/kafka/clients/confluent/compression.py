@@ -34,7 +34,9 @@ class CompressionProbe:
         self._seen += len(batch)
         if self._codec == "none" and self._seen > self._next_look:
             is_first, self._next_look = not self._next_look, 10 * self._seen
-            place = confluent_kafka.TopicPartition(batch.source, batch.partition, int(batch.offsets[0]))
+            place = confluent_kafka.TopicPartition(
+                batch.source, batch.partition, int(batch.offsets[0])
+            )
             self._looking = in_background(lambda: self._look(place))
             if is_first:
                 self.finish()
@@ -47,7 +49,9 @@ class CompressionProbe:
 
     def _look(self, place: confluent_kafka.TopicPartition) -> None:
         lines: list[str] = []
-        consumer = self._library.build(confluent_kafka.Consumer, "consumer", self._settings, lines.append)
+        consumer = self._library.build(
+            confluent_kafka.Consumer, "consumer", self._settings, lines.append
+        )
         with closing(consumer):
             consumer.assign([place])
             deadline = time.monotonic() + TIMEOUT

@@ -20,8 +20,7 @@ from stream_scale.kafka.clients.protocol import (
     SESSION_TIMEOUT_MS,
     TIMEOUT,
     Assignment,
-    )
-from stream_scale.records.batch import Messages
+)
 from stream_scale.kafka.errors import TransientError
 from stream_scale.records.batch import Messages
 
@@ -211,7 +210,9 @@ def _columns(partition: int, messages: list[Any]) -> Messages:
         list(map(columns.value, messages)),
         keys=list(map(columns.key, messages)),
         headers=list(map(columns.headers, messages)),
-        timestamps=np.fromiter(map(itemgetter(1), map(columns.timestamp, messages)), np.int64, count),
+        timestamps=np.fromiter(
+            map(itemgetter(1), map(columns.timestamp, messages)), np.int64, count
+        ),
         offsets=list(map(columns.offset, messages)) if has_gaps else np.arange(first, last + 1),
         source=messages[0].topic(),
         partition=partition,

@@ -85,7 +85,10 @@ class Library:
     ) -> Handle:
         """Make a handle. The user's properties win: those that may not were refused already."""
         config = {**_COMMON, **settings, **self._properties.for_role(role), **self._login}
-        config |= {"bootstrap.servers": self.servers, "logger": _LogRelay(self._properties, on_line)}
+        config |= {
+            "bootstrap.servers": self.servers,
+            "logger": _LogRelay(self._properties, on_line),
+        }
         try:
             return make(config)
         except confluent_kafka.KafkaException as failure:

@@ -54,7 +54,10 @@ class CheckedProducer:
                 self._queued.setdefault(TopicPartition(topic, partition), []).append(part)
             self._queued_bytes += packed_size(records)
             self._queued_records += len(records)
-            if self._queued_bytes > _QUEUE_BYTES or self._queued_records > self._packing.queue_limit:
+            if (
+                self._queued_bytes > _QUEUE_BYTES
+                or self._queued_records > self._packing.queue_limit
+            ):
                 self._deliver()
 
     def flush(self) -> None:

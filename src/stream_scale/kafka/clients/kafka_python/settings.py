@@ -9,7 +9,12 @@ from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
 from stream_scale.kafka.clients.kafka_python.security import TLS_PROPERTIES, security_keywords
-from stream_scale.kafka.clients.properties import MSK_IAM, ClientProperties, Role, UnknownPropertyError
+from stream_scale.kafka.clients.properties import (
+    MSK_IAM,
+    ClientProperties,
+    Role,
+    UnknownPropertyError,
+)
 from stream_scale.kafka.clients.protocol import (
     BATCH_BYTES,
     CODECS,
@@ -123,7 +128,7 @@ def _plain_keywords(properties: ClientProperties, role: Role) -> dict[str, Any]:
 
 
 class Packing(NamedTuple):
-    """The properties that we apply ourselves, since we pack the batches. No codec means none set."""
+    """The properties that we apply ourselves, since we pack the batches."""
 
     compression: str | None
     batch_bytes: int
