@@ -176,7 +176,7 @@ def test_a_refusal_leaves_every_file_as_it_was(arguments, cause):
         "s.json",
     )
     write_lines("other.jsonl", [{"b": 1}])
-    write_lines("array.json", [[{"a": 1}]])
+    write_lines("array.json", [[1, 2]])
     write_lines("empty.jsonl", [])
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert cause in refusal(*arguments.split())

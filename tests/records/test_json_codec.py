@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stream_scale as ss
-from stream_scale.records.json.text import MAX_BYTES, MAX_DEPTH
+from stream_scale.records.json.grammar import MAX_BYTES, MAX_DEPTH
+from stream_scale.records.scale import plan_for
 from stream_scale.scalers.spelling import fold
 from tests.support.codecs import Coder
 from tests.support.schemas import halving
@@ -63,7 +64,7 @@ def test_a_bad_record_keeps_its_bytes_and_the_rest_flow(message, reason):
     assert list(codec.learn(with_bad, messages).bad) == [1]
     codec.learn(without, messages[::2])
     assert with_bad.snapshot().id == without.snapshot().id
-    assert list(codec.read(with_bad.selection, messages).bad) == [1]
+    assert list(codec.read(plan_for(with_bad, None), messages).bad) == [1]
 
 
 def test_nesting_up_to_the_limit_and_brackets_in_text_pass():

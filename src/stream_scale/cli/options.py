@@ -67,6 +67,9 @@ _READING = (
         help="The format of `-`, and of files whose names do not tell.  [default: jsonl]",
     ),
     click.option("--encoding", default="utf-8", help="The encoding of text files that are read."),
+    click.option(
+        "--quoted-numbers", is_flag=True, help='JSON: read text such as "1.5" as a number.'
+    ),
     click.option("--delimiter", help="CSV: the sign between cells, if it is not found."),
     click.option("--decimal", type=_choice("point", "comma"), help="CSV: the decimal mark."),
     click.option(

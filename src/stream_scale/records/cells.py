@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import cython
 import numpy as np
@@ -22,11 +22,17 @@ from stream_scale.records.spans import Indices
 from stream_scale.scalers.selection import Selection
 
 if not cython.compiled:
-    from stream_scale.records.c_types import IndexView
+    from stream_scale.records.c_types import Byte, Bytes, ByteView, FloatView, IndexView, MatrixView
+
+    AnyMask: TypeAlias = Any
+    AnyNumbers: TypeAlias = Any
+    KindsView: TypeAlias = Any
+    NumbersView: TypeAlias = Any
 
 # A piece has at most this many places for each cell, beyond a few that any piece may have.
-_SPARSEST = 8
-_FREE_PLACES = 4096
+_SPARSEST = cython.declare(cython.Py_ssize_t, 16)
+_FREE_PLACES = cython.declare(cython.Py_ssize_t, 1 << 15)
+_MOST_ROWS = cython.declare(cython.Py_ssize_t, 1 << 16)
 
 
 class CellBatch(Decoded):
@@ -46,6 +52,7 @@ class CellBatch(Decoded):
         if messages.partition != NO_PARTITION:
             self.times = messages.timestamps / 1000
         self.names: list[str] = []
+        self._column_of: dict[str, int] = {}
         self.starts: Indices = np.zeros(len(messages) + 1, np.intp)
         self.hold(np.empty(0, np.intp), np.empty(0), np.empty(0, np.uint8))
 
@@ -62,34 +69,32 @@ class CellBatch(Decoded):
         return self.messages.position(row)
 
     def features(self) -> Iterator[Features]:
-        waiting = [np.flatnonzero(self.live)] if self.live.any() else []
-        while waiting:
-            rows = waiting.pop()
-            cells = self._cells_of(rows)
-            used, columns = self._renumbered(self.columns[cells])
-            if len(rows) * len(used) > _SPARSEST * len(columns) + _FREE_PLACES:
-                waiting += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
-                continue
+        places = np.full(len(self.names), -1, np.intp)
+        first = 0
+        while first < len(self):
+            rows, used, is_full, first = _next_piece(self, first, places)
+            if not len(rows):
+                return
             shape = len(rows), len(used)
-            values, kinds = self.numbers[cells], self.kinds[cells]
-            if _is_full(columns, len(rows), len(used)):
-                values, kinds = values.reshape(shape), kinds.reshape(shape)
+            if is_full:
+                start = self.starts[rows[0]]
+                cells = slice(start, start + len(rows) * len(used))
+                values, kinds = self.numbers[cells].reshape(shape), self.kinds[cells].reshape(shape)
             else:
-                places = self._places(rows, columns)
-                values = _spread(values, places, np.full(shape, np.nan))
-                kinds = _spread(kinds, places, np.zeros(shape, np.uint8))
-            names = [self.names[column] for column in used.tolist()]
-            yield self._piece(rows, names, values, None if (kinds == NUMBER).all() else kinds)
+                values, kinds = np.full(shape, np.nan), np.zeros(shape, np.uint8)
+                _spread(self, rows, places, values, kinds)
+            names = []
+            for column in used:
+                names.append(self.names[column])
+                places[column] = -1
+            yield self._piece(rows, names, values, None if _are_numbers(kinds.ravel()) else kinds)
 
     def put(self, features: Features, scaled: Floats, changed: Mask) -> None:
-        cells = self._cells_of(features.rows)
-        used, columns = self._renumbered(self.columns[cells])
-        changed = np.broadcast_to(changed, scaled.shape)
-        if _is_full(columns, len(features.rows), len(used)):
-            self.scaled[cells], self.changed[cells] = scaled.ravel(), changed.ravel()
-        else:
-            places = self._places(features.rows, columns)
-            self.scaled[cells], self.changed[cells] = scaled[places], changed[places]
+        if not self._column_of:
+            self._column_of = {name: column for column, name in enumerate(self.names)}
+        if changed.shape != scaled.shape:
+            changed = np.broadcast_to(changed, scaled.shape)
+        _gather(self, features, scaled, changed.view(np.uint8))
 
     def _cells_of(self, rows: Indices) -> Any:
         """A slice where the rows' cells lie together, and otherwise their indices."""
@@ -99,31 +104,91 @@ class CellBatch(Decoded):
             return slice(first, end)
         return np.arange(counts.sum()) + np.repeat(firsts - (counts.cumsum() - counts), counts)
 
-    def _renumbered(self, columns: Indices) -> tuple[Indices, Indices]:
-        """The columns that these cells use, and each cell's place among them."""
-        if len(self.names) > len(columns):
-            return np.unique(columns, return_inverse=True)
-        is_used = np.zeros(len(self.names), np.bool_)
-        is_used[columns] = True
-        used = np.flatnonzero(is_used)
-        return used, columns if len(used) == len(is_used) else (is_used.cumsum() - 1)[columns]
 
-    def _places(self, rows: Indices, columns: Indices) -> tuple[Indices, Indices]:
-        return np.repeat(np.arange(len(rows)), self.starts[rows + 1] - self.starts[rows]), columns
+@cython.cfunc
+def _next_piece(batch: Any, first: cython.Py_ssize_t, places: IndexView) -> tuple[Any, ...]:
+    """Take live rows from `first` on while they make a dense matrix, and fill in their `places`.
 
-
-def _spread(cells: Any, places: tuple[Indices, Indices], matrix: Any) -> Any:
-    matrix[places] = cells
-    return matrix
+    Return the rows, their columns in the order met, whether their cells are that matrix already,
+    and the next row.
+    """
+    live: ByteView = batch.live.view(np.uint8)
+    starts: IndexView = batch.starts
+    columns: IndexView = batch.columns
+    taken = np.empty(min(live.shape[0] - first, _MOST_ROWS), np.intp)
+    rows: IndexView = taken
+    used: list[int] = []
+    count: cython.Py_ssize_t = 0
+    cells: cython.Py_ssize_t = 0
+    strays: cython.Py_ssize_t = 0
+    cell: cython.Py_ssize_t
+    row: cython.Py_ssize_t = first
+    while row < live.shape[0] and count < rows.shape[0]:
+        if live[row]:
+            start: cython.Py_ssize_t = starts[row]
+            end: cython.Py_ssize_t = starts[row + 1]
+            new: cython.Py_ssize_t = 0
+            out_of_place: cython.Py_ssize_t = 0
+            for cell in range(start, end):
+                new += places[columns[cell]] < 0
+                out_of_place += places[columns[cell]] != cell - start
+            if (count + 1) * (len(used) + new) > _SPARSEST * (cells + end - start) + _FREE_PLACES:
+                break
+            for cell in range(start, end if new else start):
+                if places[columns[cell]] < 0:
+                    places[columns[cell]] = len(used)
+                    used.append(columns[cell])
+            strays += out_of_place if count else 0
+            rows[count] = row
+            count, cells = count + 1, cells + end - start
+        row += 1
+    is_full = count and not strays and cells == count * len(used) == starts[row] - starts[rows[0]]
+    return taken[:count], used, is_full, row
 
 
 @cython.cfunc
-def _is_full(columns: IndexView, rows: cython.Py_ssize_t, width: cython.Py_ssize_t) -> cython.bint:
-    """Whether each row has every column, in order, so that the cells are a matrix already."""
-    is_full: cython.bint = columns.shape[0] == rows * width
-    row: cython.Py_ssize_t
-    column: cython.Py_ssize_t
-    for row in range(rows if is_full else 0):
-        for column in range(width):
-            is_full &= columns[row * width + column] == column
-    return is_full
+def _spread(
+    batch: Any, rows: IndexView, places: IndexView, values: MatrixView, kinds: KindsView
+) -> None:
+    starts: IndexView = batch.starts
+    columns: IndexView = batch.columns
+    numbers: NumbersView = batch.numbers
+    own_kinds: ByteView = batch.kinds
+    index: cython.Py_ssize_t
+    cell: cython.Py_ssize_t
+    for index in range(rows.shape[0]):
+        for cell in range(starts[rows[index]], starts[rows[index] + 1]):
+            place: cython.Py_ssize_t = places[columns[cell]]
+            values[index, place], kinds[index, place] = numbers[cell], own_kinds[cell]
+
+
+@cython.cfunc
+def _gather(batch: Any, features: Any, scaled: AnyNumbers, changed: AnyMask) -> None:
+    starts: IndexView = batch.starts
+    columns: IndexView = batch.columns
+    own_scaled: FloatView = batch.scaled
+    own_changed: ByteView = batch.changed.view(np.uint8)
+    rows: IndexView = np.ascontiguousarray(features.rows)
+    # Only the places of this piece's columns are set, and only those are read.
+    places: IndexView = np.empty(len(batch.names), np.intp)
+    column_of: dict[str, int] = batch._column_of
+    index: cython.Py_ssize_t
+    cell: cython.Py_ssize_t
+    for index, name in enumerate(features.names):
+        if name in column_of:
+            places[column_of[name]] = index
+    for index in range(rows.shape[0]):
+        for cell in range(starts[rows[index]], starts[rows[index] + 1]):
+            place: cython.Py_ssize_t = places[columns[cell]]
+            own_scaled[cell], own_changed[cell] = scaled[index, place], changed[index, place]
+
+
+@cython.cfunc
+def _are_numbers(kinds: ByteView) -> cython.bint:
+    number: Byte = NUMBER
+    others: Byte = 0
+    first: Bytes = cython.address(kinds[0]) if kinds.shape[0] else cython.NULL
+    cell: cython.Py_ssize_t
+    for cell in range(kinds.shape[0]):
+        others |= first[cell] ^ number
+    return not others

@@ -41,12 +41,14 @@ class Formats(FileOptions):
     """What a source leaves open. Each field is the command-line option of the same name.
 
     `time_field`: the field with a record's time, in place of Kafka's timestamp.
+    `quoted_numbers`: whether JSON text such as `"1.5"` in a feature is that number.
     `registry`: the URL of the Schema Registry that a topic's records use.
     `registry_client`: properties for its client, such as `basic.auth.user.info`.
     `subject`: where the output's schema is registered; by default `<sink>-value`.
     """
 
     time_field: str | None = None
+    quoted_numbers: bool = False
     registry: str | None = None
     registry_client: Mapping[str, object] = field(default_factory=dict, repr=False)
     subject: str | None = None

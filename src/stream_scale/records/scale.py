@@ -14,7 +14,7 @@ import numpy as np
 from stream_scale.errors import DataError, listed
 from stream_scale.records.batch import ABSENT, NUMBER, OTHER, Decoded, Features, Floats, Mask
 from stream_scale.scalers import FrozenScaler, Learner, Scaler, Selection
-from stream_scale.scalers.selection import RAW_SUFFIX
+from stream_scale.scalers.selection import RAW_SUFFIX, list_of
 
 Record = dict[str, Any]
 
@@ -166,6 +166,9 @@ class _Step:
                 if is_feature or np.isfinite(features.values[:, column]).any():
                     return None
             columns = np.flatnonzero(has_number & ~has_other).tolist()
+        # Whether a list may stand where a number does depends on which came first.
+        if any(np.isfinite(features.values[:, c]).any() for c in _also_lists(tuple(names))):
+            return None
         meant = _meant(selection, tuple(names))
         if meant != names:
             # A respelling stands for its feature only in the rows that lack the feature itself.
@@ -226,6 +229,13 @@ class _Step:
                 elif name in output and output[name] is None:
                     changed[index, column] = self.scaler.holds_numbers(name)
         return scaled, changed
+
+
+@lru_cache(maxsize=16)
+def _also_lists(names: tuple[str, ...]) -> list[int]:
+    """The columns whose field is a list in some rows."""
+    lists = set(map(list_of, names))
+    return [column for column, name in enumerate(names) if name in lists]
 
 
 def _record(features: Features, index: int) -> Record:

@@ -1,23 +1,18 @@
-"""JSON Lines files: a message on each line."""
+"""JSON files as a job's source, and JSON Lines as its sink."""
 
-import codecs
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import BinaryIO
+from contextlib import closing, contextmanager
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from stream_scale.errors import DataError
 from stream_scale.records.batch import NO_PARTITION, Decoded, Messages
-from stream_scale.records.files.locations import creating, reading, total_size
+from stream_scale.records.files.locations import creating
+from stream_scale.records.files.threads import in_order
 from stream_scale.records.formats import FileRequest, Formats, Writer
-from stream_scale.records.json.codec import JsonBatch
-from stream_scale.records.json.text import MAX_BYTES
+from stream_scale.records.json.blocks import read_blocks
+from stream_scale.records.json.codec import JsonBatch, scanned
 from stream_scale.records.spans import Spans
-
-_BLOCK_BYTES = 1 << 20
-_FEWEST_LINES = 200
-
 
 _ADVICE = (
     " (JSON Lines has one object on each line, in UTF-8; for others see --format and --encoding)"
@@ -25,10 +20,20 @@ _ADVICE = (
 
 
 def read_files(request: FileRequest) -> Iterator[Decoded]:
-    for path in request.paths:
-        for lines, size in read_lines(path, request.formats.encoding):
-            batch = JsonBatch(lines, request.plan(), request.formats)
-            if batch.bad.get(0, "").startswith("not ") and lines.offsets[0] == 1:
+    """Blocks are scanned ahead by the latest plan, and again if it has changed by their turn."""
+    plan = request.plan()
+
+    def scan(block: tuple[Messages, int]) -> tuple[Any, ...]:
+        selection = plan
+        return *block, selection, scanned(block[0].values, selection)
+
+    encoding = request.formats.encoding
+    blocks = (block for path in request.paths for block in read_blocks(path, encoding))
+    with closing(blocks), closing(in_order(scan, blocks, request.paths)) as scans:
+        for messages, size, selection, ahead in scans:
+            plan = request.plan()
+            batch = JsonBatch(messages, plan, request.formats, ahead if plan is selection else None)
+            if batch.bad.get(0, "").startswith("not ") and messages.offsets[0] == 1:
                 batch.bad[0] += _ADVICE
             yield batch
             request.advance(size)
@@ -58,58 +63,3 @@ class LineWriter:
         self._stream.write(encoded)
         if self._flushes:
             self._stream.flush()
-
-
-def read_lines(path: str, encoding: str) -> Iterator[tuple[Messages, int]]:
-    """Skip blank lines, and take a line of `null` as a tombstone. A pipe is read as it fills."""
-    with reading(path) as file:
-        read = getattr(file.stream, "read1" if total_size([path]) is None else "read")
-        size = _BLOCK_BYTES
-        blocks: Iterator[bytes] = iter(lambda: read(size), b"")
-        if codecs.lookup(encoding).name != "utf-8":
-            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
-        first = 1
-        try:
-            for lines in _whole_lines(blocks):
-                if first == 1:
-                    lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
-                yield (
-                    _records(lines, first, "standard input" if path == "-" else path),
-                    file.advance(),
-                )
-                first += len(lines)
-                # Each name costs a little for each batch, so wide records get larger blocks.
-                size = min(max(_BLOCK_BYTES, _FEWEST_LINES * len(lines[0])), 8 * _BLOCK_BYTES)
-        except UnicodeError:
-            raise DataError(f"{path} is not in {encoding}, from line {first} or later") from None
-
-
-def _whole_lines(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
-    """A line that is past the size limit is cut short, so that it cannot fill memory."""
-    pieces: list[bytes] = []
-    held = 0
-    after_return = False
-    for block in blocks:
-        if after_return:
-            block = block.removeprefix(b"\n")
-        after_return = block.endswith(b"\r")
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        *lines, rest = block.split(b"\n")
-        if lines:
-            lines[0] = b"".join([*pieces, lines[0]])
-            pieces, held = [], 0
-            yield lines
-        if held <= MAX_BYTES:
-            pieces.append(rest)
-            held += len(rest)
-    if held:
-        yield [b"".join(pieces)]
-
-
-def _records(lines: list[bytes], first: int, source: str) -> Messages:
-    if min(lines).startswith(b"{"):  # Blanks and `null` sort before a brace.
-        return Messages.of(lines, offsets=np.arange(first, first + len(lines)), source=source)
-    kept = {number: line for number, line in enumerate(lines, first) if line.strip()}
-    values = [None if line.strip() == b"null" else line for line in kept.values()]
-    return Messages.of(values, offsets=list(kept), source=source)

@@ -15,7 +15,7 @@ from cython.cimports.libc.string import memcpy
 from stream_scale.errors import DataError
 from stream_scale.records.batch import NUMBER, OTHER
 from stream_scale.records.cells import CellBatch
-from stream_scale.records.json.text import MAX_DEPTH
+from stream_scale.records.json.grammar import MAX_DEPTH
 from stream_scale.records.registry.avro_schema import Type
 from stream_scale.records.spans import Indices
 from stream_scale.scalers.inputs.matrix import Labels

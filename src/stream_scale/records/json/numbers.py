@@ -1,0 +1,130 @@
+# cython: boundscheck=False
+"""Has Arrow parse all the numbers of a batch in one call, and orjson print them in another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import cython
+import numpy as np
+import orjson
+from cython.cimports.libc.string import memchr, memcpy
+from numpy.typing import NDArray
+
+from stream_scale.records import batch
+from stream_scale.records.batch import Floats, Mask
+from stream_scale.records.spans import Spans
+
+if not cython.compiled:
+    from stream_scale.records.c_types import (
+        Byte,
+        Bytes,
+        ByteView,
+        IndexView,
+        Output,
+        ReadOnlyView,
+        Text,
+    )
+
+_other = cython.declare(Byte, batch.OTHER)
+
+
+def parsed(texts: Spans, kinds: NDArray[np.uint8]) -> Floats:
+    """The values of valid cells, quoted or not. True and false are 1 and 0, and the rest NaN."""
+    sizes: IndexView = texts.sizes
+    codes: ByteView = kinds
+    if not sizes.shape[0]:
+        return np.empty(0)
+    room: cython.Py_ssize_t = 32
+    cell: cython.Py_ssize_t
+    for cell in range(sizes.shape[0]):
+        room += 3 if codes[cell] == _other else sizes[cell]
+    text, offsets = np.empty(room, np.uint8), np.empty(sizes.shape[0] + 1, np.int64)
+    data: ReadOnlyView = texts.data
+    starts: IndexView = texts.starts
+    out: ByteView = text
+    ends: IndexView = offsets
+    with cython.nogil:
+        _gather(
+            data,
+            starts,
+            sizes,
+            codes,
+            cython.cast(Output, cython.address(out[0])),
+            cython.cast(cython.p_longlong, cython.address(ends[0])),
+        )
+    return _arrow_cast()(text, offsets)
+
+
+def printed(numbers: Floats, wanted: Mask) -> Spans:
+    """The shortest text of each wanted number, which is `null` if it is not finite."""
+    array: bytes = orjson.dumps(
+        numbers if wanted.all() else numbers[wanted], option=orjson.OPT_SERIALIZE_NUMPY
+    )
+    text: Text = array
+    last: cython.Py_ssize_t = len(array) - 1
+    is_wanted: ByteView = wanted.view(np.uint8)
+    first, size = np.empty(len(wanted), np.intp), np.empty(len(wanted), np.intp)
+    starts: IndexView = first
+    sizes: IndexView = size
+    at: cython.Py_ssize_t = 1
+    cell: cython.Py_ssize_t
+    for cell in range(sizes.shape[0]):
+        starts[cell], sizes[cell] = 0, -1
+        if is_wanted[cell]:
+            comma: Text = cython.cast(Text, memchr(text + at, ord(","), last - at))
+            end: cython.Py_ssize_t = comma - text if comma else last
+            starts[cell], sizes[cell] = at, end - at
+            at = end + 1
+    return Spans(array, first, size)
+
+
+def _gather(
+    data: ReadOnlyView,
+    starts: IndexView,
+    sizes: IndexView,
+    kinds: ByteView,
+    out: Output,
+    offsets: cython.p_longlong,
+) -> cython.Py_ssize_t:
+    used: cython.Py_ssize_t = 0
+    offsets[0] = 0
+    cell: cython.Py_ssize_t
+    for cell in range(sizes.shape[0]):
+        text: Bytes = cython.address(data[starts[cell]])
+        size: cython.Py_ssize_t = sizes[cell]
+        if text[0] == ord('"'):
+            text, size = text + 1, size - 2
+        if kinds[cell] == _other or text[size - 1] > ord("9"):  # A number ends in a digit.
+            is_flag: cython.bint = kinds[cell] != _other and text[size - 1] == ord("e")
+            word: Text = b"nan"
+            memcpy(out + used, word, 3)
+            if is_flag:
+                out[used] = ord("0") + (text[0] == ord("t"))
+            size = 1 if is_flag else 3
+        elif size <= 32 < data.shape[0] - starts[cell]:
+            memcpy(out + used, text, 32)  # A fixed size takes two instructions, and no call.
+        else:
+            memcpy(out + used, text, size)
+        used += size
+        offsets[cell + 1] = used
+    return used
+
+
+@cache
+def _arrow_cast() -> Callable[[Any, Any], Floats]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    cast, options = pc.get_function("cast").call, pc.CastOptions(pa.float64())
+    kind, pool = pa.large_string(), pa.system_memory_pool()
+
+    def parse(text: Any, offsets: Any) -> Floats:
+        count = len(offsets) - 1
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+        column = cast([pa.Array.from_buffers(kind, count, buffers)], options, pool)
+        return np.frombuffer(column.buffers()[1], np.float64, count)
+
+    return parse
