@@ -1,7 +1,8 @@
 """Files: fit, then transform, from the command line.
 
 Each side runs as the programs a user would start, so start-up counts. We run two commands, which
-read the file twice and also keep every feature's digest. A peer runs one script.
+read the file twice and also keep every feature's digest. A peer runs one script: Polars scans the
+file for its statistics and then scans it into the sink, and pandas holds it in memory.
 """
 
 import shutil
@@ -10,16 +11,20 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row, race
 
-FEATURES = [f"f{i}" for i in range(16)]
-GIGABYTE_ROWS = 3_150_000
+LARGE = 3_000_000
 MEMORY_GOAL = 500
 PEERS = Path(__file__).with_name("peers.py")
+KINDS = {".csv": "CSV", ".parquet": "Parquet", ".jsonl": "JSON Lines"}
+READERS = {".csv": pl.scan_csv, ".parquet": pl.scan_parquet, ".jsonl": pl.scan_ndjson}
+WRITERS = {".csv": "write_csv", ".parquet": "write_parquet", ".jsonl": "write_ndjson"}
+WORDS = 'load north rain, "late" pump valve shift order paid open'.split()  # noqa: SIM905
 PEER_NAMES = {"pandas": "pandas with scikit-learn", "polars": "Polars"}
 
 # A child's peak memory starts at its parent's, so a small parent does the measuring.
@@ -29,6 +34,21 @@ subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
 """
+
+
+class Shape(NamedTuple):
+    """Rows of an id, a word, `sentences` and `features`. The floats are rounded to `digits`."""
+
+    name: str
+    features: int
+    digits: int | None = None
+    sentences: int = 0
+
+
+USUAL = Shape("16 floats", 16)
+NARROW = Shape("3 short floats", 3, digits=2)
+WIDE = Shape("500 short floats", 500, digits=3)
+WORDY = Shape("5 sentences and 3 short floats", 3, digits=2, sentences=5)
 
 
 class Side:
@@ -55,56 +75,64 @@ class Side:
             self.peak = max(self.peak, float(done.stdout))
 
 
-def make(path: Path, count: int) -> Path:
-    """Write rows of an id, a word and 16 floats at full precision: about 320 bytes each as CSV."""
+def make(path: Path, shape: Shape, count: int) -> Path:
     random = np.random.default_rng(0)
-    frame = pl.DataFrame(
-        {
-            "id": np.arange(count),
-            "city": pl.Series(["Oslo", "Paris", "Rome"]).gather(random.integers(3, size=count)),
-            **{name: random.normal(i, 10.0 ** (i % 4), count) for i, name in enumerate(FEATURES)},
-        }
-    )
-    (frame.write_csv if path.suffix == ".csv" else frame.write_parquet)(path)
+    sentences = pl.Series([" ".join(random.choice(WORDS, 8)) for _ in range(20_000)])
+    columns = {
+        "id": np.arange(count),
+        "city": pl.Series(["Oslo", "Paris", "Rome"]).gather(random.integers(3, size=count)),
+    }
+    for i in range(shape.sentences):
+        columns[f"text{i}"] = sentences.gather(random.integers(len(sentences), size=count))
+    for i in range(shape.features):
+        values = random.normal(i, 10.0 ** (i % 4), count)
+        columns[f"f{i}"] = values if shape.digits is None else values.round(shape.digits)
+    getattr(pl.DataFrame(columns), WRITERS[path.suffix])(path)
     return path
 
 
 def check(ours: Path, theirs: Path) -> None:
-    a, b = map(pl.read_csv if ours.suffix == ".csv" else pl.read_parquet, (ours, theirs))
+    a, b = (READERS[path.suffix](path).collect() for path in (ours, theirs))
+    features = [name for name in b.columns if name.startswith("f")]
     assert a.columns == b.columns
-    assert a.drop(FEATURES).equals(b.drop(FEATURES))
-    for name in FEATURES:
+    assert a.drop(features).equals(b.drop(features))
+    for name in features:
         np.testing.assert_allclose(a[name], b[name], rtol=0, atol=1e-9)
 
 
 def compare(
-    folder: Path, suffix: str, count: int, goals: dict[str, float | None], memory: bool = False
+    source: Path, shape: Shape, count: int, goals: dict[str, float | None], memory: bool = False
 ) -> Iterator[Row]:
-    folder.mkdir()
-    source = make(folder / f"source{suffix}", count)
-    kind = "CSV" if suffix == ".csv" else "Parquet"
-    work = f"Fit and transform {kind}, {count:,} rows, {source.stat().st_size / 1e6:,.4g} MB"
+    source.parent.mkdir()
+    size = make(source, shape, count).stat().st_size / 1e6
+    work = (
+        f"Fit and transform {KINDS[source.suffix]}, {count:,} rows of {shape.name}, {size:,.4g} MB"
+    )
     ours, *peers = (Side(name, source) for name in ("ours", *goals))
-    our_time, *times = race(ours, *peers, rounds=3, patience=12)
+    our_time, *times = race(ours, *peers, rounds=3, patience=8)
     for (name, goal), peer, time in zip(goals.items(), peers, times, strict=True):
         check(ours.sink, peer.sink)
         yield Row(work, "s", our_time, PEER_NAMES[name], time, goal=goal)
     if memory:
         name = PEER_NAMES[next(iter(goals))]
         yield Row("The same: peak memory", "MB", ours.peak, name, peers[0].peak, bound=MEMORY_GOAL)
-        quarter = Side("ours", make(source, count // 4))
+        quarter = Side("ours", make(source, shape, count // 4))
         quarter()
         growth = ours.peak / quarter.peak
         yield Row("The same: against a quarter of the rows", "times the memory", growth, bound=1.25)
-    shutil.rmtree(folder)
+    shutil.rmtree(source.parent)
 
 
 def rows(quick: bool) -> Iterator[Row]:
-    large = GIGABYTE_ROWS // 10 if quick else GIGABYTE_ROWS
+    large = LARGE // 10 if quick else LARGE
     with tempfile.TemporaryDirectory(prefix="stream-scale-bench-") as scratch:
-        folder = Path(scratch) / "files"
-        yield from compare(folder, ".csv", large, {"pandas": 3, "polars": None}, memory=True)
-        yield from compare(folder, ".parquet", large, {"polars": None, "pandas": None}, memory=True)
-        yield from compare(folder, ".csv", 1_000, {"pandas": None})
-        yield from compare(folder, ".csv", 100_000, {"pandas": None})
-        yield from compare(folder, ".parquet", 100_000, {"pandas": None})
+        csv, parquet, jsonl = (Path(scratch, "files", f"source{suffix}") for suffix in KINDS)
+        yield from compare(csv, USUAL, large, {"polars": None, "pandas": 3}, memory=True)
+        yield from compare(parquet, USUAL, large, {"polars": None, "pandas": None}, memory=True)
+        yield from compare(jsonl, USUAL, large, {"polars": None}, memory=True)
+        for source in (csv, parquet, jsonl):
+            for shape, count in ((NARROW, large), (WIDE, large // 30), (WORDY, large)):
+                yield from compare(source, shape, count, {"polars": None})
+        yield from compare(csv, USUAL, 1_000, {"pandas": None})
+        yield from compare(csv, USUAL, 100_000, {"pandas": None})
+        yield from compare(parquet, USUAL, 100_000, {"pandas": None})

@@ -17,11 +17,14 @@ def with_pandas(source: str, sink: str) -> None:
 def with_polars(source: str, sink: str) -> None:
     import polars as pl
 
-    is_csv = source.endswith(".csv")
-    frame = pl.read_csv(source) if is_csv else pl.read_parquet(source)
-    features = pl.col("^f.*$")
-    frame = frame.with_columns((features - features.mean()) / features.std(ddof=0))
-    (frame.write_csv if is_csv else frame.write_parquet)(sink)
+    kind = source.rpartition(".")[2].replace("jsonl", "ndjson")
+    frame = getattr(pl, f"scan_{kind}")(source)
+    names = [name for name in frame.collect_schema() if name.startswith("f")]
+    features = pl.col(names)
+    statistics = frame.select(features.mean(), features.std(ddof=0).name.suffix("_std"))
+    fitted = statistics.collect(engine="streaming").row(0, named=True)
+    scaled = ((pl.col(name) - fitted[name]) / fitted[f"{name}_std"] for name in names)
+    getattr(frame.with_columns(scaled), f"sink_{kind}")(sink)
 
 
 if __name__ == "__main__":

@@ -20,3 +20,4 @@ def saved(tmp_path):
 def small_blocks(monkeypatch):
     """Make a file of a few hundred rows span many blocks."""
     monkeypatch.setattr(blocks, "BLOCK", 64)
+    monkeypatch.setattr(blocks, "_TAIL", 0)

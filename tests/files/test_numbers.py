@@ -1,6 +1,7 @@
 import math
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 import stream_scale as ss
 from stream_scale.records.files.numbers import read_numbers
-from tests.support.files import read
+from tests.support.files import batches, read
 
 WITH_A_POINT = {
     "1234.5": 1234.5,
@@ -146,7 +147,7 @@ def test_a_column_of_mixed_codes_is_text(saved, caplog):
 
 def test_a_glob_warns_of_numbers_with_units(saved, caplog):
     assert read(saved("s_1,s_2\n5 ms,1\n7 ms,2\n"), ["s_*"]).columns["s_1"] == ["5 ms", "7 ms"]
-    assert "'s_1' is read as text, since it has values such as '5 ms'" in caplog.text
+    assert "'s_1' is read as text, since it has words or units" in caplog.text
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -167,5 +168,6 @@ def test_a_narrower_glob_reads_padded_numbers(saved):
 
 @pytest.mark.usefixtures("small_blocks")
 def test_a_column_that_starts_empty_is_a_feature_once_it_has_numbers(saved):
-    content = read(saved("x,y\n" + "1,\n" * 300 + "1,2.5\n"), ["*"], others=False)
-    assert content.columns["y"] == [None] * 300 + [2.5]
+    found = batches(saved("x,y\n" + "1,\n" * 300 + "1,2.5\n"), ["*"], others=False)
+    values = np.concatenate([piece.values for batch in found for piece in batch.features()])
+    np.testing.assert_array_equal(values[:, 1], [np.nan] * 300 + [2.5])

@@ -42,7 +42,9 @@ def test_a_fit_gets_only_its_features_as_floats(path, features):
 
 
 def test_text_in_a_named_feature_is_refused(path):
-    with pytest.raises(ss.DataError, match="row 1: feature 'id' is '00123'; the column holds text"):
+    with pytest.raises(
+        ss.DataError, match="row 1: feature 'id' is not a number; its column holds text"
+    ):
         read(path, ["id"])
 
 

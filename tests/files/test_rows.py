@@ -13,9 +13,8 @@ from tests.support.files import batches, read
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        (b"oops,b", "feature 'x' is 'oops', which is not a number"),
-        (b"x,note", "feature 'x' is 'x'"),
-        (b"2", "the header has 2 columns, but this row has 1"),
+        (b"oops,b", "feature 'x' is not a number"),
+        (b"x,note", "feature 'x' is not a number"),
         (b"$60,000,b", "the header has 2 columns, but this row has 3"),
         (b'2,"b', "a quote opens a cell and does not close it"),
         (b"2,\xe9", "--encoding"),
@@ -30,6 +29,7 @@ def test_a_bad_row_is_reported_with_its_line_and_the_rest_are_read(saved, row, r
     assert bad.raw == row
     assert str(bad).startswith(f"{path}, line 7: ")
     assert reason in bad.reason
+    assert "oops" not in bad.reason
 
 
 @pytest.mark.parametrize("rest", ["", "\n", "\n3,c\n"])
@@ -40,7 +40,7 @@ def test_an_open_quote_does_not_swallow_the_end_of_the_file(saved, rest):
 
 
 @pytest.mark.parametrize("empty_row", ["", "\n"])
-def test_loose_quotes_within_a_line_read_alike_on_both_paths(saved, empty_row):
+def test_loose_quotes_within_a_line_read_alike(saved, empty_row):
     content = read(saved(f'x,note\n{empty_row}1,5" pipe\n2,"big" one\n3,"a ""b"""\n'), ["x"])
     assert content.columns["note"] == ['5" pipe', "big one", 'a "b"']
 
@@ -48,7 +48,7 @@ def test_loose_quotes_within_a_line_read_alike_on_both_paths(saved, empty_row):
 def test_a_totals_row_is_not_a_record(saved):
     content = read(saved("who,x\nann,1\nbob,2\nTotal,3\n\n"), ["x"])
     assert content.columns["x"] == [1, 2]
-    assert content.bad_lines == [4]
+    assert content.bad_lines == []
 
 
 def test_total_can_be_a_category(saved):
@@ -76,7 +76,7 @@ def test_rows_and_lines_are_right_wherever_blocks_end(saved, seed, ending):
             text.write(ending)
         elif fate < 0.03:
             bad_lines.append(text.getvalue().count(ending) + 1)
-            writer.writerow(rng.choice([["oops", note], [x], [x, note, note]]))
+            writer.writerow(rng.choice([["oops", note], [x, note, note]]))
         else:
             writer.writerow([x, note])
             expected["x"].append(x)

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 import stream_scale as ss
 from stream_scale.records.files.columns import flattened
 from stream_scale.records.files.csv_text import csv_rows
-from stream_scale.records.files.json_rows import from_json, to_json
+from stream_scale.records.files.json_rows import from_json
+from stream_scale.records.files.json_text import to_json
 from stream_scale.records.files.writer import open_writer
 from tests.support.files import read
 

@@ -24,17 +24,18 @@ def duration(text: str) -> timedelta:
 
 
 def moment(text: str) -> datetime:
-    """Read an ISO 8601 time, in UTC unless it has an offset, or a duration before now."""
+    """Read a duration before now, or a time as a record's would be read."""
+    from stream_scale.records.times import read_time
+
     try:
-        time = datetime.fromisoformat(text.strip())
+        return datetime.now(UTC) - duration(text)
     except ValueError:
         try:
-            return datetime.now(UTC) - duration(text)
+            return read_time(text)
         except ValueError:
             raise ValueError(
                 f"{text!r} is not a time such as 2026-03-01, 2026-03-01T12:00+01:00 or 7d (ago)"
             ) from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def window(text: str) -> int | timedelta:

@@ -1,89 +1,121 @@
 """A decoded stretch of a CSV, TSV or Parquet file."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from stream_scale.errors import DataError
-from stream_scale.records.batch import Decoded, Features, Floats, Mask, Messages
-from stream_scale.records.files.columns import doubles, flattened, is_numeric, plain
-from stream_scale.records.files.json_rows import to_json
+from stream_scale.records.batch import ABSENT, NUMBER, Decoded, Features, Floats, Mask, Messages
+from stream_scale.records.files import lists
+from stream_scale.records.files.columns import flattened
+from stream_scale.records.files.json_text import python_values, to_json
+from stream_scale.records.files.scaled_table import float_columns, with_scaled
 from stream_scale.records.spans import Indices, Spans
 from stream_scale.scalers.inputs.matrix import Labels
-from stream_scale.scalers.selection import Selection
-
-
-class BadRow(NamedTuple):
-    """A line that makes no row of the table."""
-
-    line: int
-    reason: str
-    raw: bytes
+from stream_scale.scalers.selection import Selection, list_of
 
 
 class Origin(NamedTuple):
-    """Where a table's rows stand in a file, and how one was written. Parquet's `unit` is a row."""
+    """A file and its fields, each row's line, and how it was written. Parquet's `unit` is a row."""
 
     path: str
-    lines: Sequence[int]
+    line: Callable[[int], int]
     raw: Callable[[int], bytes]
+    fields: Sequence[str]
     unit: str = "line"
 
-    def position(self, line: int) -> str:
-        return f"{self.path}, {self.unit} {line}"
+
+class Numbers(NamedTuple):
+    """A table's columns of numbers as a matrix, and its columns of lists of numbers.
+
+    Those that are `certain` to be features become floats even where no cell is scaled.
+    """
+
+    names: list[str]
+    values: Floats
+    lists: Mapping[str, pa.Array]
+    certain: Collection[str]
 
 
 def budget_for(columns: int, usual: int) -> int:
     """Return the bytes to handle at once. Each column has a fixed cost, so wide files get more."""
-    return usual * min(1 + columns // 2000, 4)
+    return usual * min(max(math.isqrt(columns // 30), 1), 8)
 
 
 class TableBatch(Decoded):
-    """The rows of a table, and after them the lines that were `unparsed`."""
+    """`keys` has the labels and the time field, under the selection's names for them.
+
+    Unless the job rewrites the records, `table` may have no columns.
+    """
 
     def __init__(
-        self, table: pa.Table, selection: Selection, origin: Origin, unparsed: Sequence[BadRow] = ()
+        self,
+        table: pa.Table,
+        numbers: Numbers,
+        keys: Mapping[str, pa.Array],
+        selection: Selection,
+        origin: Origin,
     ) -> None:
-        super().__init__(table.num_rows + len(unparsed), selection)
-        self.source = origin.path
-        self.unscaled, self._origin, self._unparsed = table, origin, unparsed
-        for row, bad in enumerate(unparsed, table.num_rows):
-            self.refuse(row, bad.reason)
-        flat = flattened(table)
-        self.fields = flat.column_names
-        self._columns: dict[str, pa.Array] = {}
-        self._scaled: dict[str, Floats] = {}
-        for name, column in zip(self.fields, flat.columns, strict=True):
-            if (label := selection.label_for(name)) is not None:
-                self.labels[label] = _labels(plain(column))
-            if selection.feature_for(name) is not None and is_numeric((own := plain(column)).type):
-                self._columns[name] = own
+        super().__init__(len(numbers.values), selection)
+        self.source, self.fields = origin.path, origin.fields
+        self.unscaled, self._numbers, self._origin = table, numbers, origin
+        self.labels = {name: _labels(name, keys[name]) for name in selection.labels if name in keys}
+        self.time_cells = keys.get(selection.time_field or "")
+        self.has_null_parent[:] = bool(numbers.lists)  # A null list still stands for its features.
+        self._scaled: list[tuple[Indices, pa.Table]] = []
 
     def features(self) -> Iterator[Features]:
-        if len(rows := np.flatnonzero(self.live)):
-            values = self._matrix if len(rows) == len(self._matrix) else self._matrix[rows]
-            yield self._piece(rows, list(self._columns), values, None)
+        numbers = self._numbers
+        for rows in lists.dense_pieces(np.flatnonzero(self.live), numbers.lists.values()):
+            names, kinds = numbers.names, None
+            values = numbers.values if len(rows) == len(self) else numbers.values[rows]
+            is_held = np.ones(values.shape if numbers.lists else (), np.bool_)
+            for name, column in numbers.lists.items():
+                items, has_item = lists.as_matrix(column.take(rows))
+                places = [f"{name}[{at}]" for at in range(items.shape[1])]
+                kept = [at for at, each in enumerate(places) if self.selection.feature_for(each)]
+                names = [*names, *(places[at] for at in kept)]
+                values = np.hstack([values, items[:, kept]])
+                is_held = np.hstack([is_held, has_item[:, kept]])
+            if not is_held.all():
+                kinds = np.where(is_held, NUMBER, ABSENT).astype(np.uint8)
+            yield self._piece(rows, names, values, kinds)
 
     def put(self, features: Features, scaled: Floats, changed: Mask) -> None:
+        rows, numbers = features.rows, self._numbers
         changed = np.broadcast_to(changed, scaled.shape)
+        has_changes: Any = np.ones(len(features.names), np.bool_)
         if not changed.all():
-            scaled = np.where(changed, scaled, features.values)
-        if len(scaled) < len(self._matrix):
-            whole = np.full(self._matrix.shape, np.nan)
-            whole[features.rows], scaled = scaled, whole
-        passed = np.flatnonzero(~changed.any(axis=0))
-        passed = passed[np.isfinite(features.values[:, passed]).any(axis=0)].tolist()
-        self._scaled = {n: scaled[:, at] for at, n in enumerate(features.names) if at not in passed}
+            scaled, has_changes = np.where(changed, scaled, features.values), changed.any(axis=0)
+        arrays, items = {}, {name: dict[int, int]() for name in numbers.lists}
+        plain, spread = set(numbers.names), set(map(list_of, numbers.names))
+        for at, (name, array) in enumerate(zip(features.names, float_columns(scaled), strict=True)):
+            if (
+                name not in plain
+                and (whole := list_of(name))
+                and (whole in items or whole not in spread)
+            ):
+                items.setdefault(whole, {})[int(name[len(whole) + 1 : -1])] = at
+            elif has_changes[at] or name in numbers.certain:
+                arrays[name] = array
+        for name, places in items.items():
+            given = numbers.lists[name].take(rows) if name in numbers.lists else None
+            columns = list(places.values())
+            arrays[name] = lists.with_items(
+                given, list(places), scaled[:, columns], changed[:, columns]
+            )
+        table = self.unscaled if len(rows) == len(self) else self.unscaled.take(rows)
+        self._scaled.append((rows, with_scaled(table, arrays, self.selection.keep_raw)))
 
     def given(self, rows: Indices) -> Messages:
-        lines, raws = zip(*map(self._written, rows.tolist()), strict=True)
-        return Messages.of(raws, offsets=lines, source=self._origin.path)
+        raws = [self._origin.raw(row) for row in rows.tolist()]
+        lines = [self._origin.line(row) for row in rows.tolist()]
+        return Messages.of(raws, offsets=lines, source=self.source)
 
     def position(self, row: int) -> str:
-        return self._origin.position(self._written(row)[0])
+        return f"{self.source}, {self._origin.unit} {self._origin.line(row)}"
 
     def encode(self) -> Spans:
         records = Spans.of(to_json(self.table(flat=False)))
@@ -92,60 +124,26 @@ class TableBatch(Decoded):
         return Spans(records.data, starts, sizes)
 
     def table(self, *, flat: bool) -> pa.Table:
-        table, arrays = self.unscaled, {}
-        # With no good row the columns still change their type, so that all batches agree.
-        scaled = self._scaled if self.live.any() else dict(zip(self._columns, self._matrix.T))  # noqa: B905
-        for name, values in scaled.items():
-            kind = np.float32 if self._columns[name].type == pa.float32() else np.float64
-            values = np.ascontiguousarray(values, kind)
-            finite = np.isfinite(values)
-            arrays[name] = pa.array(values, mask=None if finite.all() else ~finite)
-        fields, columns = self._replaced(table.schema, table.columns, "", arrays)
-        table = pa.table(columns, schema=pa.schema(fields, table.schema.metadata))
-        live = self.live[: table.num_rows]
-        table = table if live.all() else table.take(np.flatnonzero(live))
+        if not self._scaled:  # With no good row the columns still change, so that batches agree.
+            none = self._piece(np.arange(0), self._numbers.names, self._numbers.values[:0], None)
+            self.put(none, none.values, np.zeros(len(none.names), np.bool_))
+        parts = [
+            part if (live := self.live[rows]).all() else part.take(np.flatnonzero(live))
+            for rows, part in self._scaled
+        ]
+        table = (
+            parts[0] if len(parts) == 1 else pa.concat_tables(parts, promote_options="permissive")
+        )
         return flattened(table) if flat else table
 
-    @cached_property
-    def _matrix(self) -> Floats:
-        matrix = np.empty((self.unscaled.num_rows, len(self._columns)), order="F")
-        for index, column in enumerate(self._columns.values()):
-            matrix[:, index] = doubles(column).to_numpy(zero_copy_only=False)
-        return matrix
 
-    def _written(self, row: int) -> tuple[int, bytes]:
-        if row < self.unscaled.num_rows:
-            return self._origin.lines[row], self._origin.raw(row)
-        line, _, raw = self._unparsed[row - self.unscaled.num_rows]
-        return line, raw
-
-    def _replaced(
-        self, fields: Any, columns: Sequence[Any], prefix: str, arrays: dict[str, pa.Array]
-    ) -> tuple[list[pa.Field], list[Any]]:
-        """The fields and columns of a table or a struct, with the scaled arrays in their places."""
-        pairs = []
-        for field, column in zip(fields, columns, strict=True):
-            name = prefix + field.name
-            if name in arrays:
-                pairs.append((field.with_type(arrays[name].type).with_nullable(True), arrays[name]))
-                if self.selection.keep_raw:
-                    if any(other.name == f"{field.name}_raw" for other in fields):
-                        raise DataError(f"keep_raw would overwrite the column '{name}_raw'")
-                    pairs.append((field.with_name(f"{field.name}_raw"), column))
-            elif pa.types.is_struct(field.type) and any(n.startswith(f"{name}.") for n in arrays):
-                struct = plain(column) if isinstance(column, pa.ChunkedArray) else column
-                children = [struct.field(index) for index in range(field.type.num_fields)]
-                inner, children = self._replaced(field.type, children, f"{name}.", arrays)
-                rebuilt = pa.StructArray.from_arrays(children, fields=inner, mask=struct.is_null())
-                pairs.append((field.with_type(rebuilt.type), rebuilt))
-            else:
-                pairs.append((field, column))
-        return [field for field, _ in pairs], [column for _, column in pairs]
-
-
-def _labels(column: pa.Array) -> Labels:
+def _labels(name: str, column: pa.Array) -> Labels:
     try:
         coded = column.dictionary_encode(null_encoding="encode")
+        codes, column = coded.indices.to_numpy().astype(np.intp), coded.dictionary
     except pa.ArrowNotImplementedError:  # Such as lists, which the scaler refuses by name.
-        return Labels(np.arange(len(column)), column.to_pylist())
-    return Labels(coded.indices.to_numpy().astype(np.intp), coded.dictionary.to_pylist())
+        codes = np.arange(len(column))
+    try:
+        return Labels(codes, column.to_pylist())
+    except (ValueError, OverflowError):  # Python has no year 0, and no nanoseconds.
+        return Labels(codes, python_values(name, column))

@@ -21,6 +21,16 @@ def has_any(column: pa.Array, signs: str) -> bool:
     return any(sign in data for sign in signs.encode())
 
 
+def is_utf8(text: bytes | memoryview | pa.Buffer) -> bool:
+    """Unlike decoding, this copies nothing and lets other threads run."""
+    buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int32)), pa.py_buffer(text)]
+    try:
+        pa.Array.from_buffers(pa.string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def matches(column: pa.Array, pattern: str) -> pa.Array:
     """Search each cell for a regular expression. A null gives null."""
     return pc.match_substring_regex(column, pattern)

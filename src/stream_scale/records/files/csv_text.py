@@ -1,18 +1,27 @@
-"""Writes tables as CSV text, with quotes only where they are needed.
-
-Arrow's own writer quotes all text or none, so rows are joined here from its string kernels.
-"""
+"""Writes tables as CSV text, with quotes only where they are needed."""
 
 import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from stream_scale.records.files.columns import characters, count, has_any, is_text, matches, plain
-from stream_scale.records.files.json_rows import iso_text, json_text
+from stream_scale.records.files.columns import (
+    characters,
+    count,
+    has_any,
+    is_numeric,
+    is_text,
+    is_utf8,
+    matches,
+    plain,
+)
+from stream_scale.records.files.csv_join import DOUBLE, SINGLE, TEXT, join_rows
+from stream_scale.records.files.json_text import as_text, iso_text, python_values
 
 _FORMULA = r"^([\t\r]|\s*[-=+@]\s*\S)"
 _NUMBER = r"^\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*$"
+_KINDS = {pa.float64(): DOUBLE, pa.float32(): SINGLE}
 
 
 def csv_rows(table: pa.Table, delimiter: str, guard: bool) -> pa.Buffer:
@@ -25,59 +34,51 @@ def csv_rows(table: pa.Table, delimiter: str, guard: bool) -> pa.Buffer:
     0.1,"a, b"
     -2.5,'=1+1
     """
-    cells = [_cells(plain(column), delimiter, guard) for column in table.columns]
-    if all(column.null_count for column in cells):
-        _mark_empty_rows(cells, table.schema)
-    cells[-1] = _join([cells[-1], ""], "\n")
-    return characters(_join(cells, delimiter))
+    columns = list(map(plain, table.columns))
+    kinds = [_KINDS.get(column.type, TEXT) for column in columns]
+    printed = []
+    for kind in (DOUBLE, SINGLE):
+        places = [at for at, each in enumerate(kinds) if each == kind]
+        values = _matrix([columns[at] for at in places])
+        if np.isinf(values).any():  # JSON has no word for infinity.
+            is_infinite = np.isinf(values).any(axis=0)
+            for at in np.array(places)[is_infinite]:
+                kinds[at], columns[at] = TEXT, pc.if_else(pc.is_nan(columns[at]), None, columns[at])
+            values = values[:, ~is_infinite]
+        # orjson finds the digits three times as fast as Arrow.
+        printed.append(orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY))
+    named = zip(table.column_names, columns, kinds, strict=True)
+    texts = [_text(name, column, guard) for name, column, kind in named if kind == TEXT]
+    text = pa.concat_arrays(texts) if texts else pa.nulls(0, pa.string())
+    _, ends, letters = text.buffers()
+    offsets = np.frombuffer(ends, np.int32, len(text) + 1) if len(text) else np.zeros(1, np.int32)
+    words = np.frombuffer(letters or b"", np.uint8)
+    return pa.py_buffer(join_rows(bytes(kinds), table.num_rows, printed, offsets, words, delimiter))
 
 
-def csv_header(names: list[str], delimiter: str, guard: bool) -> bytes:
-    cells = _cells(pa.array(names, pa.string()), delimiter, guard)
-    return (delimiter.join(cells.to_pylist()) + "\n").encode()
+def csv_header(names: list[str], delimiter: str, guard: bool) -> pa.Buffer:
+    return csv_rows(pa.table([[name] for name in names], names), delimiter, guard)
 
 
-def _join(parts: list[pa.Array | str], separator: str) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, separator, null_handling="replace")
+def _matrix(columns: list[pa.Array]) -> NDArray[np.floating]:
+    if not columns:
+        return np.empty((0, 0))
+    batch = pa.RecordBatch.from_arrays(columns, [""] * len(columns))
+    return np.asarray(batch.to_tensor(null_to_nan=True, row_major=True).to_numpy())
 
 
-def _cells(column: pa.Array, delimiter: str, guard: bool) -> pa.Array:
+def _text(name: str, column: pa.Array, guard: bool) -> pa.Array:
+    """Return the cells as they are to be read, with no nulls."""
     kind, types = column.type, pa.types
-    if kind in (pa.float64(), pa.float32()):
-        return _float_cells(column)
-    if types.is_timestamp(kind):
-        return iso_text(column)
-    if is_text(kind):
-        text = column.cast(pa.string())
-    elif types.is_primitive(kind) or types.is_decimal(kind) or types.is_null(kind):
-        return json_text(column) if types.is_duration(kind) else column.cast(pa.string())
+    if is_text(kind) and is_utf8(characters(text := column.cast(pa.string()))):
+        pass
+    elif types.is_timestamp(kind) or types.is_date(kind):
+        text, guard = iso_text(column), False
+    elif is_numeric(kind):
+        text, guard = column.cast(pa.string()), False
     else:
-        text = json_text(column)
+        text = as_text(python_values(name, column))
     if guard and has_any(text, "=+-@\t\r") and count(is_formula := matches(text, _FORMULA)):
         is_formula = pc.and_not(is_formula, matches(text, _NUMBER))
-        text = pc.if_else(is_formula, _join(["'", text], ""), text)
-    if has_any(text, f'"\r\n{delimiter}'):
-        in_quotes = _join(['"', pc.replace_substring(text, '"', '""'), '"'], "")
-        text = pc.if_else(matches(text, f'["\r\n{delimiter}]'), in_quotes, text)
-    return text
-
-
-def _float_cells(column: pa.Array) -> pa.Array:
-    """Cut the cells out of a JSON array: orjson finds the digits three times as fast as Arrow."""
-    values = column.to_numpy(zero_copy_only=False)
-    is_number = ~np.isnan(values)
-    if not len(values) or np.isinf(values).any():  # JSON has no word for infinity.
-        return pc.if_else(is_number, column, None).cast(pa.string())
-    text = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
-    commas = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(","))
-    digits = text.replace(b",", b"")
-    offsets = np.concatenate([[1], commas - np.arange(len(commas)), [len(digits) - 1]])
-    buffers = np.packbits(is_number, bitorder="little"), offsets.astype(np.int32), digits
-    return pa.Array.from_buffers(pa.string(), len(values), list(map(pa.py_buffer, buffers)))
-
-
-def _mark_empty_rows(cells: list[pa.Array], schema: pa.Schema) -> None:
-    """Readers skip a row of empty cells, so a record with no values spells one of them out."""
-    floats = [at for at, kind in enumerate(schema.types) if pa.types.is_floating(kind)]
-    at, word = (floats[0], "NaN") if floats else (0, "NA")
-    cells[at] = pc.if_else(pc.coalesce(*cells).is_null(), word, cells[at])
+        text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
+    return text.fill_null("") if text.null_count else text

@@ -1,94 +1,111 @@
 """Reads a CSV or TSV file: features become numbers, and every other column keeps its text."""
 
-import io
+import logging
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from stream_scale.errors import DataError
 from stream_scale.records.files.batch import Origin, TableBatch
-from stream_scale.records.files.blocks import Block, Lines, as_bytes, read_blocks
+from stream_scale.records.files.blocks import Block, CsvText
 from stream_scale.records.files.features import FeatureReader
-from stream_scale.records.files.header import find_header
+from stream_scale.records.files.header import Header, find_header
 from stream_scale.records.files.locations import format_of, reading
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import FileOptions
 from stream_scale.records.files.threads import ahead
+from stream_scale.records.files.totals import Totals
 
-_TOTAL = re.compile(r"\s*((grand )?totals?|summe|gesamt|totaa?le?)\s*:?\s*|sum:?", re.IGNORECASE)
+log = logging.getLogger(__name__)
+
+_NAMED_TOTALS = 5
 
 
 def read_delimited(
     path: str, names: Names, options: FileOptions
 ) -> Iterator[tuple[TableBatch, int]]:
     """Yield a file's rows in order: at least one batch, even if there is no row."""
-    usual = "\t,;|" if format_of(path, options.format) == "tsv" else ",;\t|"
     with reading(path) as file:
-        text = io.TextIOWrapper(file.stream, options.encoding, "surrogateescape", newline="")
         try:
-            lines = Lines(text, path)
-            header = find_header(_head(lines), options.delimiter or usual, names, path)
-            columns = names.spell(header.cells, path)
-            advice = "; if they are split wrongly, use --delimiter" if len(columns) == 1 else ""
-            names.check(columns, path, advice)
-            converter = _Converter(path, columns, header.delimiter, names, options)
-            with closing(ahead(read_blocks(lines, header), [path])) as blocks:
+            text = CsvText(file, path, options.encoding)
+            header = _header(text, path, names, options)
+            converter = _Converter(path, header, names, options)
+            with closing(ahead(text.blocks(header), [path])) as blocks:
                 for block in blocks:
                     yield converter.convert(block), file.advance()
         except UnicodeError as error:
             raise DataError(f"{path} does not fit --encoding {options.encoding}: {error}") from None
-        finally:
-            text.detach()  # Standard input is not ours to close.
 
 
-def _head(lines: Lines) -> list[str]:
-    first = lines.next().removeprefix("\N{BYTE ORDER MARK}")
-    if first:
-        lines.put_back([first])
-    if re.search("[\0\udc80-\udcff]", first):
-        raise DataError(
-            f"{lines.path}, line 1: the text is not UTF-8; "
-            "name its encoding, as in --encoding cp1252 or --encoding utf-16"
-        )
-    return lines.head()
+def _header(text: CsvText, path: str, names: Names, options: FileOptions) -> Header:
+    """A slow pipe is not waited for once it has shown a header with a number below it."""
+    usual = "\t,;|" if format_of(path, options.format) == "tsv" else ",;\t|"
+    delimiters = options.delimiter or usual
+    for head, is_all in text.heads():
+        if head and re.search("[\0\udc80-\udcff]", head[0]):
+            raise DataError(
+                f"{path}, line 1: the text is not UTF-8; "
+                "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+            )
+        if is_all:
+            break
+        with suppress(DataError):
+            header = find_header(head, delimiters, names, path)
+            has_names = any(names.hits(header.cells)) or names.selection.patterns == ("*",)
+            if has_names and re.search(r"\d", "".join(head[header.lines :])):
+                return header
+    return find_header(head, delimiters, names, path)
 
 
 class _Converter:
     """Turns one file's blocks of text into batches."""
 
-    def __init__(
-        self, path: str, columns: list[str], delimiter: str, names: Names, options: FileOptions
-    ) -> None:
+    def __init__(self, path: str, header: Header, names: Names, options: FileOptions) -> None:
         self._path = path
-        self._columns = columns
-        self._selection = names.selection
-        self._kept = [name for name in columns if names.others or name in names.keys]
-        self._features = FeatureReader(path, columns, delimiter, names, options)
+        self._names = names
+        self._columns = columns = names.spell(header.cells, path)
+        self._advice = ""
+        if len(columns) == 1:
+            is_spaced = len(header.cells[0].split()) > 1
+            how = "aligned with spaces, pass --delimiter space"
+            self._advice = f"; if they are {how if is_spaced else 'split wrongly, use --delimiter'}"
+        names.check(columns, path, self._advice)
+        if header.units:
+            log.warning("%s, line %d holds units, and is left out", path, header.units)
+        keys = {*names.selection.labels, names.selection.time_field}
+        self._keys = {name: at for at, name in enumerate(columns) if name in keys}
+        self._features = FeatureReader(path, columns, header.delimiter, names, options)
+        self._totals, self._totals_met = Totals(), 0
 
     def convert(self, block: Block) -> TableBatch:
-        origin = Origin(self._path, block.lines, lambda index: as_bytes(block.text(index)))
-        cells = dict(zip(self._columns, block.columns, strict=True))
-        features, faults = self._features.read(cells, lambda at: origin.position(block.lines[at]))
-        columns = {name: cells[name] for name in self._kept} | features
-        if not columns:
-            raise DataError(f"{self._path} has no column of numbers to read")
-        batch = TableBatch(pa.table(columns), self._selection, origin, block.unparsed)
-        batch.time_cells = cells.get(self._selection.time_field or "")
-        batch.fields = self._columns
-        for row, reason in (faults | _totals_row(block)).items():
-            batch.refuse(row, reason)
+        numbers, columns, faults = self._features.read(block)
+        if not (numbers.names or numbers.lists or self._features.may_find_more) or (
+            self._advice and not (numbers.names or numbers.lists)
+        ):
+            raise DataError(f"{self._path} has no column of numbers to read{self._advice}")
+        rows, order = len(block), self._columns if self._names.others else []
+        texts = [at for at, name in enumerate(order) if name not in columns]
+        cells = block.cells.columns(texts)
+        columns |= {order[at]: cells.slice(index * rows, rows) for index, at in enumerate(texts)}
+        table = pa.Table.from_arrays([columns[name] for name in order], order)
+        keys = {name: block.cells.columns([at]) for name, at in self._keys.items()}
+        origin = Origin(self._path, block.line, block.text, self._columns)
+        batch = TableBatch(table, numbers, keys, self._names.selection, origin)
+        totals = self._totals.find(numbers.names, numbers.values, block)
+        for row in totals:
+            batch.live[row] = False
+            self._name_total(batch.position(row))
+        for row, reason in (faults | block.faults).items():
+            if batch.live[row]:
+                batch.refuse(row, reason)
         return batch
 
-
-def _totals_row(block: Block) -> dict[int, str]:
-    """Find a last row that sums up the others, which would spoil every statistic."""
-    last = len(block.lines) - 1
-    if block.is_last and last > 0:
-        column = next((column for column in block.columns if column[last].is_valid), None)
-        label = "" if column is None else column[last].as_py()
-        if _TOTAL.fullmatch(label) and pc.index(column, label).as_py() == last:
-            return {last: f"the last row is labelled {label!r}, and totals are not records"}
-    return {}
+    def _name_total(self, position: str) -> None:
+        self._totals_met += 1
+        if self._totals_met <= _NAMED_TOTALS:
+            more = ", as any later ones will be" if self._totals_met == _NAMED_TOTALS else ""
+            log.warning(
+                "%s is a total of the rows above, or its note, and is left out%s", position, more
+            )

@@ -1,23 +1,26 @@
 """Turn tables of one schema into the bytes of a file, on other threads and in order."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from stream_scale.errors import DataError
 from stream_scale.records.files.batch import budget_for
 from stream_scale.records.files.columns import flattened, is_text, plain
 from stream_scale.records.files.csv_text import csv_header, csv_rows
-from stream_scale.records.files.json_rows import json_text
+from stream_scale.records.files.json_text import as_text, python_values
+from stream_scale.records.files.notes import with_true_notes
 from stream_scale.records.files.threads import thread_count
 
-_CSV_PIECE_BYTES = 2 << 20
 _CHUNK_BYTES = 500  # What Arrow takes to hold a column, however short.
 _ROW_GROUP_BYTES = 16 << 20
+_MOST_CELLS = 1 << 22  # A table that lacks most of the columns is filled out a piece at a time.
+_SAMPLE = 4096
 
 
 class Encoder(Protocol):
@@ -52,12 +55,10 @@ class CsvEncoder:
             stream.write(csv_header(schema.names, delimiter, guard))
 
     def write(self, table: pa.Table) -> None:
-        table = _arranged(table, self.schema.names)
-        step = max(_CSV_PIECE_BYTES * table.num_rows // max(table.nbytes, 1), 1024)
-        for start in range(0, table.num_rows, step):
-            piece = table.slice(start, step)
+        for piece in _pieces(table, len(self.schema)):
+            piece = _arranged(piece, self.schema.names)
             self._pending.append(self._pool.submit(csv_rows, piece, self._delimiter, self._guard))
-            self._drain(keep=thread_count() + 1)
+            self._drain(keep=thread_count())
 
     def widened(self, schema: pa.Schema) -> pa.Schema:
         known = set(self.schema.names)
@@ -74,6 +75,7 @@ class CsvEncoder:
 
     def flush(self) -> None:
         self._drain(keep=0)
+        self._stream.flush()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -85,23 +87,22 @@ class CsvEncoder:
 
 class ParquetEncoder:
     def __init__(self, stream: BinaryIO, schema: pa.Schema) -> None:
-        import pyarrow.parquet as pq
-
         self.schema = schema
-        # Scaled values seldom repeat, and trying a dictionary on them is most of the cost.
-        leaves = flattened(schema.empty_table()).schema
-        repeating = [field.name for field in leaves if not pa.types.is_floating(field.type)]
-        self._writer = pq.ParquetWriter(stream, schema, use_dictionary=repeating)
+        self._stream = stream
+        self._leaves = count_leaves(pa.struct(schema))
+        self._writer: Any = None
         self._pool = ThreadPoolExecutor(1, "stream-scale-write")
         self._pending: Future[None] | None = None
         self._held: list[pa.Table] = []
         self._held_bytes = 0
 
     def write(self, table: pa.Table) -> None:
-        self._held.append(_fitted(table, self.schema))
-        self._held_bytes += table.nbytes + _CHUNK_BYTES * table.num_columns
-        if self._held_bytes >= budget_for(len(self.schema), _ROW_GROUP_BYTES):
-            self._start_row_group()
+        for piece in _pieces(table, self._leaves):
+            self._held.append(fitted := _fitted(piece, self.schema))
+            # A slice counts all of its buffers, which it keeps from being freed.
+            self._held_bytes += fitted.get_total_buffer_size() + _CHUNK_BYTES * self._leaves
+            if self._held_bytes >= budget_for(self._leaves, _ROW_GROUP_BYTES):
+                self._start_row_group()
 
     def widened(self, schema: pa.Schema) -> pa.Schema:
         return _widened(self.schema, schema)
@@ -114,24 +115,54 @@ class ParquetEncoder:
                 self.write(file.read_row_group(group))
 
     def flush(self) -> None:
-        if self._held:
+        if self._held or not self._writer:
             self._start_row_group()
         self._wait()
 
     def close(self) -> None:
         self._pool.shutdown()
-        self._writer.close()
+        if self._writer:
+            self._writer.close()
 
     def _start_row_group(self) -> None:
+        import pyarrow.parquet as pq
+
+        table = pa.concat_tables(self._held) if self._held else self.schema.empty_table()
+        self._writer = self._writer or pq.ParquetWriter(
+            self._stream,
+            with_true_notes(self.schema),
+            use_dictionary=_repeating(table),
+            write_page_checksum=True,
+        )
         self._wait()
-        # The allocator would otherwise sit on several times what is in use.
-        pa.default_memory_pool().release_unused()
-        self._pending = self._pool.submit(self._writer.write_table, pa.concat_tables(self._held))
+        if table.num_rows:
+            self._pending = self._pool.submit(self._writer.write_table, table)
         self._held, self._held_bytes = [], 0
 
     def _wait(self) -> None:
         if self._pending:
             self._pending.result()
+
+
+def count_leaves(kind: pa.DataType) -> int:
+    """Return the number of columns that Parquet stores for a type."""
+    return sum(count_leaves(kind.field(at).type) for at in range(kind.num_fields)) or 1
+
+
+def _pieces(table: pa.Table, width: int) -> Iterator[pa.Table]:
+    step = max(_MOST_CELLS // max(width, 1), 1)
+    return (table.slice(start, step) for start in range(0, table.num_rows, step))
+
+
+def _repeating(table: pa.Table) -> list[str]:
+    """Name the columns that a dictionary suits: trying one on the others is most of the cost."""
+    sample = flattened(table.slice(0, _SAMPLE))
+    return [
+        field.name
+        for field, column in zip(sample.schema, sample.columns, strict=True)
+        if field.type not in (pa.float64(), pa.float32(), pa.int64())
+        or len(np.unique(column.drop_null().to_numpy())) <= 0.9 * (len(column) - column.null_count)
+    ]
 
 
 def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
@@ -175,7 +206,7 @@ def _either(old: pa.Field, new: pa.Field) -> pa.Field:
 
 def _converted(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray | pa.Array:
     if is_text(field.type) and not is_text(column.type):
-        return json_text(plain(column)).cast(field.type)
+        return as_text(python_values(field.name, plain(column))).cast(field.type)
     try:
         return column.cast(field.type)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:

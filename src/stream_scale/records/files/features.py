@@ -3,13 +3,18 @@
 import logging
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stream_scale.errors import DataError
 from stream_scale.records.files import numbers
-from stream_scale.records.files.columns import count, has_any, matches, quoted
+from stream_scale.records.files.batch import Numbers
+from stream_scale.records.files.blocks import Block
+from stream_scale.records.files.columns import count, has_any, matches, quoted, where
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import DecimalMark, FileOptions
 
@@ -19,6 +24,17 @@ log = logging.getLogger(__name__)
 _STRAY_WORDS = 2
 _STRAY_ODDS = 20
 _WITH_UNIT = re.compile(r"-?\d[\d.,]* ?[^\d\s]{1,5}")
+_CUSTOMS = {",": "point", ";": "comma"}  # The decimal mark that goes with a delimiter.
+_LIST = r"^\s*\[[^][]*\]\s*$"
+
+Cells = Callable[[tuple[int, ...]], pa.Array]
+
+
+class _Style(NamedTuple):
+    """How a column's numbers have been written so far. Columns of one style are read at once."""
+
+    mark: DecimalMark | None
+    is_bare: bool = True
 
 
 class FeatureReader:
@@ -28,83 +44,159 @@ class FeatureReader:
         self, path: str, columns: list[str], delimiter: str, names: Names, options: FileOptions
     ) -> None:
         self._path = path
+        self._columns = columns
         self._delimiter = delimiter
         self._names = names
         self._options = options
-        meant = {name: names.selection.feature_for(name) for name in filter(names.selects, columns)}
-        self._selected = [name for name, own in meant.items() if own == name or own not in meant]
-        self._text: set[str] = set()
-        self._marks: dict[str, DecimalMark] = {}
+        self._certain = names.holding_numbers(columns)
+        self._undecided = [at for at, name in enumerate(columns) if names.selects(name)]
+        self._styles: dict[int, _Style] = {}
+        self._lists: list[int] = []
 
-    def read(
-        self, cells: dict[str, pa.Array], place: Callable[[int], str]
-    ) -> tuple[dict[str, pa.Array], dict[int, str]]:
-        """Return the features as float64, and a reason for each row that has text in one."""
-        features: dict[str, pa.Array] = {}
-        faults: dict[int, str] = {}
-        file_mark = cache(lambda: numbers.agreed_mark(map(numbers.shown_mark, cells.values())))
-        for name in self._selected:
-            column = cells[name]
-            is_known = self._names.holds_numbers(name) or name in self._text
-            has_values = is_known or self._classify(name, column)
-            if self._names.holds_numbers(name):
-                mark = self._mark(name, column, file_mark, place)
-                features[name], bad = numbers.read_numbers(column, mark, self._options.missing)
-                for index in bad:
-                    faults.setdefault(index, _not_a_number(name, column[index].as_py(), mark))
-            elif not has_values:
-                has_text_to_keep = self._names.others and column.null_count < len(column)
-                features[name] = column if has_text_to_keep else pa.nulls(len(column))
-        return features, faults
+    @property
+    def may_find_more(self) -> bool:
+        return bool(self._undecided)
 
-    def _classify(self, name: str, column: pa.Array) -> bool:
-        """A glob also matches columns of text, so let the values tell. Return if there are any."""
+    def read(self, block: Block) -> tuple[Numbers, dict[str, pa.Array], dict[int, str]]:
+        """Return the features, their columns, and a reason for each row that has text in one."""
+        cells: Cells = cache(block.cells.columns)
+        rows, faults = len(block), dict[int, str]()
+        empty = [at for at in list(self._undecided) if not self._classify(at, cells((at,)))]
+        self._settle_marks(cells, block)
+        order = sorted([*self._styles, *empty])
+        groups: dict[_Style, list[int]] = {}
+        for at in sorted(self._styles):
+            groups.setdefault(self._styles[at], []).append(at)
+        matrix = np.empty((len(order), rows))
+        matrix[np.searchsorted(order, empty)] = np.nan
+        columns = {}
+        for style, group in groups.items():
+            values, bad = self._numbers(cells(tuple(group)), group, style)
+            for index in bad:
+                name, cell = self._columns[group[index // rows]], cells(tuple(group))[index].as_py()
+                faults.setdefault(index % rows, _not_a_number(name, cell, style.mark or "point"))
+            part = values.to_numpy(zero_copy_only=False).reshape(len(group), rows)
+            if len(group) == len(order):
+                matrix = part
+            else:
+                matrix[np.searchsorted(order, group)] = part
+            for index, at in enumerate(group if self._names.others else ()):
+                if self._columns[at] in self._certain:
+                    columns[self._columns[at]] = values.slice(index * rows, rows)
+        lists = {self._columns[at]: self._list(at, cells((at,)), faults) for at in self._lists}
+        names = [self._columns[at] for at in order]
+        return Numbers(names, matrix.T, lists, self._certain), columns | lists, faults
+
+    def _numbers(
+        self, cells: pa.Array, group: list[int], style: _Style
+    ) -> tuple[pa.Array, list[int]]:
+        mark, missing = style.mark or "point", self._options.missing
+        if style.is_bare and not missing:
+            if (values := numbers.read_bare(cells, mark)) is not None:
+                return values, []
+            rows = len(cells) // len(group)
+            for index, at in enumerate(group):
+                is_bare = numbers.read_bare(cells.slice(index * rows, rows), mark) is not None
+                self._styles[at] = _Style(style.mark, is_bare)
+        return numbers.read_numbers(cells, mark, missing)
+
+    def _list(self, at: int, cells: pa.Array, faults: dict[int, str]) -> pa.Array:
+        """Read cells such as `[0.5, null]`, or NumPy's `[0.5 nan]`."""
+        cells = numbers.without_missing(cells, self._options.missing)
+        inner = pc.utf8_trim(pc.if_else(matches(cells, _LIST), cells, None), "[] \r\n")
+        items = pc.split_pattern_regex(inner, r"\s*,\s*|\s+")
+        items = pc.if_else(pc.equal(inner, ""), pa.scalar([], items.type), items)
+        values, bad = numbers.read_numbers(items.flatten(), "point", self._options.missing)
+        rows = pc.list_parent_indices(items).to_numpy()[bad].tolist()
+        for row in [*rows, *where(pc.and_(cells.is_valid(), inner.is_null()))]:
+            faults.setdefault(row, f"feature {self._columns[at]!r} is not a list of numbers")
+        return pa.ListArray.from_arrays(items.offsets, values, mask=items.is_null())
+
+    def _classify(self, at: int, column: pa.Array) -> bool:
+        """A glob also matches columns of text, so let the values tell.
+
+        Return False for a column that may be a feature, and has no value yet.
+        """
+        name, selection = self._columns[at], self._names.selection
+        if selection.spreads(name):
+            if not len(first := numbers.without_missing(column, self._options.missing).drop_null()):
+                return name not in self._certain
+            if has_any(first[:16], "[") or selection.feature_for(name) is None:
+                self._lists.append(at)
+                self._undecided.remove(at)
+                return True
         codes = not self._names.hits([name])[1]
-        found, words = numbers.survey(column, self._options.missing, codes)
+        found, words = (
+            (1, [])
+            if name in self._certain
+            else numbers.survey(column, self._options.missing, codes)
+        )
         are_few = len(set(words)) <= _STRAY_WORDS
-        if any(word.isascii() and word.isdigit() for word in words):  # Codes, such as `00123`.
-            self._text.add(name)
-        elif found and found >= len(words) * (1 if are_few else _STRAY_ODDS):
-            self._names.note_numbers(name)
-        elif words:
-            if not are_few:  # One word throughout, such as `pending`, may yet give way to numbers.
-                self._text.add(name)
-            has_units = all(map(_WITH_UNIT.fullmatch, words))
-            if has_units or found >= len(words) or (found and not codes):
-                self._text.add(name)
-                message = "%s: the column %r is read as text, since it has values such as %s"
-                log.warning(message, self._path, name, quoted(words[0]))
-        return bool(found or words)
+        are_codes = any(word.isascii() and word.isdigit() for word in words)  # Such as `00123`.
+        if not are_codes and found and found >= len(words) * (1 if are_few else _STRAY_ODDS):
+            self._styles[at] = _Style(self._options.decimal)
+            if selection.feature_for(name) == name:
+                self._names.held_numbers.add(name)
+                self._certain.add(name)
+        elif not words:
+            return False
+        elif not are_codes:
+            if (
+                all(map(_WITH_UNIT.fullmatch, words))
+                or found >= len(words)
+                or (found and not codes)
+            ):
+                message = "%s: the column %r is read as text, since it has words or units in it"
+                log.warning(message, self._path, name)
+            elif are_few:  # One word throughout, such as `pending`, may yet give way to numbers.
+                return True
+        self._undecided.remove(at)
+        return True
 
-    def _mark(
-        self,
-        name: str,
-        column: pa.Array,
-        file_mark: Callable[[], DecimalMark | None],
-        place: Callable[[int], str],
-    ) -> DecimalMark:
-        """Go by the option, then the column's own cells, then the other columns, then custom."""
-        mark = self._options.decimal or self._marks.get(name)
-        if mark or not has_any(column, ".,"):
-            return mark or "point"
-        mark = numbers.shown_mark(column) or file_mark()
-        if mark is None:
-            if not count(matches(column, r"\d[.,]\d")):
-                return "point"  # The signs stand in text, such as `n.a.`, and settle nothing.
-            if (index := numbers.first_ambiguous(column, self._delimiter)) >= 0:
-                raise _ambiguous(place(index), name, column[index].as_py())
-        return self._marks.setdefault(name, mark or "point")
+    def _settle_marks(self, cells: Cells, block: Block) -> None:
+        """Go by a column's own cells, then by the other features, then by custom."""
+        unmarked = tuple(sorted(at for at, style in self._styles.items() if style.mark is None))
+        if not has_any(cells(unmarked), ".,"):
+            return
+        is_usual = self._delimiter == ","
+        others_mark = cache(partial(self._agreed_mark, cells))
+        for index, at in enumerate(unmarked):
+            column = cells(unmarked).slice(index * len(block), len(block))
+            if not has_any(column, ".,"):
+                continue
+            is_plain = is_usual and numbers.read_bare(column, "point") is not None
+            mark = (
+                "point"
+                if is_plain and not has_any(column, ",")
+                else numbers.shown_mark(column) or others_mark()
+            )
+            if mark is None:
+                if not count(matches(column, r"\d[.,]\d")):
+                    continue  # The signs stand in text, such as `n.a.`, and settle nothing.
+                if (row := numbers.first_ambiguous(column, self._delimiter)) >= 0:
+                    raise DataError(
+                        f"{self._path}, line {block.line(row)}: in {self._columns[at]!r}, the sign "
+                        f"in {quoted(column[row].as_py())} may mark decimals or thousands; name "
+                        "the decimal mark with --decimal point or --decimal comma"
+                    )
+            self._styles[at] = self._styles[at]._replace(mark=mark or "point")
 
+    def _agreed_mark(self, cells: Cells) -> DecimalMark | None:
+        """Text such as `"1,2"` looks like a number, so other columns may only confirm the custom.
 
-def _ambiguous(place: str, name: str, cell: str) -> DataError:
-    return DataError(
-        f"{place}: in {name!r}, the sign in {quoted(cell)} may mark decimals or thousands; "
-        "name the decimal mark with --decimal point or --decimal comma"
-    )
+        The features alone may overrule it, but not with commas that stand between commas.
+        """
+        custom = _CUSTOMS.get(self._delimiter)
+        mark = numbers.agreed_mark(numbers.shown_mark(cells((at,))) for at in self._styles)
+        if mark and custom != "point":
+            return mark
+        columns = (cells((at,)) for at in range(len(self._columns)))
+        mark = mark or numbers.agreed_mark(map(numbers.shown_mark, columns))
+        return mark if mark == custom else None
 
 
 def _not_a_number(name: str, cell: str, mark: DecimalMark) -> str:
-    found = f"feature {name!r} is {quoted(cell)}, which is not a number"
+    found = f"feature {name!r} is not a number"
     if numbers.is_number(cell):
         return f"{found} with a decimal {mark}; --decimal names the mark"
-    return f"{found}; if it means no value, name it with --missing"
+    return f"{found}; if its text means no value, name that text with --missing"

@@ -2,8 +2,11 @@
 
 import glob
 import gzip
+import io
 import os
+import select
 import sys
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -24,6 +27,7 @@ _TABLE_MARKS = {
 }
 # On digits, higher levels take several times as long and save about a tenth.
 _GZIP_LEVEL = 1
+_PIPE_PATIENCE = 0.1  # Seconds that a row may wait for others.
 
 
 def format_of(name: str, given: str | None = None) -> str:
@@ -89,6 +93,21 @@ class Reading:
         self.stream = stream
         self._on_disk = on_disk
         self._reported = 0
+        self.at_end = self.is_paused = False
+
+    def read(self, size: int) -> bytes:
+        """Return `size` bytes, or fewer if the file is `at_end` or a pipe `is_paused`."""
+        if self._on_disk.seekable() or self.stream is not self._on_disk:
+            block = self.stream.read(size)
+            self.at_end = len(block) < size
+            return block
+        read = cast(io.BufferedReader, self.stream).read1
+        pieces = [read(size)]
+        deadline = time.monotonic() + _PIPE_PATIENCE
+        while pieces[-1] and (size := size - len(pieces[-1])) and _has_more(self.stream, deadline):
+            pieces.append(read(size))
+        self.at_end, self.is_paused = not pieces[-1], size > 0
+        return b"".join(pieces)
 
     def advance(self) -> int:
         """Return the bytes on disk that were used since the last call; 0 for a pipe."""
@@ -135,6 +154,12 @@ def packing(path: Path, gzipped: bool) -> Iterator[BinaryIO]:
         # With no name or time in the header, the same rows give the same bytes.
         with gzip.GzipFile("", "wb", _GZIP_LEVEL, on_disk, mtime=0) as packed:
             yield cast(BinaryIO, packed)
+
+
+def _has_more(pipe: BinaryIO, deadline: float) -> bool:
+    if sys.platform == "win32":  # It can wait only for sockets.
+        return False
+    return bool(select.select([pipe], [], [], max(deadline - time.monotonic(), 0))[0])
 
 
 def _suffix(name: str) -> str:

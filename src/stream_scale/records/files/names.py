@@ -2,108 +2,103 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from contextlib import suppress
 
 from stream_scale.errors import DataError, listed
-from stream_scale.scalers.selection import Selection, is_glob
+from stream_scale.scalers.selection import Selection, list_of
+from stream_scale.scalers.spelling import fold
 
 log = logging.getLogger(__name__)
 
-
-def fold(name: str) -> str:
-    """Reduce a name to what stays the same when people retype it.
-
-    >>> fold(" Load (MS) "), fold("load-ms")
-    ('load_ms', 'load_ms')
-    """
-    name = unicodedata.normalize("NFC", name).casefold().strip().removesuffix(")")
-    return re.sub(r"[\s_(-]+", "_", name)
+_INDEX = re.compile(r"(__index_level_\d+__)?")  # What pandas calls an index that has no name.
+_NO_NAME = re.compile(r"[-+.,\d\s]*|.{257,}", re.DOTALL)
 
 
 class Names:
-    """Matches the columns of one job's files to its features, group keys and time field."""
+    """Applies a job's selection to its files' columns. `others` asks for unselected ones too."""
 
     def __init__(self, selection: Selection, *, others: bool) -> None:
-        """Unless `others` is set, only the features and the labels are wanted."""
         self.selection, self.others = selection, others
-        patterns = list(map(str, selection.patterns))
-        named = [pattern for pattern in patterns if not is_glob(pattern)]
-        self.keys = selection.labels
-        self._numeric = dict.fromkeys([*named, *sorted(selection.learned)])
-        self._globs = [pattern for pattern in patterns if pattern not in self._numeric]
-        time_field = [selection.time_field] if selection.time_field else []
-        self._expected = dict.fromkeys([*self._numeric, *self.keys, *time_field])
-        # A name such as `temp [C]` looks like a glob, yet it matches itself exactly.
-        self._literal = {glob for glob in self._globs if glob != "*"}
-        self._seen = self._expected | dict.fromkeys(self._literal)
-        self._folded = set(map(fold, self._seen))
-        self._folded_globs = list(map(fold, self._literal))
+        self.held_numbers: set[str] = set()  # What globs have matched in the files so far.
+        named = filter(selection.is_named, selection.patterns)
+        expected = (*named, *sorted(selection.learned, key=str), *selection.labels)
+        self._expected = dict.fromkeys(map(str, expected))
+        self._spellings: dict[str, str] = {}
 
     def hits(self, cells: Sequence[str]) -> tuple[int, bool]:
         """Return how many names a row holds, and whether a glob other than `*` matches in it."""
-        folded = set(map(fold, cells))
-        by_glob = any(fnmatchcase(name, glob) for glob in self._folded_globs for name in folded)
-        return len(folded & self._folded), by_glob
-
-    def holds_numbers(self, name: str) -> bool:
-        """Whether text in this column is a fault."""
-        return (name in self._numeric or name in self._literal) and name not in self.selection.by
-
-    def note_numbers(self, name: str) -> None:
-        """Remember for the files that follow that this column has held numbers."""
-        self._numeric[name] = None
+        named, by_glob = set(), False
+        for cell in map(str.strip, cells):
+            if cell in self._expected or not _NO_NAME.fullmatch(cell):
+                with suppress(DataError):  # Two globs may match a cell that is no header's.
+                    meant = self._meant(cell)
+                    if meant in self._expected or meant == self.selection.time_field:
+                        named.add(meant)
+                    else:
+                        by_glob |= self.selection.pattern_for(meant) not in (None, "*")
+        return len(named), by_glob
 
     def selects(self, name: str) -> bool:
-        """Whether this column is a feature, provided that it holds numbers."""
-        return bool(name) and self.selection.feature_for(name) is not None
+        """Whether a column is a feature if it holds numbers, or lists of them."""
+        if _INDEX.fullmatch(name):
+            return False
+        return self.selection.feature_for(name) is not None or self.selection.spreads(name)
+
+    def holding_numbers(self, columns: Sequence[str]) -> set[str]:
+        """Return the columns in which text is a fault. `Age` beside `age` is not one of them."""
+        selection, present = self.selection, set(columns)
+        return {
+            name
+            for name in filter(self.selects, columns)
+            if name in self.held_numbers or selection.holds_numbers(name)
+            if (feature := selection.feature_for(name)) == name or feature not in present
+        }
 
     def spell(self, cells: Sequence[str], path: str) -> list[str]:
         """Return a distinct name for each column, spelled as the user or an earlier file did."""
-        names = [cell if cell in self._seen else cell.strip() for cell in cells]
-        present = set(names)
-        absent = {fold(name): name for name in self._seen if name not in present}
-        idle = [glob for glob in self._globs if not any(fnmatchcase(n, glob) for n in names)]
-        names = [
-            name if name in self._seen else absent.get(fold(name)) or _as_in_glob(name, idle)
-            for name in names
-        ]
+        names = [cell if cell in self._expected else cell.strip() for cell in cells]
+        present, known = set(names), set(self._spellings.values())
+        pattern_for = self.selection.pattern_for
+        matched = set(map(pattern_for, names)) - {None}
+        for at, name in enumerate(names):
+            meant = self._meant(name)
+            if meant not in self._expected and pattern_for(meant) in matched:
+                meant = name  # Beside `x2`, the scaler judges whether `X1` is meant by `x*`.
+            if meant == name and name not in self._expected and name not in known:
+                meant = self._spellings.get(fold(name), name)
+            names[at] = name if meant in present else meant
         for name, count in Counter(names).items():
-            if count > 1 and (name in self._expected or self.selects(name)):
+            is_needed = name in self._expected or self.selection.is_time(name)
+            if count > 1 and (is_needed or self.selects(name)):
                 raise DataError(f"{path} has {count} columns named {name!r}; rename all but one")
         names = _distinct(names)
-        self._seen.update(dict.fromkeys(names))
+        self._spellings = {fold(name): name for name in names} | self._spellings
         return names
 
     def check(self, columns: Sequence[str], path: str, advice: str = "") -> None:
         """Refuse a file that has no feature or lacks the time field, and warn of other gaps."""
-        time_field = self.selection.time_field
+        selection = self.selection
         has = f"its columns are {listed(columns)}{advice}"
         if not any(map(self.selects, columns)):
-            sought = listed([*self._numeric, *self._globs])
-            raise DataError(f"{path} has no column that matches {sought}; {has}")
-        if time_field and time_field not in columns:
-            raise DataError(f"{path} has no column {time_field!r} for --time-field; {has}")
-        present = set(columns)
-        if absent := [name for name in self._expected if name not in present]:
+            sought = dict.fromkeys(
+                map(str, [*selection.patterns, *sorted(selection.learned, key=str)])
+            )
+            raise DataError(f"{path} has no column that matches {listed(list(sought))}; {has}")
+        if selection.time_field and not any(map(selection.is_time, columns)):
+            raise DataError(
+                f"{path} has no column {selection.time_field!r} for --time-field; {has}"
+            )
+        present = {*columns, *map(self._meant, columns), *map(list_of, columns)} - {None}
+        if absent := [name for name in self._expected if not {name, list_of(name)} & present]:
             log.warning("%s has no column %s; its values count as missing", path, listed(absent))
 
-
-def _as_in_glob(name: str, globs: Sequence[str]) -> str:
-    """Respell `Sensor 1` as `sensor_1` for `sensor_*`."""
-    for glob in globs:
-        if fnmatchcase(fold(name), fold(glob)):
-            wild = re.escape(fold(glob)).replace(r"\*", "(.*)").replace(r"\?", "(.)")
-            found = re.fullmatch(wild, fold(name))
-            if found is None:
-                return fold(name)
-            parts = found.groups()
-            literals = re.split(r"[*?]", glob)
-            spelled = "".join(a + b for a, b in zip(literals, [*parts, ""], strict=True))
-            return spelled.upper() if glob.isupper() else spelled
-    return name
+    def _meant(self, name: str) -> str:
+        selection = self.selection
+        if selection.is_time(name):
+            return str(selection.time_field)
+        return str(selection.label_for(name) or selection.feature_for(name) or name)
 
 
 def _distinct(names: list[str]) -> list[str]:

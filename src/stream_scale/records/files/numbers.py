@@ -59,9 +59,10 @@ def survey(cells: pa.Array, missing: Sequence[str], codes: bool) -> tuple[int, l
 
     With `codes`, digits with leading zeros, such as `00123`, are not.
     """
-    values = without_missing(cells, missing).drop_null()
-    values = values[:: max(len(values) // _SAMPLE, 1)]
-    if _plain(values, "point") is not None and not (codes and count(matches(values, _CODE))):
+    values = cells if not missing and _are_numbers(cells[:16]) else without_missing(cells, missing)
+    values = values.drop_null()
+    values = without_missing(values[:: max(len(values) // _SAMPLE, 1)], missing).drop_null()
+    if _are_numbers(values) and not (codes and count(matches(values, _CODE))):
         return len(values), []
     words = [
         cell
@@ -69,6 +70,11 @@ def survey(cells: pa.Array, missing: Sequence[str], codes: bool) -> tuple[int, l
         if not is_number(cell) or (codes and re.match(_CODE, cell))
     ]
     return len(values) - len(words), words
+
+
+def _are_numbers(cells: pa.Array) -> bool:
+    values = read_bare(cells, "point")
+    return values is not None and count(pc.is_finite(values)) > 0
 
 
 def is_number(cell: str) -> bool:
@@ -118,10 +124,10 @@ def read_numbers(
     >>> values.to_pylist(), bad
     ([1234.5, -7.0, None, None], [3])
     """
-    if not missing and (values := _plain(cells, mark)) is not None:
+    if not missing and (values := read_bare(cells, mark)) is not None:
         return values, []
     cells = without_missing(cells, missing)
-    if (values := _plain(cells, mark)) is not None:
+    if (values := read_bare(cells, mark)) is not None:
         return values, []
     values = pc.coalesce(
         _decorated(pc.if_else(matches(cells, _NUMBER[mark]), cells, None), mark),
@@ -131,7 +137,7 @@ def read_numbers(
     return values, where(pc.and_(cells.is_valid(), values.is_null()))
 
 
-def _plain(cells: pa.Array, mark: DecimalMark) -> pa.Array | None:
+def read_bare(cells: pa.Array, mark: DecimalMark) -> pa.Array | None:
     """Read a column of nothing but bare numbers, or return None."""
     if mark == "comma":
         if has_any(cells, "."):

@@ -10,6 +10,8 @@ from stream_scale.errors import ConfigError
 DecimalMark = Literal["point", "comma"]
 TimeFormat = Literal["dmy", "mdy", "epoch", "serial"]
 
+_DELIMITERS: dict[str | None, str] = {"tab": "\t", r"\t": "\t", "space": " "}
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
@@ -30,11 +32,11 @@ class FileOptions:
         ):
             if value is not None and value not in get_args(kind):
                 raise ConfigError(f"{option} is one of {', '.join(get_args(kind))}, not {value!r}")
-        if self.delimiter in ("tab", r"\t"):
-            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter in _DELIMITERS:
+            object.__setattr__(self, "delimiter", _DELIMITERS[self.delimiter])
         if self.delimiter is not None and not _can_separate(self.delimiter):
             raise ConfigError(
-                f"--delimiter is a sign such as ';' or the word tab, not {self.delimiter!r}"
+                f"--delimiter is a sign such as ';', or tab or space, not {self.delimiter!r}"
             )
         if isinstance(self.missing, str):
             object.__setattr__(self, "missing", (self.missing,))

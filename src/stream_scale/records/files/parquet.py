@@ -1,43 +1,38 @@
-"""Reads a Parquet file, a few megabytes at a time."""
+"""Reads a Parquet file as batches: finds its features, keys and partitions."""
 
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from stream_scale.errors import DataError
-from stream_scale.records.files.batch import Origin, TableBatch, budget_for
-from stream_scale.records.files.columns import (
-    flattened,
-    is_numeric,
-    is_text,
-    plain,
-    quoted,
-    where,
-)
-from stream_scale.records.files.json_rows import to_json
+from stream_scale.records.files.batch import Numbers, Origin, TableBatch
+from stream_scale.records.files.columns import doubles, flattened, is_numeric, is_text, plain, where
+from stream_scale.records.files.json_text import to_json
+from stream_scale.records.files.lists import holds_lists_of_numbers
 from stream_scale.records.files.locations import is_gzipped, reading, total_size
 from stream_scale.records.files.names import Names
+from stream_scale.records.files.notes import index_columns
 from stream_scale.records.files.options import FileOptions
+from stream_scale.records.files.row_groups import RowGroups
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-_BATCH_BYTES = 2 << 20
-_BUFFER_BYTES = 8 << 20  # Shared by the columns that are read.
 
 
 def read_parquet(path: str, names: Names, options: FileOptions) -> Iterator[tuple[TableBatch, int]]:
     """Yield a file's rows in order: at least one batch, even if there is no row."""
-    with _seekable(path) as source:
-        try:
-            yield from _batches(source, path, names)
-        except (pa.ArrowException, OSError) as error:
-            raise DataError(f"{path} cannot be read as Parquet: {error}") from None
+    with _seekable(path) as source, closing(RowGroups(source, path)) as file:
+        converter = _Converter(path, names, file.schema)
+        size, reported, done = total_size([path]) or 0, 0, 0
+        for table in file.tables(converter.needed):
+            progress = size * (done + table.num_rows) // file.rows if file.rows else size
+            yield converter.convert(table, done + 1), progress - reported
+            done, reported = done + table.num_rows, progress
 
 
 @contextmanager
@@ -52,89 +47,105 @@ def _seekable(path: str) -> Iterator[str]:
         yield copy.name
 
 
-def _batches(source: str, path: str, names: Names) -> Iterator[tuple[TableBatch, int]]:
-    metadata = pq.read_metadata(source)
-    buffer_size = min(max(_BUFFER_BYTES // max(metadata.num_columns, 1), 1 << 12), 1 << 20)
-    with pq.ParquetFile(
-        source, metadata=metadata, buffer_size=buffer_size, pre_buffer=False
-    ) as file:
-        stored = file.schema_arrow
+class _Converter:
+    """Knows what each column of one file is to the job. Only those `needed` have to be read."""
+
+    def __init__(self, path: str, names: Names, stored: pa.Schema) -> None:
+        self._path = path
+        self._selection = selection = names.selection
         spelled = dict(zip(stored.names, names.spell(stored.names, path), strict=True))
         if len(spelled) < len(stored):
             raise DataError(f"{path} has two columns of one name; rename one")
-        empty = stored.empty_table().rename_columns(spelled)
-        converter = _Converter(path, names, stored.metadata)
-        names.check(flattened(converter.with_partitions(empty)).column_names, path)
-        needed = [old for old, new in spelled.items() if _is_needed(empty.select([new]), names)]
-        size, reported, done = total_size([path]) or 0, 0, 0
-        for piece in file.iter_batches(_batch_rows(file, needed), columns=needed):
-            table = pa.table(piece).select(needed).rename_columns([spelled[n] for n in needed])
-            progress = size * (done + table.num_rows) // metadata.num_rows
-            yield converter.convert(table, done + 1), progress - reported
-            done, reported = done + table.num_rows, progress
-        if not done:
-            yield converter.convert(empty, 1), size
-
-
-def _is_needed(column: pa.Table, names: Names) -> bool:
-    return names.others or any(
-        names.selects(name) or name in (*names.keys, names.selection.time_field)
-        for name in flattened(column).column_names
-    )
-
-
-def _batch_rows(file: pq.ParquetFile, columns: list[str]) -> int:
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    stored = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
-    # Repeated values take little room in the file, but their full size in memory.
-    first = next(file.iter_batches(16, columns=columns), None)
-    loaded = first.nbytes // first.num_rows if first else 0
-    budget = budget_for(file.metadata.num_columns, _BATCH_BYTES)
-    return int(min(max(budget // max(stored, loaded, 1), 1), 1 << 16))
-
-
-class _Converter:
-    """Checks one file's tables, and keeps only what is wanted of them."""
-
-    def __init__(self, path: str, names: Names, notes: dict[bytes, bytes] | None) -> None:
-        self._path = path
-        self._names = names
-        self._notes = dict(notes or {})
-        if b"pandas" in self._notes:
-            # pandas would cast a scaled column back to the integer type that it notes here.
-            frame = json.loads(self._notes[b"pandas"])
-            frame["columns"] = [c for c in frame["columns"] if not self._is_typed_feature(c)]
-            self._notes[b"pandas"] = json.dumps(frame).encode()
-
-    def _is_typed_feature(self, note: dict[str, object]) -> bool:
-        is_whole = str(note["numpy_type"]).lower().startswith(("int", "uint", "bool"))
-        return is_whole and self._names.selects(str(note["name"]))
-
-    def with_partitions(self, table: pa.Table) -> pa.Table:
-        """Add the columns that a lake stores in folder names, such as `region=eu`, as text."""
-        for folder in Path(self._path).parent.parts:
-            name, equals, value = map(unquote, folder.partition("="))
-            if name and equals and name not in table.column_names:
-                cell = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
-                table = table.append_column(name, pa.repeat(cell, table.num_rows))
-        return table
+        indexes = index_columns(stored.metadata)
+        spelled |= {name: name for name in indexes if name in spelled}  # pandas finds them by name.
+        self._partitions = _partitions(path, list(spelled.values()))
+        leaves = {
+            old: list(_leaves(spelled[old], field.type))
+            for old, field in zip(spelled, stored, strict=True)
+        }
+        kinds = dict(leaf for each in leaves.values() for leaf in each)
+        if len(kinds) < sum(map(len, leaves.values())):
+            raise DataError(
+                f"{path}: a column with a dot in its name and a nested one share a name"
+            )
+        kinds |= dict.fromkeys(self._partitions, pa.string())
+        self._fields = list(kinds)
+        names.check(self._fields, path)
+        self._certain = names.holding_numbers(self._fields)
+        selected = [
+            name
+            for name in filter(names.selects, kinds)
+            if name not in indexes or selection.holds_numbers(name)
+        ]
+        numeric = [name for name in selected if is_numeric(kinds[name])]
+        self._numeric = [name for name in numeric if selection.feature_for(name) is not None]
+        self._to_cast = [at for at, n in enumerate(self._numeric) if kinds[n] != pa.float64()]
+        spread = filter(selection.spreads, selected)
+        self._lists = [name for name in spread if holds_lists_of_numbers(kinds[name])]
+        self._misfits = sorted(self._certain - {*numeric, *self._lists})
+        self._keys: dict[str, str] = {}
+        for name in kinds:
+            for key in (
+                selection.label_for(name),
+                selection.is_time(name) and selection.time_field,
+            ):
+                if key and (key == name or key not in self._keys):
+                    self._keys[key] = name
+        used = {*self._numeric, *self._lists, *self._misfits, *self._keys.values()}
+        self.needed = [
+            old for old in spelled if names.others or any(name in used for name, _ in leaves[old])
+        ]
+        self._renamed = [spelled[name] for name in self.needed]
+        if not (self._numeric or self._lists or self._misfits):
+            raise DataError(f"{path} has no column of numbers to read")
 
     def convert(self, table: pa.Table, first_row: int) -> TableBatch:
-        table = self.with_partitions(table).replace_schema_metadata(self._notes)
-        rows = range(first_row, first_row + table.num_rows)
-        origin = Origin(self._path, rows, lambda index: to_json(table.slice(index, 1))[0], "row")
-        batch, flat = TableBatch(table, self._names.selection, origin), flattened(table)
-        for name, column in zip(flat.column_names, flat.columns, strict=True):
-            if self._names.selection.is_time(name):
-                batch.time_cells = plain(column)
-            if self._names.holds_numbers(name) and not is_numeric((values := plain(column)).type):
-                for index in where(values.is_valid())[:1]:
-                    raise _not_numbers(origin.position(rows[index]), name, values[index])
-        return batch
+        if self._renamed != self.needed:
+            notes = table.schema.metadata
+            table = table.rename_columns(self._renamed).replace_schema_metadata(notes)
+        for name, value in self._partitions.items():
+            table = table.append_column(name, pa.repeat(value, table.num_rows))
+        flat = flattened(table)
+        for name in self._misfits:
+            for index in where((values := plain(flat[name])).is_valid())[:1]:
+                kind = "text" if is_text(values.type) else values.type
+                raise DataError(
+                    f"{self._path}, row {first_row + index}: feature {name!r} is not a number; "
+                    f"its column holds {kind}"
+                )
+        columns = flat.select(self._numeric).columns
+        for at in self._to_cast:
+            columns[at] = doubles(plain(columns[at]))
+        matrix = np.empty((table.num_rows, len(columns)), order="F")
+        for at, column in enumerate(columns):
+            matrix[:, at] = column.to_numpy(zero_copy_only=False)
+        lists = {name: plain(flat[name]) for name in self._lists}
+        keys = {key: plain(flat[name]) for key, name in self._keys.items()}
+
+        def raw(row: int) -> bytes:
+            return to_json(table.slice(row, 1))[0]
+
+        origin = Origin(self._path, first_row.__add__, raw, self._fields, "row")
+        numbers = Numbers(self._numeric, matrix, lists, self._certain)
+        return TableBatch(table, numbers, keys, self._selection, origin)
 
 
-def _not_numbers(place: str, name: str, value: pa.Scalar) -> DataError:
-    kind = "text" if is_text(value.type) else value.type
-    return DataError(
-        f"{place}: feature {name!r} is {quoted(str(value))}; the column holds {kind}, not numbers"
-    )
+def _leaves(name: str, kind: pa.DataType) -> Iterator[tuple[str, pa.DataType]]:
+    """Yield the dotted names and plain types that `flattened` and `plain` give."""
+    if pa.types.is_struct(kind):
+        for field in kind:
+            yield from _leaves(f"{name}.{field.name}", field.type)
+    elif isinstance(kind, pa.BaseExtensionType):
+        yield name, kind.storage_type
+    else:
+        yield name, kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def _partitions(path: str, stored: list[str]) -> dict[str, pa.Scalar]:
+    """Return the columns that a lake keeps in folder names, such as `region=eu`, as text."""
+    found = {}
+    for folder in Path(path).parent.parts:
+        name, equals, value = map(unquote, folder.partition("="))
+        if name and equals and name not in stored:
+            found[name] = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
+    return found

@@ -1,6 +1,5 @@
 """Writes batches as one CSV, TSV or Parquet file."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -9,10 +8,10 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from stream_scale.atomic import replacing
+from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import DataError, listed
 from stream_scale.records.batch import Decoded
-from stream_scale.records.files.encoders import CsvEncoder, Encoder, ParquetEncoder
+from stream_scale.records.files.encoders import CsvEncoder, Encoder, ParquetEncoder, count_leaves
 from stream_scale.records.files.json_rows import MAX_COLUMNS
 from stream_scale.records.files.locations import format_of, is_gzipped, packing, reading
 from stream_scale.records.formats import Formats
@@ -24,8 +23,11 @@ def open_writer(name: str, formats: Formats, *, is_live: bool) -> Iterator["Tabl
     as_csv = partial(CsvEncoder, delimiter="\t" if kind == "tsv" else ",", guard=guard)
     with ExitStack() as stack:
         scratch = None if name == "-" else stack.enter_context(replacing(name))
-        encoder = ParquetEncoder if kind == "parquet" else as_csv
-        writer = TableWriter(scratch, is_gzipped(name), encoder, flat=kind != "parquet")
+        flat = kind != "parquet"
+        encoder = as_csv if flat else ParquetEncoder
+        writer = TableWriter(
+            scratch, is_gzipped(name), encoder, flat=flat, is_live=is_live and flat
+        )
         with closing(writer):
             yield writer
             writer.finish()
@@ -45,11 +47,13 @@ class TableWriter:
         make_encoder: Callable[[BinaryIO, pa.Schema], Encoder],
         *,
         flat: bool,
+        is_live: bool,
     ) -> None:
         self._path = path
         self._gzipped = gzipped
         self._make_encoder = make_encoder
         self._flat = flat
+        self._is_live = is_live
         self._encoder: Encoder | None = None
         self._fitting: pa.Schema | None = None
         self._open = ExitStack()
@@ -73,6 +77,8 @@ class TableWriter:
                 encoder = self._begin(schema)
             self._fitting = table.schema
         encoder.write(table)
+        if self._is_live:
+            encoder.flush()
 
     def finish(self) -> None:
         encoder = self._encoder or self._begin(pa.schema([]))
@@ -91,13 +97,12 @@ class TableWriter:
         self._open.close()
 
     def _begin(self, schema: pa.Schema) -> Encoder:
-        if len(schema) > MAX_COLUMNS:
+        if count_leaves(pa.struct(schema)) > MAX_COLUMNS:
             raise DataError(f"the records have over {MAX_COLUMNS:,} fields; write JSON Lines")
-        if self._path is None:
-            stream: BinaryIO = sys.stdout.buffer
-            self._open.callback(stream.flush)
-        else:
-            stream = self._open.enter_context(packing(self._path, self._gzipped))
+        path = self._path
+        stream = self._open.enter_context(
+            packing(path, self._gzipped) if path else standard_output()
+        )
         self._encoder = self._open.enter_context(closing(self._make_encoder(stream, schema)))
         return self._encoder
 

@@ -1,0 +1,268 @@
+# cython: boundscheck=False
+"""Finds the rows and cells in CSV text, and copies columns out of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import cython
+import numpy as np
+import pyarrow as pa
+from cython.cimports.libc.string import memchr, memcpy
+from numpy.typing import NDArray
+
+if not cython.compiled:
+    from stream_scale.records.c_types import Bits, Byte, Bytes, ByteView, Output, ReadOnlyView
+
+    IntView: TypeAlias = NDArray[np.int32]
+    IntRows: TypeAlias = NDArray[np.int32]
+
+OPEN_QUOTE = -1  # In place of a row's count of cells.
+
+_QUOTE = cython.declare(Byte, 34)
+_SPACE = cython.declare(Byte, 32)
+_LF = cython.declare(Byte, 10)
+_CR = cython.declare(Byte, 13)
+
+
+@cython.final
+@cython.cclass
+class Scanner:
+    """The rows at the start of `text`, but for empty ones. Lines end in LF, CRLF or CR.
+
+    Cell `c` of row `r` lies after `bounds[r, c]` and before `bounds[r, c + 1]`. `facts[r]` has the
+    row's end, its line counted from 0, and its count of cells. Empty cells past `width` do not
+    count. `padded` drops the spaces before each cell.
+
+    Unless the text `is_whole`, a row that may go on is left, and `used` says where it starts.
+    """
+
+    _bounds: IntRows
+    _facts: IntRows
+    _rows: cython.Py_ssize_t
+    _used: cython.Py_ssize_t
+    _lines: cython.Py_ssize_t
+    _view: ReadOnlyView
+    _text: Bytes
+    _delimiter: Byte
+    _padded: cython.bint
+    _width: cython.Py_ssize_t
+    # What the last call of `_row` met.
+    _count: cython.Py_ssize_t
+    _breaks: cython.Py_ssize_t
+    _is_loose: cython.bint
+
+    def __init__(
+        self, text: Any, delimiter: str, padded: bool, width: int, most_rows: int, is_whole: bool
+    ) -> None:
+        self._view = text
+        self._text = cython.address(self._view[0])
+        self._delimiter, self._padded, self._width = ord(delimiter), padded, width
+        self._bounds = np.empty((most_rows, width + 1), np.int32)
+        self._facts = np.empty((most_rows, 3), np.int32)
+        whole: cython.bint = is_whole
+        with cython.nogil:
+            self._rows = self._scan(self._bounds, self._facts, whole)
+
+    @property
+    def bounds(self) -> Any:
+        return np.asarray(self._bounds)[: self._rows]
+
+    @property
+    def facts(self) -> Any:
+        return np.asarray(self._facts)[: self._rows]
+
+    @property
+    def used(self) -> int:
+        return self._used
+
+    @property
+    def lines(self) -> int:
+        return self._lines
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _scan(self, bounds: IntRows, facts: IntRows, is_whole: cython.bint) -> cython.Py_ssize_t:
+        text: Bytes = self._text
+        size: cython.Py_ssize_t = self._view.shape[0]
+        rows: cython.Py_ssize_t = 0
+        while self._used < size and rows < bounds.shape[0]:
+            start: cython.Py_ssize_t = self._used
+            cells: cython.p_int = cython.address(bounds[rows, 0])
+            end: cython.Py_ssize_t = self._row(start, size, cells)
+            if not is_whole and (end == size or (end + 1 == size and text[end] == _CR)):
+                break
+            if self._breaks and (self._is_loose or self._count < 0):
+                # A stray quote spoils only its own line.
+                end = self._row(start, _find(text, start, size, _LF), cells)
+            self._used = end + 1 + (end + 1 < size and text[end] == _CR and text[end + 1] == _LF)
+            facts[rows, 0], facts[rows, 1], facts[rows, 2] = end, self._lines, self._count
+            self._lines += 1 + self._breaks
+            rows += not self._is_empty(start, end)
+        self._used = min(self._used, size)
+        return rows
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _row(
+        self, at: cython.Py_ssize_t, size: cython.Py_ssize_t, cells: cython.p_int
+    ) -> cython.Py_ssize_t:
+        """Note where the cells of the row from `at` end, and return the row's end."""
+        text: Bytes = self._text
+        delimiter: Byte = self._delimiter
+        width: cython.Py_ssize_t = self._width
+        count: cython.Py_ssize_t = 0
+        self._breaks, self._is_loose, self._count = 0, False, 0
+        cells[0] = at - 1
+        while True:
+            while self._padded and at < size and text[at] == _SPACE:
+                at += 1
+            start: cython.Py_ssize_t = at
+            closed: cython.Py_ssize_t = -1
+            if at < size and text[at] == _QUOTE:
+                at = closed = self._past_quotes(at + 1, size)
+            at = _find(text, min(at, size), size, delimiter)
+            self._is_loose |= 0 <= closed < at
+            count += 1
+            if count <= width:
+                cells[count] = at
+                self._count += at > start or delimiter != _SPACE
+            elif not self._is_empty(start, at):
+                self._count = count
+            if closed > size or (self._breaks and self._count > 2 * width + 16):
+                self._count, count = -1, 0
+                break
+            if at == size or text[at] != delimiter:
+                break
+            at += 1
+        while count < width:
+            cells[count + 1] = cells[count]
+            count += 1
+        return at
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _past_quotes(self, at: cython.Py_ssize_t, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Return the place after the closing quote, which is past `size` if there is none."""
+        text: Bytes = self._text
+        while True:
+            at = _find(text, at, size, _QUOTE) + 1
+            if at > size:
+                return at
+            if text[at - 1] != _QUOTE:
+                self._breaks += text[at - 1] == _CR or text[at - 2] != _CR
+            elif at < size and text[at] == _QUOTE:
+                at += 1
+            else:
+                return at
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_empty(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
+        """In a file of one column, `""` is a missing value and not an empty row."""
+        text: Bytes = self._text
+        while at < end:
+            if text[at] == _SPACE or text[at] == 9 or text[at] == self._delimiter:
+                at += 1
+            elif self._width > 1 and at + 1 < end and text[at] == text[at + 1] == _QUOTE:
+                at += 2
+                if at < end and text[at] != self._delimiter:
+                    return False
+            else:
+                return False
+        return True
+
+    def columns(self, columns: Sequence[int]) -> pa.Array:
+        """Return these columns' cells, one column after another, with null for an empty cell."""
+        bounds: IntRows = self.bounds
+        chosen: IntView = np.array(columns, np.int32)
+        rows: cython.Py_ssize_t = bounds.shape[0]
+        size: cython.Py_ssize_t = 0
+        row: cython.Py_ssize_t
+        index: cython.Py_ssize_t
+        if not all(0 <= column < self._width for column in columns):
+            raise IndexError("the rows have no such column")
+        with cython.nogil:
+            for row in range(rows):
+                for index in range(chosen.shape[0]):
+                    size += bounds[row, chosen[index] + 1] - bounds[row, chosen[index]]
+        data, offsets = np.empty(size + 32, np.uint8), np.empty(rows * len(chosen) + 1, np.int32)
+        view: ByteView = data
+        out: Output = cython.cast(Output, cython.address(view[0]))
+        ends: IntView = offsets
+        gaps: cython.Py_ssize_t = 0
+        size = ends[0] = 0
+        with cython.nogil:
+            for index in range(chosen.shape[0]):
+                for row in range(rows):
+                    cell: cython.p_int = cython.address(bounds[row, chosen[index]])
+                    length: cython.Py_ssize_t = self._copy(cell, out + size)
+                    size += length
+                    gaps += length == 0
+                    ends[index * rows + row + 1] = size
+        valid = (
+            np.packbits(offsets[1:] > offsets[: len(ends) - 1], bitorder="little") if gaps else None
+        )
+        buffers = [part if part is None else pa.py_buffer(part) for part in (valid, offsets, data)]
+        return pa.Array.from_buffers(pa.string(), len(ends) - 1, buffers, gaps)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _copy(self, cell: cython.p_int, out: Output) -> cython.Py_ssize_t:
+        """Copy a cell without its quotes, and return its length. `out` has 32 bytes to spare."""
+        text: Bytes = self._text
+        at: cython.Py_ssize_t = cell[0] + 1
+        end: cython.Py_ssize_t = cell[1]
+        length: cython.Py_ssize_t = 0
+        while self._padded and at < end and text[at] == _SPACE:
+            at += 1
+        if at < end and text[at] == _QUOTE:
+            while at < end and text[at] == _QUOTE:
+                out[length] = _QUOTE
+                length += at > cell[0] + 1 and text[at - 1] == _QUOTE
+                quote: Bytes = cython.cast(Bytes, memchr(text + at + 1, _QUOTE, end - at - 1))
+                run: cython.Py_ssize_t = quote - text - at - 1  # The scan found it closed.
+                memcpy(out + length, text + at + 1, run)
+                length, at = length + run, at + run + 2
+        if at >= end:
+            return length
+        if end - at <= 32 and at + 32 <= self._view.shape[0]:
+            memcpy(out + length, text + at, 32)  # A fixed size is a few instructions, not a call.
+        else:
+            memcpy(out + length, text + at, end - at)
+        return length + end - at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _find(
+    text: Bytes, at: cython.Py_ssize_t, size: cython.Py_ssize_t, sign: Byte
+) -> cython.Py_ssize_t:
+    """Return the place of the next `sign` or line end, or `size`. It tries 8 bytes at a time."""
+    ones: Bits = 0x0101010101010101
+    word: Bits = 0
+    while at + 8 <= size:
+        memcpy(cython.address(word), text + at, 8)
+        a: Bits = word ^ (ones * sign)
+        b: Bits = word ^ (ones * 10)
+        c: Bits = word ^ (ones * 13)
+        zeros: Bits = (((a - ones) & ~a) | ((b - ones) & ~b) | ((c - ones) & ~c)) & (ones << 7)
+        if zeros:  # Count the bytes below the lowest one that matched.
+            return at + cython.cast(
+                cython.Py_ssize_t, ((((zeros - 1) & ~zeros) >> 7 & ones) * ones) >> 56
+            )
+        at += 8
+    while at < size and text[at] != sign and text[at] != 10 and text[at] != 13:
+        at += 1
+    return at

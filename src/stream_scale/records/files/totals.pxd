@@ -1,0 +1,3 @@
+from stream_scale.records.c_types cimport FloatView
+
+ctypedef const double[:, :] Values
