@@ -58,9 +58,11 @@ def test_a_name_that_looks_like_a_glob(saved):
     assert read(saved("Title\nTemp [C],x\n1,2\n"), ["temp [c]"]).columns["temp [c]"] == [1]
 
 
-def test_an_exact_match_leaves_other_cases_alone(saved):
-    content = read(saved("Age,age,X1,x2\n1,2,3,4\n"), ["age", "x*"])
-    assert content.columns == {"Age": ["1"], "age": [2.0], "X1": ["3"], "x2": [4.0]}
+def test_an_exact_match_leaves_other_cases_alone(saved, tmp_path):
+    source, sink = saved("Age,age,X1,x2\n1,2,3,4\n"), tmp_path / "scaled.csv"
+    scaler = ss.ColumnScaler(dict.fromkeys(["age", "x*"], ss.MinMaxScaler(bounds=(0, 8))))
+    ss.transform(source, sink, ss.fit(source, scaler))
+    assert sink.read_text() == "Age,age,X1,x2\n1,0.25,3,0.5\n"
 
 
 def test_learned_features_are_found_in_another_case(saved):

@@ -140,7 +140,7 @@ class TestOnEveryPath:
         before = scaler.snapshot().id
         for number in range(1000):
             scaler.transform_one({f"field {number}": 1.0, "key": f"key {number}"})
-        scaler.transform_many(frame_of([1]).rename({"x": "another"}))
+        scaler.transform_many(frame_of([1]).with_columns(another=1.0))
         assert scaler.snapshot().id == before
 
 

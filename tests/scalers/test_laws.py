@@ -38,6 +38,8 @@ def streams(draw):
     records = []
     for place, (x, y) in enumerate(values.tolist()):
         record = {"x": x, "y": y, "key": ["a", "a", "b", "c", None][rng.integers(5)], "note": "n"}
+        if place == length - 1:  # A scaler whose records have no key cannot be frozen.
+            record["key"] = "a"
         if place < length - 1 and rng.random() < gaps:
             record["xy"[rng.integers(2)]] = MISSING[rng.integers(4)]
         records.append({name: record[name] for name in rng.permutation(list(record)).tolist()})

@@ -147,6 +147,7 @@ class TestProfile:
 
     def test_it_travels_with_a_scalers_snapshot(self):
         scaler = learned(ss.GroupScaler(ss.MaxAbsScaler(), by="key"), self.values)
+        scaler.learn_one({"key": 1})
         profile = ss.Profile.like(scaler)
         profile.learn_one({"key": 1, "x": 3})
         snapshot = ss.Snapshot.from_bytes(scaler.snapshot(profile=profile).to_bytes())

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import stream_scale as ss
+from stream_scale.scalers.checkpoint import Checkpointer
 from stream_scale.snapshot import VERSION
 
 
@@ -23,9 +24,19 @@ def columns():
             "box-cox": ss.PowerTransformer(method="box-cox"),
             "nested.yeo-johnson": ss.PowerTransformer(),
             "row_*": ss.Normalizer(),
+            "winsorized": ss.StandardScaler(winsorize=(5, 95)),
+            "log": ss.PowerTransformer(lmbda=0, clip=5),
         },
         keep_raw=True,
+        fill={"rank": "median", "standard": "mean", "windowed": 0},
     )
+
+
+def checkpoint():
+    scaler = ss.GroupScaler(ss.MaxAbsScaler(), by="k", min_count=1)
+    for power, key in enumerate([7, *"abcdefg", "plain", None], 1):
+        scaler.learn_one({"k": key, "x": 2.0**power})
+    return {name: part.decode() for name, part in Checkpointer(scaler).changes().items()}
 
 
 def records(count, seed):
@@ -37,12 +48,13 @@ def records(count, seed):
         record |= {"site": "ab"[index % 2], "rank": 0.0 if index % 3 else value, "row_1": value}
         if index < 300:
             record |= {"normal": few, "box-cox": few, "nested": {"yeo-johnson": 1 - few}}
-        yield record | {"row_2": 1.0}
+        yield record | {"row_2": 1.0, "winsorized": few, "log": few, "Rank": 1.0}
 
 
 def main():
     folder = Path(__file__).parent / f"version-{VERSION}"
     folder.mkdir()
+    (folder / "keys-checkpoint.json").write_text(json.dumps(checkpoint()) + "\n")
     probes = list(records(6, seed=1))
     for name, scaler, count in [
         ("columns", columns(), 4200),

@@ -169,17 +169,17 @@ class _Step:
         # Whether a list may stand where a number does depends on which came first.
         if any(np.isfinite(features.values[:, c]).any() for c in _also_lists(tuple(names))):
             return None
-        meant = _meant(selection, tuple(names))
-        if meant != names:
-            # A respelling stands for its feature only in the rows that lack the feature itself.
-            for column in [
-                c for c in columns if meant[c] != names[c] and meant.count(meant[c]) > 1
-            ]:
-                exact = names.index(meant[column]) if meant[column] in names else None
-                if exact is None or (kinds is not None and (kinds[:, exact] == ABSENT).any()):
-                    return None
+        if _meant(selection, tuple(names)) == names:
+            return columns
+        # A respelling stands for its feature only in the rows that lack the feature itself.
+        plan = self.scaler.selection
+        full = {names[c] for c in np.flatnonzero(np.isfinite(features.values).all(axis=0))}
+        for column in list(columns):
+            name = names[column]
+            may_pass = not self.learners and plan.rule_for(name) is None
+            if plan.feature_for(name) is None or (may_pass and full >= set(plan.respelt(name))):
                 columns.remove(column)
-        return columns
+        return None if self.scaler.has_rivals([names[column] for column in columns]) else columns
 
     def _by_matrix(self, features: Features, columns: list[int]) -> tuple[Floats, Mask]:
         is_whole = len(columns) == len(features.names)

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from river.base import Transformer
 
 from stream_scale.errors import ConfigError
 from stream_scale.scalers import inputs, storage
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core import record_engine as by_record
+from stream_scale.scalers.core.gaps import without_gaps
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.display import html_table
+from stream_scale.scalers.layout import places_of
+from stream_scale.scalers.parameters import choice
 from stream_scale.scalers.registry import class_behind, defaults_of
 from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = ["Learner", "OnUnknown", "Scaler", "Transforming", "as_template", "require_unlearned"]
 
 Batch = TypeVar("Batch")
+NO_TURN = nullcontext()
 # What a snapshot cannot carry, if a subclass has its own.
 BEHAVIOUR = (
     *("learn_one", "learn_many", "learn_rows", "transform_one", "transform_many"),
@@ -114,13 +120,62 @@ class Transforming(Described, Transformer):
         restored: Batch = self._map_batch(X, columns, inverse=True)
         return restored
 
+    @property
+    def order(self) -> list[Any]:
+        """A model's inputs: by name or glob as given, and within a glob as the fields came."""
+        return list(self._places())
+
+    @property
+    def filled(self) -> tuple[Any, ...]:
+        """The features that an output has even where the input lacks them."""
+        with self._turn():
+            return tuple(self._engine.filled())
+
+    def vector(self, x: Mapping[Any, Any]) -> NDArray[np.float64]:
+        """Return a record's scaled features in `order`. A gap with no fill raises DataError."""
+        with self._turn():
+            places = self._places()
+            vector: NDArray[np.float64] = without_gaps(self._engine.vector(x, places), places)
+        return vector
+
+    def matrix(
+        self,
+        X: Any,
+        *,
+        columns: Sequence[Hashable] | None = None,
+        gaps: Literal["raise", "nan"] = "raise",
+    ) -> NDArray[np.float64]:
+        """Return a `vector` for each row. With `gaps="nan"`, a gap with no fill is NaN."""
+        choice("gaps", gaps, "raise", "nan")
+        with self._turn():
+            places = self._places()
+            if inputs.is_records(X) or (isinstance(X, list) and not X):
+                rows = np.array([self._engine.vector(x, places) for x in X]).reshape(
+                    len(X), len(places)
+                )
+            else:
+                rows = inputs.matrix(self._engine, X, columns, list(places))
+        return rows if gaps == "nan" else without_gaps(rows, places)
+
+    def has_rivals(self, names: Sequence[Hashable]) -> bool:
+        """Whether it depends on the row which features these fields stand for."""
+        with self._turn():
+            return inputs.has_rivals(self._engine, names)
+
+    def _places(self) -> dict[Any, int]:
+        with self._turn():
+            return places_of(storage.order_of(self._engine), self.selection)
+
+    def _turn(self) -> Any:
+        return NO_TURN if self._engine.frozen else self._engine.turn
+
     def rows_without_group(self, X: Any, *, columns: Sequence[Hashable] | None = None) -> int:
         """Count the rows of a batch that have a key, but no group for it."""
-        with nullcontext() if self._engine.frozen else self._engine.turn:
+        with self._turn():
             return inputs.rows_without_group(self._engine, X, columns) if self._engine.by else 0
 
     def _map_batch(self, X: Any, columns: Sequence[Hashable] | None, *, inverse: bool) -> Any:
-        with nullcontext() if self._engine.frozen else self._engine.turn:
+        with self._turn():
             if inputs.is_records(X) and columns is None:
                 one = by_record.inverse_transform_one if inverse else by_record.transform_one
                 return [one(self, record) for record in X]

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stream_scale.errors import ConfigError, SnapshotError
 from stream_scale.scalers import storage
 from stream_scale.scalers.base import Scaler, Transforming
+from stream_scale.scalers.core import bank_state, batch_engine
+from stream_scale.scalers.core.gaps import fill_of, without_gaps
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.normalizer import Normalizer
 from stream_scale.scalers.parameters import choice
+from stream_scale.scalers.profile import Profile
 from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.selection import is_glob
 from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
@@ -36,6 +44,7 @@ class FrozenScaler(Transforming):
     id: str
     on_unknown: OnUnknown
     _template: Scaler
+    _reference: Snapshot | None
 
     def __init__(self, source: Snapshot, *, on_unknown: OnUnknown = "raise") -> None:
         if not isinstance(source, Snapshot):
@@ -50,6 +59,9 @@ class FrozenScaler(Transforming):
             raise SnapshotError("a profile has no mappings to freeze")
         vars(self).update(id=source.id, on_unknown=on_unknown, _template=template, _engine=engine)
         self._check_matches()
+        # Mappings that came with a drift reference, and have no sketches to learn on, keep it.
+        keeps_profile = source.has_profile and not source.restorable
+        vars(self)["_reference"] = source if keeps_profile else None
 
     def _check_matches(self) -> None:
         """Refuse a name, glob or group key that found nothing. Format 1 only checked the names."""
@@ -70,11 +82,39 @@ class FrozenScaler(Transforming):
         """Whether every record that it was fitted on had a value of some feature."""
         return not self._engine.layout.has_bare_records
 
+    @cached_property
+    def _known_places(self) -> dict[Any, int]:
+        return super()._places()
+
+    def _places(self) -> dict[Any, int]:
+        return self._known_places
+
+    def vector(self, x: Mapping[Any, Any]) -> NDArray[np.float64]:
+        """Return a record's scaled features in `order`. A gap with no fill raises DataError."""
+        places = self._known_places
+        vector: NDArray[np.float64] = without_gaps(self._engine.vector(x, places), places)
+        return vector
+
+    def fill_values(self, group: Any = None) -> dict[Any, float]:
+        """Return the raw value that fills each feature's gaps: for all records, or for one key."""
+        engine = self._engine
+        key = None if group is None else engine.keys.of(group if type(group) is tuple else [group])
+        slots = map(engine.slots.top, self.order)
+        fills = {slot.name: fill_of(engine, slot, engine.groups.get(key)) for slot in slots}
+        return {name: fill for name, fill in fills.items() if math.isfinite(fill)}
+
+    def mappings(self) -> dict[Any, dict[str, Any] | None]:
+        """Return each feature's mapping as it is stored, in `order`. A Normalizer's has None."""
+        slots = [slot for slot in map(self._engine.slots.top, self.order) if not slot.rule.norm]
+        found = zip(slots, batch_engine.mappings_of(self._engine, slots), strict=True)
+        return dict.fromkeys(self.order) | {slot.name: mapping.state() for slot, mapping in found}
+
     def snapshot(self) -> Snapshot:
         """Return the mappings alone: a small snapshot that serves, and cannot be restored."""
         self._check_behaviour()
         banks = self.saved_banks(mappings=True)
-        return Snapshot.of(self._template.config(), banks, restorable=False)
+        profile = None if self._reference is None else self._reference.profile()
+        return Snapshot.of(self._template.config(), banks, restorable=False, profile=profile)
 
     def learn_one(self, x: Mapping[Any, Any], t: Any = None) -> None:
         """Do nothing, so that a pipeline can go on learning around this step."""
@@ -115,3 +155,28 @@ class FrozenScaler(Transforming):
 
     def __repr__(self) -> str:
         return f"FrozenScaler({self._template!r}, id={self.id!r})"
+
+
+def frozen_from(
+    template: Scaler,
+    mappings: Mapping[Any, dict[str, Any] | None],
+    *,
+    counts: Mapping[Any, int] | None = None,
+    records: int = 0,
+    profile: Profile | None = None,
+) -> FrozenScaler:
+    """Return a frozen scaler with mappings that were fitted elsewhere, in the order given.
+
+    `template` says which fields are features. A Normalizer's features have None.
+    """
+    pairs = sorted(mappings.items(), key=bank_state.by_name)
+    entries = [
+        {"name": name, "seen": (counts or {}).get(name, 0), "mapping": mapping}
+        for name, mapping in pairs
+        if mapping is not None
+    ]
+    bank = next(template.saved_banks(mappings=False))
+    bank |= {"records": records, "features": entries, "order": list(mappings)}
+    stored = Snapshot.of(template.config(), [bank], restorable=False, profile=profile)
+    # Once through a frozen scaler, so that the id is that of the snapshot which users will save.
+    return stored.freeze().snapshot().freeze()

@@ -41,10 +41,13 @@ class Layout:
             if pattern is None and (pattern := selection.pattern_for(name)) is None:
                 continue
             found = by_pattern.setdefault(pattern, [])
-            if name in features or name in self.row_names or not is_pattern:
+            if name in features or name in self.row_names:
                 found.append(name)
-        kept = {
-            pattern: [n for n in names if n in features or selection.rules[pattern].norm]
-            for pattern, names in by_pattern.items()
-        }
-        return [name for pattern, names in kept.items() for name in names or [pattern]]
+        return [name for pattern, names in by_pattern.items() for name in names or [pattern]]
+
+
+def places_of(order: list[Any], selection: Selection) -> dict[Any, int]:
+    """Number the features of an order. A glob that has none is left out."""
+    idle = {name for name in selection.patterns if not selection.is_named(name)}
+    features = (name for name in order if name not in idle or name in selection.learned)
+    return {name: place for place, name in enumerate(features)}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +31,8 @@ class Selection:
     its `time_field`, and the `watched` fields whose values it wants as labels. A frozen scaler adds
     the features that it has `learned`, and whether it `passes_unknown` ones. Names that are `apart`
     were seen beside the one that they seem to respell. A plan that is `narrow` looks into an object
-    only where a name leads, and respells only known names.
+    only where a name leads, as format 1 did. If it `fills` gaps, `own_fills` has
+    the rules of features whose fill differs from that of their glob or list.
 
     Every method takes a field's dotted name as the record spells it.
     """
@@ -47,7 +48,10 @@ class Selection:
     learned: frozenset[Any] = frozenset()
     passes_unknown: bool = False
     apart: frozenset[Any] = frozenset()
+    is_frozen: bool = False
     narrow: bool = False
+    fills: bool = False
+    own_fills: Mapping[Any, Rule] = field(default_factory=dict)
 
     def feature_for(self, name: Hashable) -> Any:
         """Return the feature that a field is if it holds a number, or None if it passes.
@@ -114,7 +118,9 @@ class Selection:
     @cached_property
     def only_rule(self) -> Rule | None:
         """The rule for every field, where there is nothing to match."""
-        plain = self.patterns == ("*",) and not (self.by or self.ignored or self.keep_raw)
+        plain = self.patterns == ("*",) and not (
+            self.by or self.ignored or self.keep_raw or self.own_fills
+        )
         return self.rules["*"] if plain else None
 
     def is_named(self, name: Hashable) -> bool:
@@ -146,7 +152,7 @@ class Selection:
 
     def rule_for(self, name: Hashable) -> Rule | None:
         pattern = self.pattern_for(name)
-        return None if pattern is None else self.rules[pattern]
+        return None if pattern is None else self.own_fills.get(name, self.rules[pattern])
 
     def respelt(self, name: Hashable) -> tuple[str, ...]:
         """Return the features whose names this one spells in another way."""
@@ -159,7 +165,10 @@ class Selection:
             return tuple(each + name[len(whole) :] for each in lists if self.is_named(each))
         if self.narrow or any(glob.matches(name) for glob in self._globs):
             return ()
-        spelled = dict.fromkeys(glob.respelt(name) for glob in self._globs)
+        open_globs = (
+            g for g in self._globs if not (self.is_frozen and self.rules[g.pattern].needs_values)
+        )
+        spelled = dict.fromkeys(glob.respelt(name) for glob in open_globs)
         return tuple(each for each in spelled if each and self.pattern_for(each) is not None)
 
     def _is_itself(self, name: Hashable) -> bool:

@@ -69,10 +69,17 @@ def take_fields(engine: RecordEngine, overall: Bank) -> Bank:
     fields = overall.get("fields") or version_1.fields_of(overall, selection)
     layout.has_bare_records, layout.from_version_1 = fields["bare"], fields["from_version_1"]
     layout.order = overall.get("order") or names_in(overall)
+    if any(rule.norm for rule in selection.rules.values()):
+        for name in layout.order:
+            rule = selection.rule_for(name)
+            if rule is not None and rule.norm and name not in selection.rules:
+                layout.note_row(name)
     selection = replace(selection, apart=frozenset(fields["apart"]))
     if engine.frozen:
         learned = frozenset(entry["name"] for entry in overall["features"] if "mapping" in entry)
-        selection = replace(selection, learned=learned, narrow=layout.from_version_1)
+        selection = replace(
+            selection, learned=learned, is_frozen=True, narrow=layout.from_version_1
+        )
     engine.slots.follow(selection)
     return overall
 
@@ -95,6 +102,8 @@ def merge(target: RecordEngine, source: RecordEngine) -> None:
     bank_state.merge_engines(target, source)
     if source.overall.records:
         mine.order = order
+    for name in other.row_names:
+        mine.note_row(name)
     mine.has_bare_records |= other.has_bare_records
     mine.from_version_1 |= other.from_version_1
     if mine.from_version_1:

@@ -6,6 +6,7 @@ from stream_scale.scalers.core.bank cimport Bank
 from stream_scale.scalers.core.banks cimport Engine
 from stream_scale.scalers.core.features cimport Feature
 from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, PASSING, Fields, as_dict
+from stream_scale.scalers.core.gaps cimport absent_from, fill_gaps, filled_features, with_null
 from stream_scale.scalers.core.keys cimport Keys
 from stream_scale.scalers.core.outputs cimport Pattern, Writer
 from stream_scale.scalers.core.respellings cimport key_in, resolve
@@ -13,7 +14,7 @@ from stream_scale.scalers.core.rules cimport Rule
 from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.turns cimport Turn
 from stream_scale.scalers.core.values cimport seconds
-from stream_scale.sketches.memory cimport allocate
+from stream_scale.sketches.memory cimport allocate, doubles
 
 @cython.final
 cdef class Workspace:
@@ -27,6 +28,11 @@ cdef class RecordEngine(Engine):
     cdef readonly Turn turn
     cdef readonly Keys keys
     cdef public object layout
+    cdef dict filled_names
+    cdef Py_ssize_t filled_from
+    cpdef object filled(self)
+    @cython.final
+    cdef inline Py_ssize_t _read(self, Fields fields, dict record) except -1
     cpdef bint has_values(self, object name) except -1
     cpdef Py_ssize_t check_position(self, Slot slot) except -1
     @cython.final

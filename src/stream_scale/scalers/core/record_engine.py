@@ -7,8 +7,9 @@ from collections import abc
 from typing import Any
 
 import cython
+import numpy as np
 from cython.cimports.cpython.mem import PyMem_Free
-from cython.cimports.libc.math import INFINITY, isfinite
+from cython.cimports.libc.math import INFINITY, NAN, isfinite
 
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.layout import Layout
@@ -20,6 +21,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.features import Feature
     from stream_scale.scalers.core.fields import NOTHING, NUMBER, PASSING, Fields, as_dict
+    from stream_scale.scalers.core.gaps import absent_from, fill_gaps, filled_features, with_null
     from stream_scale.scalers.core.keys import Keys
     from stream_scale.scalers.core.outputs import Pattern, Writer
     from stream_scale.scalers.core.respellings import key_in, resolve
@@ -27,7 +29,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.scalers.core.turns import Turn
     from stream_scale.scalers.core.values import seconds
-    from stream_scale.sketches.memory import allocate
+    from stream_scale.sketches.memory import allocate, doubles
 
 NOT_INVERTIBLE = "a Normalizer has no inverse, since it discards each row's length"
 
@@ -73,11 +75,29 @@ class RecordEngine(Engine):
     def __init__(self, selection: Any, *, frozen: cython.bint = False) -> None:
         Engine.__init__(self, selection, frozen=frozen, pass_unknown=selection.passes_unknown)
         self.turn, self.keys, self.layout = Turn(), Keys(), Layout(list(selection.patterns))
+        self.fills = selection.fills
+        self.filled_names: dict[Any, None] = {}
+        self.filled_from = -1  # How many names were known when those were listed.
 
     def has_values(self, name: Any) -> cython.bint:
         """Whether the feature of exactly this name has held a number."""
         feature: Feature = self.overall.get(self.slots.indexes.get(name, -1))
         return feature is not None and feature.seen > 0
+
+    def knows(self, name: Any) -> bool:
+        """Whether the field of exactly this name is a feature, and not perhaps one of text."""
+        learned = name in self.slots.learned or self.has_values(name)
+        return learned or name in self.layout.row_names or self.slots.top(name).named
+
+    def filled(self) -> abc.Collection[Any]:
+        """Return the features that are added where they are absent. A list's positions are not."""
+        if not self.fills:
+            return ()
+        count: cython.Py_ssize_t = len(self.slots.names) + len(self.layout.row_names)
+        if count != self.filled_from:
+            self.filled_names, is_final = filled_features(self)
+            self.filled_from = count if is_final else -1
+        return self.filled_names
 
     def has_full_feature(self, slots: list[Slot]) -> bool:
         """Whether every record so far has had a value of one of these features."""
@@ -174,9 +194,14 @@ class RecordEngine(Engine):
         group: Bank | None = self.group(self._group_key(record)) if self.by else None
         space: Workspace = self._take_workspace()
         fields: Fields = space.fields
-        fields.read(self, record)
-        if fields.respelt:
-            resolve(self, fields)
+        self._read(fields, record)
+        if self.fills and not inverse:
+            absent: list[Any] = absent_from(fields, self.filled())
+            for name in absent:
+                record = with_null(record, name)
+            if absent:
+                self._read(fields, record)
+            fill_gaps(self, fields, group)
         self._scale(fields, group, inverse)
         steady: cython.bint = fields.flat and fields.shape == space.last_shape
         space.last_shape = fields.shape
@@ -192,6 +217,40 @@ class RecordEngine(Engine):
                 writer.write(self, fields, record, output, False)
         else:
             output = writer.write(self, fields, record, record.copy(), True)
+        self.idle = space
+        return output
+
+    def _read(self, fields: Fields, record: dict[Any, Any]) -> cython.Py_ssize_t:
+        fields.read(self, record)
+        if fields.respelt:
+            resolve(self, fields)
+        return 0
+
+    def vector(self, x: Any, places: dict[Any, int]) -> Any:
+        """Return a record's scaled features in their `places`, with NaN in a gap."""
+        record: dict[Any, Any] = as_dict(x)
+        group: Bank | None = self.group(self._group_key(record)) if self.by else None
+        space: Workspace = self._take_workspace()
+        fields: Fields = space.fields
+        self._read(fields, record)
+        if self.fills:
+            absent: list[Any] = absent_from(fields, places)
+            if absent:
+                self._read(fields, dict.fromkeys(absent) | record)
+            fill_gaps(self, fields, group)
+        self._scale(fields, group, False)
+        output = np.empty(len(places))
+        numbers: cython.p_double = doubles(output)
+        place: cython.Py_ssize_t
+        for place in range(len(places)):
+            numbers[place] = NAN
+        for place in range(fields.count):
+            if fields.kinds[place] == NUMBER:
+                index: cython.Py_ssize_t = places.get(
+                    cython.cast(Slot, fields.slots[place]).name, -1
+                )
+                if 0 <= index < len(places):
+                    numbers[index] = fields.numbers[place]
         self.idle = space
         return output
 

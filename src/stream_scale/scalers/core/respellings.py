@@ -42,7 +42,7 @@ def resolve(engine: Engine, fields: Fields) -> list[Any]:
         feature = slot.meant[0]
         if not (read_number(value, cython.address(number)) and isfinite(number)):
             gaps.append((place, value))
-        elif valued.issuperset(slot.meant):
+        elif valued.issuperset(slot.meant) or not valued.isdisjoint(kin_of(engine, slot, valued)):
             apart.append(slot.name)
             make_ordinary(engine, fields, value, place)
         else:
@@ -65,6 +65,18 @@ def resolve(engine: Engine, fields: Fields) -> list[Any]:
             fields.settle(engine, engine.slots.top(feature), value, place)
     fields.respelt = []
     return apart
+
+
+def kin_of(engine: Any, slot: Slot, names: Any) -> list[Any]:
+    """If a field respells only a glob, return those of `names` that the glob matches as written.
+
+    Beside one of them it is an ordinary field: `X1` is not for `x*` where there is an `x2`.
+    """
+    selection, feature = engine.slots.selection, slot.meant[0]
+    if engine.knows(feature):
+        return []
+    glob = selection.pattern_for(feature)
+    return [name for name in names if selection.pattern_for(name) == glob]
 
 
 @cython.cfunc

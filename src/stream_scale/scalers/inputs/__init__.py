@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_scale.errors import ConfigError, DataError
+from stream_scale.errors import ConfigError
 from stream_scale.scalers.core import batch_engine as core
 from stream_scale.scalers.core.loops import normalize_rows
 from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
@@ -17,7 +17,8 @@ from stream_scale.scalers.inputs import sparse
 from stream_scale.scalers.inputs.arrays import ArrayTable
 from stream_scale.scalers.inputs.matrix import Matrix, MatrixTable
 from stream_scale.scalers.inputs.rivals import RivalsTable
-from stream_scale.scalers.inputs.table import Table
+from stream_scale.scalers.inputs.table import Table, refuse_featureless, slots_for
+from stream_scale.scalers.inputs.views import FilledTable, OrderedTable
 
 Names = Sequence[Hashable] | None
 
@@ -30,8 +31,17 @@ def is_records(X: Any) -> bool:
     return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping)
 
 
+def has_rivals(engine: RecordEngine, names: Sequence[Hashable]) -> bool:
+    return any(slot.meant for slot in slots_for(engine, names))
+
+
 def open_table(engine: RecordEngine, X: Any, columns: Names, *, learning: bool = False) -> Table:
-    table = table_of(engine, X, columns)
+    return resolved(table_of(engine, X, columns), learning)
+
+
+def resolved(table: Table, learning: bool) -> Table:
+    """Return the table with one column for each feature."""
+    engine = table.engine
     if any([slot.meant for slot in table.slots]):  # noqa: C419 (twice as fast on a wide batch)
         table = RivalsTable(table, learning=learning)
     for place, slot in enumerate(table.slots):
@@ -41,20 +51,20 @@ def open_table(engine: RecordEngine, X: Any, columns: Names, *, learning: bool =
     return table
 
 
-def open_features(engine: RecordEngine, X: Any, columns: Names, *, learning: bool = False) -> Table:
+def open_features(
+    engine: RecordEngine,
+    X: Any,
+    columns: Names,
+    *,
+    learning: bool = False,
+    filled: Sequence[Any] = (),
+) -> Table:
     """Refuse a frame with none of the features. A job judges its `Matrix` record by record."""
-    table = open_table(engine, X, columns, learning=learning)
-    rules = engine.slots.selection.rules
+    table = table_of(engine, X, columns)
     if table.rows and not table.slots and not isinstance(X, Matrix):
-        known = [name for name in engine.slots.names if engine.has_values(name)]
-        sought = [*known, *(name for name in rules if name != "*")]
-        if sought and not all(rule.kind == "profile" for rule in rules.values()):
-            raise DataError(
-                f"the batch has none of the scaler's features, such as {sought[0]!r}; "
-                f"its columns are {', '.join(map(repr, table.names[:8])) or 'none'}"
-                + (" and more" if len(table.names) > 8 else "")
-            )
-    return table
+        refuse_featureless(engine, table.names)
+    table.add_gaps(filled)
+    return resolved(table, learning)
 
 
 def note_layout(engine: RecordEngine, table: Table) -> None:
@@ -98,14 +108,15 @@ def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
 
 
 def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
-    table = open_features(engine, X, columns, learning=True)
+    filled = tuple(engine.filled()) if emit else ()
+    table = open_features(engine, X, columns, learning=True, filled=filled)
     places = table.mapped()
     slots, source = table.pick(places), table.read(places)
     core.check_signs(engine, slots, source)
     times = all_seconds(t, table.rows) if engine.needs_time else None
     if emit:
         table.prepare(range(len(table.slots)), keep_raw=engine.slots.selection.keep_raw)
-        normalize(table)
+        normalize(with_fills(table, [p for p, slot in enumerate(table.slots) if slot.rule.norm]))
     target = table.write(places) if emit else None
     core.learn_in_order(engine, slots, source, target, table.grouping(), times)
     note_layout(engine, table)
@@ -115,7 +126,22 @@ def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> 
 def transform(engine: RecordEngine, X: Any, columns: Names, *, inverse: bool) -> Any:
     if is_sparse(X):
         return sparse.transform(engine, X, columns, inverse)
-    table = open_features(engine, X, columns)
+    filled = () if inverse else tuple(engine.filled())
+    return scale(open_features(engine, X, columns, filled=filled), inverse)
+
+
+def matrix(engine: RecordEngine, X: Any, columns: Names, order: Sequence[Any]) -> Any:
+    table = open_features(engine, X.toarray() if is_sparse(X) else X, columns)
+    return scale(OrderedTable(table, order), False)
+
+
+def with_fills(table: Table, places: Sequence[int]) -> Table:
+    return FilledTable(table, places) if table.engine.slots.selection.fills else table
+
+
+def scale(table: Table, inverse: bool) -> Any:
+    engine = table.engine
+    table = table if inverse else with_fills(table, range(len(table.slots)))
     places = table.mapped()
     if inverse and len(places) < len(table.slots):
         raise ConfigError(NOT_INVERTIBLE)
@@ -150,6 +176,6 @@ def rows_without_group(engine: RecordEngine, X: Any, columns: Names) -> int:
 def normalize(table: Table) -> None:
     for rule in table.engine.row_rules:
         places = [place for place, slot in enumerate(table.slots) if slot.rule is rule]
-        scale = partial(normalize_rows, table.read(places), table.write(places), rule.norm)
+        divide = partial(normalize_rows, table.read(places), table.write(places), rule.norm)
         shares = split(table.rows, thread_count(table.rows * len(places)))
-        run_all([partial(scale, share) for share in shares])
+        run_all([partial(divide, share) for share in shares])

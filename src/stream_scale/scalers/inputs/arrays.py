@@ -100,7 +100,8 @@ class ArrayTable(Table):
         if self.kept:
             output = np.hstack([output, self.matrix[:, self.kept].astype(output.dtype)])
         if self.masked:
-            output = np.ma.array(output, mask=np.hstack([self.mask, self.mask[:, self.kept]]))
+            gaps = self.mask & np.isnan(self.output)
+            output = np.ma.array(output, mask=np.hstack([gaps, self.mask[:, self.kept]]))
         return output[:, 0] if self.is_vector and not self.kept else output
 
     def _positions_of(self, places: Sequence[int]) -> list[int]:

@@ -36,6 +36,11 @@ def numbers_in(column: Column) -> NDArray[Any] | None:
     return np.full(len(column), np.nan) if column.null_count() == len(column) else None
 
 
+def is_null(cell: Any) -> bool:
+    """pandas marks a missing object with NaN."""
+    return is_nothing(cell) or (isinstance(cell, float) and cell != cell)
+
+
 def is_typed_as_numbers(column: Column) -> bool:
     return not isinstance(column, list) and column.dtype.is_numeric()
 
@@ -74,6 +79,14 @@ def with_numbers(column: Column, values: NDArray[Any]) -> Column:
 
     gaps = column.alias("scaled").is_null().to_numpy() & np.isnan(values)
     return from_arrow(column, pyarrow.array(values, mask=gaps))
+
+
+def nulls_like(series: Series) -> Series:
+    if series.implementation.is_pandas_like():
+        return in_pandas(series, np.full(len(series), np.nan))
+    import pyarrow
+
+    return from_arrow(series, pyarrow.nulls(len(series), pyarrow.float64()))
 
 
 def in_pandas(like: Series, values: Any, dtype: Any = None) -> Series:

@@ -24,7 +24,8 @@ from stream_scale.scalers.selection import RAW_SUFFIX
 
 
 def open_frame(engine: RecordEngine, native: Any) -> Table:
-    if is_pandas_dataframe(native) and not engine.slots.selection.keep_raw:
+    selection = engine.slots.selection
+    if is_pandas_dataframe(native) and not (selection.keep_raw or selection.fills):
         dtypes = set(native.dtypes.tolist())
         if dtypes in ({np.dtype("float64")}, {np.dtype("float32")}) and native.columns.is_unique:
             return PandasMatrix(engine, native)
@@ -56,6 +57,7 @@ class Node:
 
 class FrameTable(Table):
     arrays: list[NDArray[Any]]
+    outputs: dict[Any, NDArray[Any]]
 
     def __init__(self, engine: RecordEngine, native: Any) -> None:
         self.engine = engine
@@ -87,6 +89,26 @@ class FrameTable(Table):
         leaf = self.leaves[name]
         return cells.labels_in(leaf.tolist() if isinstance(leaf, np.ndarray) else leaf)
 
+    def add_gaps(self, features: Sequence[Any]) -> None:
+        present = {name for slot in self.slots for name in slot.meant or [slot.name]}
+        for name in features:
+            if name not in present and name not in self.leaves:
+                self._add_nulls(name, name, self.nodes, None)
+                self.slots.append(self.engine.slots.top(name))
+                self.arrays.append(np.full(self.rows, np.nan))
+                self.written.append(name)
+
+    def _add_nulls(self, name: Any, key: Any, nodes: dict[Any, Node], nest: Nest | None) -> None:
+        """The column goes into the deepest object on its path that the frame has."""
+        parent, _, rest = str(key).partition(".")
+        if rest and parent in nodes and isinstance(inner := nodes[parent].inside, Nest):
+            self._add_nulls(name, rest, nodes[parent].children, inner)
+        elif nest is not None:
+            nodes[key] = Node(name, nest.add_nulls(key))
+        else:
+            self.series[key] = cells.nulls_like(next(iter(self.series.values()))).alias(key)
+            nodes[key] = Node(name, self.series[key])
+
     def prepare(self, scaled: Sequence[int], *, keep_raw: bool) -> None:
         self.keep_raw = keep_raw
         types = [output_type(self.arrays[place].dtype) for place in scaled]
@@ -111,7 +133,7 @@ class FrameTable(Table):
         if frame.implementation.is_pyarrow():
             notes = without_stale_types(native.schema.metadata, changed)
             native = native.replace_schema_metadata(notes)
-        elif frame.implementation.is_pandas_like() and columns and not kept:
+        elif frame.implementation.is_pandas_like() and columns and frame.shape == self.frame.shape:
             native.columns = self.frame.to_native().columns  # With the names of their levels.
         if self.is_record_batch:
             arrays = [column.combine_chunks() for column in native.columns]

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from stream_scale.errors import DataError
 from stream_scale.scalers.core.fields import as_list, is_list
 from stream_scale.scalers.core.outputs import list_like
-from stream_scale.scalers.core.values import is_nothing
 from stream_scale.scalers.inputs.cells import (
     Column,
     as_arrow,
     from_arrow,
+    is_null,
     numbers_in,
     of_arrow,
     with_numbers,
@@ -36,7 +36,7 @@ class Lists:
     def __init__(self, name: Any, column: Column) -> None:
         self.column = column
         if isinstance(column, list):
-            if not all(is_list(cell) or is_nothing(cell) or cell != cell for cell in column):
+            if not all(is_list(cell) or is_null(cell) for cell in column):
                 raise DataError(f"feature {name!r} holds both lists and other values")
             self.sizes = np.array([len(cell) if is_list(cell) else 0 for cell in column], np.int64)
             self.flat = list(chain.from_iterable(map(as_list, filter(is_list, column))))

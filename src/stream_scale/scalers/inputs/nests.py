@@ -9,7 +9,15 @@ import narwhals as nw
 import numpy as np
 
 from stream_scale.errors import DataError
-from stream_scale.scalers.inputs.cells import Column, Series, as_arrow, from_arrow, of_arrow
+from stream_scale.scalers.inputs.cells import (
+    Column,
+    Series,
+    as_arrow,
+    from_arrow,
+    is_null,
+    nulls_like,
+    of_arrow,
+)
 
 SPARSEST, FREE_PLACES = 50, 1 << 22
 
@@ -33,6 +41,10 @@ class Nest(ABC):
     def rebuilt(self, changed: dict[Any, Any], kept: dict[Any, Any]) -> Column:
         """Return the column with these members replaced. `kept` names a new field's source."""
 
+    @abstractmethod
+    def add_nulls(self, key: str) -> Column:
+        """Return the column of a field that no cell has."""
+
 
 def open_nest(name: Any, column: Column) -> Nest | None:
     if isinstance(column, list):
@@ -41,9 +53,7 @@ def open_nest(name: Any, column: Column) -> Nest | None:
     dtype = column.dtype
     if dtype == nw.Struct:
         return Structs(column)
-    is_map = dtype == nw.Unknown and "map<" in str(getattr(column.to_native(), "type", ""))
-    is_map |= dtype == nw.Unknown and "map<" in str(getattr(column.to_native(), "dtype", ""))
-    return Maps(name, column) if is_map else None
+    return Maps(name, column) if dtype == nw.Map else None
 
 
 class Structs(Nest):
@@ -54,6 +64,11 @@ class Structs(Nest):
         if len(self.arrays) < len(names):
             raise DataError(f"the fields of column {series.name!r} repeat a name")
         self.members = {name: of_arrow(array) for name, array in self.arrays.items()}
+
+    def add_nulls(self, key: str) -> Column:
+        nulls = nulls_like(of_arrow(self.struct))
+        self.arrays[key] = as_arrow(nulls)
+        return nulls
 
     def rebuilt(self, changed: dict[Any, Any], kept: dict[Any, Any]) -> Column:
         import pyarrow
@@ -78,6 +93,9 @@ class Dicts(Nest):
         check_density(name, len(keys) * len(cells), sum(map(len, self.rows)))
         self.members = {key: [row.get(key) for row in self.rows] for key in keys}
 
+    def add_nulls(self, key: str) -> Column:
+        return [None] * len(self.rows)
+
     def rebuilt(self, changed: dict[Any, Any], kept: dict[Any, Any]) -> Any:
         cells = list(self.cells)
         for place, row in enumerate(self.rows):
@@ -87,7 +105,7 @@ class Dicts(Nest):
                 if column[place] is not row.get(key)
             }
             new |= {key: row.get(old) for key, old in kept.items() if old in row or old in new}
-            if new:
+            if new and (row is cells[place] or is_null(cells[place])):
                 cells[place] = {**row, **new}
         return cells
 

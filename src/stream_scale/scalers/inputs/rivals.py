@@ -1,22 +1,25 @@
 """A batch in which several columns could be one feature, judged row by row as records are."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_scale.scalers.core.respellings import refuse_ambiguous
-from stream_scale.scalers.inputs.table import Labels, Table, output_type
+from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous
+from stream_scale.scalers.inputs.table import Table, output_type
+from stream_scale.scalers.inputs.views import View
 
 Mask = NDArray[np.bool_]
 
 
-class RivalsTable(Table):
+class RivalsTable(View):
     """Each of its features is drawn from some rows of one or more columns of `base`."""
 
     def __init__(self, base: Table, *, learning: bool) -> None:
-        self.base, self.engine, self.rows, self.names = base, base.engine, base.rows, base.names
+        super().__init__(base)
         self.apart: list[Any] = []
         exact = {slot.name: place for place, slot in enumerate(base.slots) if not slot.meant}
         # For each feature: the base's columns, each with its rows, or None for all that are left.
@@ -30,6 +33,12 @@ class RivalsTable(Table):
             beside = held.copy()
             for feature in slot.meant:
                 beside &= self._has_value(exact.get(feature))
+            if kin := kin_of(self.engine, slot, exact):
+                among_kin = held & reduce(or_, [self._has_value(exact[name]) for name in kin])
+                if learning:  # From its first value on, the feature is known.
+                    own = self._has_value(exact.get(slot.meant[0])) | (held & ~among_kin)
+                    among_kin &= ~np.logical_or.accumulate(own)
+                beside |= among_kin
             stands_in = held & ~beside
             if learning and beside.any():
                 self.apart.append(slot.name)
@@ -64,13 +73,6 @@ class RivalsTable(Table):
 
     def column(self, place: int) -> NDArray[Any]:
         return self.arrays[place]
-
-    def labels(self, name: Hashable) -> Labels:
-        return self.base.labels(name)
-
-    @property
-    def label_names(self) -> Sequence[Any]:
-        return self.base.label_names
 
     def prepare(self, scaled: Sequence[int], *, keep_raw: bool) -> None:
         self.outputs = {place: np.empty(self.rows) for place in scaled}

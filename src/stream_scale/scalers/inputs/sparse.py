@@ -12,10 +12,16 @@ import numpy as np
 from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.core import batch_engine as core
 from stream_scale.scalers.core import loops
+from stream_scale.scalers.core.gaps import fill_of
 from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
-from stream_scale.scalers.core.respellings import refuse_ambiguous
+from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous
 from stream_scale.scalers.core.slots import Slot
-from stream_scale.scalers.inputs.table import column_names, output_type, slots_for
+from stream_scale.scalers.inputs.table import (
+    column_names,
+    output_type,
+    refuse_featureless,
+    slots_for,
+)
 
 
 def slots_of(
@@ -26,12 +32,16 @@ def slots_of(
         raise DataError("a sparse batch must be a matrix of real numbers")
     if engine.by:
         raise ConfigError("a GroupScaler cannot take a sparse matrix")
-    slots = slots_for(engine, column_names(engine, matrix.shape[1], names))
+    names = column_names(engine, matrix.shape[1], names)
+    slots = slots_for(engine, names)
     for slot in slots:  # No value is missing here, so a column beside the exact one is another.
-        if slot.meant and not set(slot.meant) <= set(names or ()):
+        if slot.meant and not (set(slot.meant) <= set(names) or kin_of(engine, slot, names)):
             rivals = [other.name for other in slots if other.meant == slot.meant]
             refuse_ambiguous(rivals[-1], slot.meant, rivals[0])
-    return {column: slot for column, slot in enumerate(slots) if slot.rule is not None}
+    features = {column: slot for column, slot in enumerate(slots) if slot.rule is not None}
+    if not features and matrix.shape[0]:
+        refuse_featureless(engine, names)
+    return features
 
 
 def canonical(matrix: Any, *, copy: bool) -> Any:
@@ -77,6 +87,10 @@ def transform(
     columns = matrix.indices
     if by_column:
         columns = np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
+    if engine.slots.selection.fills and not inverse:
+        for entry in np.flatnonzero(~np.isfinite(matrix.data)).tolist():
+            if (slot := slots.get(columns[entry])) is not None:
+                matrix.data[entry] = fill_of(engine, slot, None)
     if mapped:
         mappings = checked_mappings(engine, mapped, matrix.shape[1], inverse)
         loops.map_entries(matrix.data, columns, mappings, inverse)

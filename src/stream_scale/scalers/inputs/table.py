@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_scale.errors import DataError
+from stream_scale.errors import DataError, listed
 from stream_scale.scalers.core.columns import Columns
 from stream_scale.scalers.core.record_engine import RecordEngine
-from stream_scale.scalers.core.respellings import refuse_ambiguous
+from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous
 from stream_scale.scalers.core.row_groups import Grouping
 from stream_scale.scalers.core.slots import Slot
 
@@ -66,6 +66,9 @@ class Table(ABC):
     def write(self, places: Sequence[int]) -> Columns:
         return Columns(self.rows, [(self.target(place), (0,)) for place in places])
 
+    def add_gaps(self, features: Sequence[Any]) -> None:  # noqa: B027
+        """Get a column of nulls for each of these that it lacks, if its kind can grow."""
+
     def mapped(self) -> list[int]:
         """Return the places of the features that are scaled one by one, and not as rows."""
         return [place for place, slot in enumerate(self.slots) if not slot.rule.norm]
@@ -76,8 +79,10 @@ class Table(ABC):
 
     def grouping(self) -> Grouping | None:
         """Return each row's group, or None if the scaler has no groups."""
-        if not self.engine.by:
-            return None
+        return Grouping(*self.row_keys()) if self.engine.by else None
+
+    def row_keys(self) -> Labels:
+        """Return the distinct keys of the rows' groups, with None for rows that have none."""
         codes, keys = self.keys(self.engine.by[0])
         keys = [(key,) for key in keys] if len(self.engine.by) > 1 else keys
         for name in self.engine.by[1:]:
@@ -91,7 +96,7 @@ class Table(ABC):
         renumbered = np.zeros(len(keys), np.int64)
         whole = [None if type(key) is tuple and None in key else key for key in keys]
         renumbered[used] = [places.setdefault(whole[code], len(places)) for code in used.tolist()]
-        return Grouping(renumbered[codes], list(places))
+        return Labels(renumbered[codes], list(places))
 
     def keys(self, label: Hashable) -> Labels:
         """Return each row's value of a label as a key, from its exact name or else a respelling."""
@@ -120,16 +125,29 @@ def is_wanted(slot: Slot) -> bool:
     return slot.rule is not None or slot.meant is not None
 
 
+def refuse_featureless(engine: RecordEngine, names: Sequence[Any]) -> None:
+    """Refuse a batch with these columns, none of which is a feature, if any feature is known."""
+    rules = engine.slots.selection.rules
+    sought = [*filter(engine.has_values, engine.slots.names), *(n for n in rules if n != "*")]
+    if sought and not all(rule.kind == "profile" for rule in rules.values()):
+        raise DataError(
+            f"the batch has none of the scaler's features, such as {sought[0]!r}; "
+            f"its columns are {listed(list(names)) or 'none'}"
+        )
+
+
 def slots_for(engine: RecordEngine, names: Sequence[Hashable]) -> list[Slot]:
     """Return each column's slot. A respelling that has no rival gets that of its feature."""
     slots = list(map(engine.slots.top, names))
     if not any([slot.meant for slot in slots]):  # noqa: C419 (twice as fast on a wide batch)
         return slots
     claims = Counter(name for slot in slots for name in slot.meant or [slot.name])
-    return [
-        engine.slots.top(meant[0]) if meant and len(meant) == claims[meant[0]] == 1 else slot
-        for slot, meant in ((slot, slot.meant) for slot in slots)
-    ]
+    exact = [slot.name for slot in slots if not slot.meant]
+    for place, slot in enumerate(slots):
+        is_alone = slot.meant and len(slot.meant) == claims[slot.meant[0]] == 1
+        if is_alone and not kin_of(engine, slot, exact):
+            slots[place] = engine.slots.top(slot.meant[0])
+    return slots
 
 
 def output_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:

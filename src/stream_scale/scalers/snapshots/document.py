@@ -2,7 +2,7 @@
 
 import codecs
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -126,7 +126,7 @@ def parse(data: bytes) -> Document:
         data = msgspec.json.encode(plain(decode(data)))
     document = decode(data, type=Document)
     if document.version == 1 and not _is_whole(document):
-        document = _respelt(document, version_1.as_written)
+        document = _as_version_1_wrote_it(document)
     if not _is_whole(document):
         raise SnapshotError("the snapshot is damaged: its content does not match its id")
     return document
@@ -134,15 +134,17 @@ def parse(data: bytes) -> Document:
 
 def _is_whole(document: Document) -> bool:
     fingerprint = Fingerprint(document.version)
-    fingerprint.add([document.restorable, decode(document.scaler), decode(document.profile)])
-    for bank in document.banks:
-        fingerprint.add(decode(bank))
+    try:
+        fingerprint.add([document.restorable, decode(document.scaler), decode(document.profile)])
+        for bank in document.banks:
+            fingerprint.add(decode(bank))
+    except OverflowError:  # A large float that was written without an exponent.
+        return False
     order_id = id_of([document.order]) if document.order else ""
     return (fingerprint.id(), order_id) == (document.id, document.order_id)
 
 
-def _respelt(document: Document, respell: Callable[[Any], Any]) -> Document:
-    scaler, profile, *banks = (
-        as_raw(respell(decode(raw))) for raw in (document.scaler, document.profile, *document.banks)
-    )
+def _as_version_1_wrote_it(document: Document) -> Document:
+    parts = document.scaler, document.profile, *document.banks
+    scaler, profile, *banks = (as_raw(version_1.as_written(decode(part))) for part in parts)
     return msgspec.structs.replace(document, scaler=scaler, profile=profile, banks=tuple(banks))

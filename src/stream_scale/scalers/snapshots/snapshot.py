@@ -15,7 +15,14 @@ from stream_scale.errors import ConfigError, SnapshotError
 from stream_scale.scalers import storage
 from stream_scale.scalers.display import html_table
 from stream_scale.scalers.registry import class_named, from_config
-from stream_scale.scalers.snapshots.document import Document, as_raw, build, check_names, parse
+from stream_scale.scalers.snapshots.document import (
+    NULL,
+    Document,
+    as_raw,
+    build,
+    check_names,
+    parse,
+)
 from stream_scale.scalers.snapshots.structure import DAMAGE
 
 if TYPE_CHECKING:
@@ -107,6 +114,11 @@ class Snapshot:
     def restorable(self) -> bool:
         """False if it holds mappings only."""
         return self._document.restorable
+
+    @property
+    def has_profile(self) -> bool:
+        """Whether a profile is attached."""
+        return self._document.profile != NULL
 
     def with_metadata(self, **items: Any) -> Self:
         """Return a snapshot with the same id and these JSON values added to its metadata."""
