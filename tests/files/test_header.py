@@ -61,7 +61,7 @@ def test_a_name_that_looks_like_a_glob(saved):
 def test_an_exact_match_leaves_other_cases_alone(saved, tmp_path):
     source, sink = saved("Age,age,X1,x2\n1,2,3,4\n"), tmp_path / "scaled.csv"
     scaler = ss.ColumnScaler(dict.fromkeys(["age", "x*"], ss.MinMaxScaler(bounds=(0, 8))))
-    ss.transform(source, sink, ss.fit(source, scaler))
+    ss.transform(source, sink, ss.fit(source, scaler).freeze())
     assert sink.read_text() == "Age,age,X1,x2\n1,0.25,3,0.5\n"
 
 

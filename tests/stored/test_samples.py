@@ -67,7 +67,8 @@ def documented_output(mapping, x):
         transform = stats.boxcox if mapping["box_cox"] else stats.yeojohnson
         at_x, at_pivot = transform(np.array([x, pivot]), 2 - exponent if pivot < 0 else exponent)
         curve = (at_x - at_pivot) / (abs(pivot) + (not mapping["box_cox"])) ** exponent
-        return (curve - mapping["mean"]) / mapping["deviation"]
+        clip = mapping.get("clip", np.inf)
+        return np.clip((curve - mapping["mean"]) / mapping["deviation"], -clip, clip)
     values, weights = (unpack(mapping["centroids"][key]) for key in ("values", "weights"))
     bits = np.frombuffer(base64.b64decode(mapping["centroids"]["points"]), np.uint8)
     points = np.unpackbits(bits)[: len(values)]
