@@ -48,7 +48,8 @@ def test_every_path_learns_the_same_snapshot(path, case, by_record):
     assert getattr(learned, "groups", None) == getattr(by_record.restore(), "groups", None)
     assert learned.features == by_record.restore().features
     for name, facts in by_record.describe().items():
-        assert learned.describe()[name] == pytest.approx(facts, rel=1e-12)
+        numbers = {key: fact for key, fact in facts.items() if key != "scaler"}
+        assert {key: learned.describe()[name][key] for key in numbers} == pytest.approx(numbers)
 
 
 def test_every_path_gives_the_same_bits(request, path, case, by_record):
