@@ -1,6 +1,6 @@
 """Every way that records can take to a scaler. A new format adds a class here, and is then tested.
 
-A path's `fit` returns a snapshot. Its `serve` returns each record scaled, or None if it was refused.
+`fit` returns a snapshot. `serve` returns each record scaled, or None if it was refused.
 """
 
 import csv
