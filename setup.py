@@ -15,26 +15,35 @@ FLAGS = (
     if sys.platform == "win32"
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 )
+if sys.platform != "win32":
+    # Methods are inlined only if no other library could replace them. And packing a sketch's
+    # fields into one vector would lengthen the chain of operations that each value waits for.
+    FLAGS += ["-fvisibility=hidden", "-fno-tree-slp-vectorize"]
 if sys.platform == "linux":
     FLAGS.append("-fno-plt")  # The record loops make many small calls into Python.
 
 # These are built a second time, into stream_scale/avx2, and chosen when they are imported.
 VECTORISED = {
-    *(f"stream_scale.mappings.{name}" for name in ("affine", "normal", "norms", "power")),
+    *(
+        f"stream_scale.mappings.{name}"
+        for name in ("affine", "likelihood", "normal", "norms", "power")
+    ),
     *(f"stream_scale.sketches.{name}" for name in ("extremes", "memory", "moments")),
 }
 
 
 def baseline(header: Path) -> Extension:
     name = ".".join(header.relative_to("src").with_suffix("").parts)
-    return Extension(name, [header.with_suffix(".py").as_posix()], extra_compile_args=FLAGS)
+    source = header.with_suffix(".py").as_posix()
+    return Extension(name, [source], depends=["setup.py"], extra_compile_args=FLAGS)
 
 
 def with_avx2(extension: Extension) -> Extension:
     generated = Path(extension.sources[0])
     copy = shutil.copy2(generated, generated.with_suffix(".avx2.c"))  # So it has its own object.
     name = f"stream_scale.avx2.{generated.stem}"
-    return Extension(name, [Path(copy).as_posix()], extra_compile_args=[*FLAGS, "-mavx2"])
+    flags = [*FLAGS, "-mavx2"]
+    return Extension(name, [Path(copy).as_posix()], depends=["setup.py"], extra_compile_args=flags)
 
 
 extensions = cythonize(

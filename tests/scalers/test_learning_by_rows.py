@@ -119,3 +119,26 @@ class TestMemoryFollowsTheData:
     def test_a_full_window_takes_about_10_bytes_a_record(self):
         records = ({"x": float(n)} for n in range(70_000))
         assert bytes_held(ss.StandardScaler(window_size=30_000), records) < 11 * 30_000
+
+
+@each("dtype", [np.float64, np.float32])
+def test_one_long_column_is_sorted_on_threads_with_the_same_bits(dtype, monkeypatch):
+    values, ids = np.random.default_rng(0).lognormal(size=300_123).astype(dtype), set()
+    values[40_000:40_100] = [np.nan, np.inf, -np.inf, -0.0] * 25
+    for threads in ("1", "3"):
+        monkeypatch.setenv("STREAM_SCALE_THREADS", threads)
+        scaler = ss.PowerTransformer()
+        scaler.learn_many(values[:77])
+        scaler.learn_many(values[77:])
+        ids.add(scaler.snapshot().id)
+    assert len(ids) == 1
+
+
+@each("name", ["robust", "quantile"])
+def test_a_refit_does_not_depend_on_when_it_is_asked_for(name):
+    # After a shift, the settled values do not fold into the centroids from before it.
+    values = np.random.default_rng(0).normal(size=7000).round(3) + 9 * (np.arange(7000) > 4096)
+    asked, unasked = SCALERS[name](), SCALERS[name]()
+    asked.learn_rows(values, transform=True)
+    unasked.learn_rows(values)
+    assert bits(asked.transform_many(values)) == bits(unasked.transform_many(values))

@@ -98,21 +98,36 @@ class Likelihood:
         power, centroids, curved = self.power, self.centroids, self.curved
         power.bend(exponent)
         power.find_heights(centroids.values, centroids.size, self.positions, curved)
-        index: cython.Py_ssize_t
         # The curve is monotone, so its ends give a unit in which squares cannot overflow.
         unit: float = max(max(fabs(curved[0]), fabs(curved[centroids.size - 1])), 1e-300)
-        per_unit: float = 1 / unit
-        mean: float = 0
-        squares: float = 0
-        for index in range(centroids.size):
-            mean += centroids.weights[index] * (curved[index] * per_unit)
-        mean /= centroids.total
-        for index in range(centroids.size):
-            distance: float = curved[index] * per_unit - mean
-            squares += centroids.weights[index] * distance * distance
+        mean: float = weighted_sum(curved, centroids, 1 / unit, 0, False) / centroids.total
+        squares: float = weighted_sum(curved, centroids, 1 / unit, mean, True)
         power.mean, power.deviation = mean * unit, sqrt(squares / centroids.total) * unit
         cost: float = log(power.deviation) - exponent * self.slope
         return cost if isfinite(cost) else INFINITY
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def weighted_sum(
+    heights: cython.p_double, centroids: Centroids, scale: float, center: float, square: cython.bint
+) -> float:
+    """Sum the distances from `center`, or their squares, in lanes that the compiler vectorises."""
+    lanes = cython.declare(cython.double[8])
+    weights: cython.p_double = centroids.weights
+    lane: cython.Py_ssize_t
+    start: cython.Py_ssize_t
+    for lane in range(8):
+        lanes[lane] = 0
+    for start in range(0, centroids.size, 8):
+        for lane in range(min(8, centroids.size - start)):
+            distance: float = heights[start + lane] * scale - center
+            lanes[lane] += weights[start + lane] * (distance * distance if square else distance)
+    total: float = 0
+    for lane in range(4):
+        total += lanes[lane] + lanes[lane + 4]
+    return total
 
 
 @cython.cfunc

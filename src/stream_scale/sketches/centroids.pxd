@@ -9,6 +9,7 @@ cdef class Centroids:
     cdef double* values
     cdef double* weights
     cdef char* points
+    cdef Py_ssize_t count_below(self, Py_ssize_t start, double value) noexcept nogil
     cdef bint is_exact(self) noexcept nogil
     cdef inline void append(self, double value, double weight, bint point) noexcept nogil
     cdef void extend(self, Centroids source, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
@@ -16,3 +17,4 @@ cdef class Centroids:
 
 cdef Centroids reserve(Py_ssize_t capacity)
 cdef Centroids of_sorted(double* values, Py_ssize_t length)
+cdef Centroids with_sorted(Centroids points, double* values, Py_ssize_t length)

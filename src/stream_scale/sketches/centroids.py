@@ -8,7 +8,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.cpython.mem import PyMem_Free
-from cython.cimports.libc.math import NAN
+from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memcpy, memset
 from numpy.typing import NDArray
 
@@ -48,6 +48,14 @@ class Centroids:
             "weights": pack(self.weights, self.size),
             "points": base64.b64encode(np.packbits(self.arrays()[2]).data).decode(),
         }
+
+    def count_below(self, start: cython.Py_ssize_t, value: float) -> cython.Py_ssize_t:
+        """Return how many values are below this one, given that `start` of them are."""
+        size: cython.Py_ssize_t = self.size - start
+        while size > 1:  # Without branches.
+            start += (size >> 1) * (self.values[start + (size >> 1) - 1] < value)
+            size -= size >> 1
+        return start + (size == 1 and self.values[start] < value)
 
     def is_exact(self) -> cython.bint:
         index: cython.Py_ssize_t
@@ -94,20 +102,56 @@ def reserve(capacity: cython.Py_ssize_t) -> Centroids:
 def of_sorted(values: cython.p_double, length: cython.Py_ssize_t) -> Centroids:
     """Return one point for each distinct value."""
     new: Centroids = reserve(length)
+    if length > 4096:
+        with cython.nogil:
+            count_runs(values, length, new)
+    else:
+        count_runs(values, length, new)
+    return new
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def count_runs(values: cython.p_double, length: cython.Py_ssize_t, new: Centroids) -> cython.void:
     index: cython.Py_ssize_t
     last: cython.Py_ssize_t = -1
     previous: float = NAN
     run_start: cython.Py_ssize_t = 0
     distinct, weights = new.values, new.weights
-    with cython.nogil:
-        for index in range(length):  # Without branches, since ties fall at random.
-            value: float = values[index] + 0.0  # This makes -0.0 a zero like any other.
-            fresh: cython.Py_ssize_t = value != previous
-            last += fresh
-            run_start = index if fresh else run_start
-            distinct[last], weights[last], previous = value, index - run_start + 1, value
+    for index in range(length):  # Without branches, since ties fall at random.
+        value: float = values[index] + 0.0  # This makes -0.0 a zero like any other.
+        fresh: cython.Py_ssize_t = value != previous
+        last += fresh
+        run_start = index if fresh else run_start
+        distinct[last], weights[last], previous = value, index - run_start + 1, value
     new.size, new.total = last + 1, length
     memset(new.points, 1, new.size)
+
+
+def with_sorted(points: Centroids, values: cython.p_double, length: cython.Py_ssize_t) -> Centroids:
+    """Return a list of points with a few more values, as `of_sorted` would give them all."""
+    new: Centroids = reserve(points.size + length)
+    done: cython.Py_ssize_t = 0
+    size: cython.Py_ssize_t = 0
+    index: cython.Py_ssize_t
+    for index in range(length + 1):
+        value: float = values[index] + 0.0 if index < length else INFINITY
+        if length < 4:
+            stop: cython.Py_ssize_t = points.count_below(done, value)
+            memcpy(new.values + size, points.values + done, 8 * (stop - done))
+            memcpy(new.weights + size, points.weights + done, 8 * (stop - done))
+            size, done = size + stop - done, stop
+        while done < points.size and points.values[done] <= value:
+            new.values[size], new.weights[size] = points.values[done], points.weights[done]
+            size, done = size + 1, done + 1
+        if size and new.values[size - 1] == value:
+            new.weights[size - 1] += 1
+        elif index < length:
+            new.values[size], new.weights[size] = value, 1
+            size += 1
+    new.size, new.total = size, points.total + length
+    memset(new.points, 1, size)
     return new
 
 

@@ -21,8 +21,11 @@ cdef class Distribution:
     cdef void move_to_ties(self, double* xs, Py_ssize_t length) noexcept nogil
     cdef inline double _rank_in(self, Py_ssize_t cell, double x) noexcept nogil
     cdef inline double _between(self, Py_ssize_t cell, double share) noexcept nogil
+    cdef void lay_out(self, Centroids centroids, Py_ssize_t tables)
     cdef double rank(self, double x) noexcept nogil
     cdef void rank_many(self, double* xs, Py_ssize_t length, double* into) noexcept nogil
     cdef double cdf(self, double x) noexcept nogil
     cdef double quantile(self, double q) noexcept nogil
     cdef double value_at_rank(self, double rank) noexcept nogil
+
+cdef Distribution for_quantiles(Centroids centroids)

@@ -48,33 +48,41 @@ class Distribution:
     """
 
     def __init__(self, centroids: Centroids) -> None:
+        self.lay_out(centroids, 4)
+        size: cython.Py_ssize_t = self.size
+        self.exact, self.precision = centroids.is_exact(), precision_of(centroids)
+        self.start, self.rise = self.middle + size, self.middle + 2 * size
+        self.width = self.middle + 3 * size
+        # Locals, and a loop for each table, let the compiler vectorise.
+        values, middle, start, shrink = self.values, self.middle, self.start, self.shrink
+        weights, points, rise, width = centroids.weights, centroids.points, self.rise, self.width
+        index: cython.Py_ssize_t
+        for index in range(size - 1):
+            width[index] = values[index + 1] * shrink - values[index] * shrink
+        for index in range(size):
+            start[index] = middle[index]
+        for index in range(0 if self.exact else size):
+            start[index] += weights[index] / 2 if points[index] and weights[index] > 1 else 0.0
+        for index in range(size - 1):
+            rise[index] = middle[index + 1] - (start[index + 1] - middle[index + 1]) - start[index]
+        rise[size - 1], width[size - 1] = 0, 1
+
+    def lay_out(self, centroids: Centroids, tables: cython.Py_ssize_t) -> cython.void:
         size: cython.Py_ssize_t = centroids.size
         if size == 0:
             raise ValueError("a distribution needs at least one value")
         self.centroids, self.size, self.total = centroids, size, centroids.total
-        self.values, self.exact = centroids.values, centroids.is_exact()
-        self.precision = precision_of(centroids)
-        self.middle = cython.cast(cython.p_double, allocate(4 * 8 * size))
-        self.start, self.rise = self.middle + size, self.middle + 2 * size
-        self.width = self.middle + 3 * size
+        self.values = centroids.values
+        self.middle = cython.cast(cython.p_double, allocate(tables * 8 * size))
         # Halving keeps the distance between any two values finite.
         huge: cython.bint = max(fabs(self.values[0]), fabs(self.values[size - 1])) > 1e300
         self.shrink = 0.5 if huge else 1.0
+        middle, weights = self.middle, centroids.weights
         below: float = 0
         index: cython.Py_ssize_t
         for index in range(size):
-            weight: float = centroids.weights[index]
-            steps: cython.bint = centroids.points[index] != 0 and weight > 1 and not self.exact
-            step: float = weight / 2 if steps else 0.0
-            self.middle[index] = below + weight / 2
-            self.start[index] = self.middle[index] + step
-            if index:
-                self.rise[index - 1] = self.middle[index] - step - self.start[index - 1]
-                self.width[index - 1] = (
-                    self.values[index] * self.shrink - self.values[index - 1] * self.shrink
-                )
-            below += weight
-        self.rise[size - 1], self.width[size - 1] = 0, 1
+            middle[index] = below + weights[index] / 2
+            below += weights[index]
 
     def __dealloc__(self) -> None:
         PyMem_Free(self.middle)
@@ -179,6 +187,14 @@ class Distribution:
         high: float = self.values[cell + 1]
         if share <= 0 or share >= 1:
             return low if share <= 0 else high
+        low, high = low * self.shrink, high * self.shrink
         if share < 0.5:
-            return (low * self.shrink + self.width[cell] * share) / self.shrink
-        return (high * self.shrink - self.width[cell] * (1 - share)) / self.shrink
+            return (low + (high - low) * share) / self.shrink
+        return (high - (high - low) * (1 - share)) / self.shrink
+
+
+def for_quantiles(centroids: Centroids) -> Distribution:
+    """Return a table that is quicker to build, and answers `quantile` alone."""
+    table: Distribution = Distribution.__new__(Distribution)
+    table.lay_out(centroids, 1)
+    return table

@@ -91,17 +91,19 @@ class Extremes(FlatSketch):
         firsts: cython.p_double,
         seconds: cython.p_double,
     ) -> cython.void:
+        least, greatest = self.low, self.high
+        total: float = self.total
         index: cython.Py_ssize_t
         for index in range(length):
-            if isfinite(values[index]):
-                self._widen(1, values[index], values[index])
-            low, high = self.low, self.high
+            value: float = values[index] + (values[index] - values[index])  # As in `_add_block`.
+            total += value == value
+            low = least = value if value < least else least
+            high = greatest = value if value > greatest else greatest
             if bases != cython.NULL:
                 low, high = min(low, bases[index][1]), max(high, bases[index][2])
-            firsts[index], seconds[index] = (
-                low if low <= high else 0.0,
-                high if low <= high else 0.0,
-            )
+            firsts[index] = low if low <= high else 0.0
+            seconds[index] = high if low <= high else 0.0
+        self.total, self.low, self.high = total, least, greatest
 
     def trail(
         self,

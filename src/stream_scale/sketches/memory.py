@@ -13,6 +13,7 @@ from cython.cimports.cpython.buffer import (
 )
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.cpython.mem import PyMem_Malloc
+from cython.cimports.libc.math import isfinite
 from numpy.typing import ArrayLike, NDArray
 
 from stream_scale.errors import DataError
@@ -44,6 +45,19 @@ def all_finite(values: cython.p_double, length: cython.Py_ssize_t) -> cython.bin
     for index in range(length):
         gaps += values[index] - values[index] != 0
     return gaps == 0
+
+
+def is_sorted(values: cython.p_double, length: cython.Py_ssize_t) -> cython.bint:
+    """Whether the values are finite and never fall."""
+    start: cython.Py_ssize_t
+    index: cython.Py_ssize_t
+    for start in range(1, length, 64):
+        rises: cython.longlong = 0
+        for index in range(start, min(start + 64, length)):
+            rises += values[index - 1] <= values[index]
+        if rises < min(64, length - start):
+            return False
+    return length == 0 or (isfinite(values[0]) and isfinite(values[length - 1]))
 
 
 def keep_finite(

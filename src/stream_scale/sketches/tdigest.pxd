@@ -1,16 +1,18 @@
 cimport cython
 
-from stream_scale.sketches.centroids cimport Centroids, of_sorted, reserve
+from stream_scale.sketches.centroids cimport Centroids, of_sorted, reserve, with_sorted
 from stream_scale.sketches.compaction cimport compact
 from stream_scale.sketches.distribution cimport Distribution
 from stream_scale.sketches.folding cimport fold
 from stream_scale.sketches.journal cimport Journal
-from stream_scale.sketches.memory cimport all_finite, doubles, keep_finite, pack
+from stream_scale.sketches.memory cimport all_finite, doubles, is_sorted, keep_finite, pack
 from stream_scale.sketches.sketch cimport Sketch
+
+cdef Py_ssize_t LONG_RUN
 
 cdef class TDigest(Sketch):
     cdef readonly double compression
-    cdef Centroids merged
+    cdef Centroids merged, ranked
     cdef object buffer
     cdef double* pending
     cdef Py_ssize_t buffered, capacity, settled, alike
@@ -26,6 +28,8 @@ cdef class TDigest(Sketch):
     cpdef Sketch blank(self)
     @cython.final
     cdef void absorb_settled(self, TDigest other)
+    @cython.final
+    cdef Centroids gathered_settled(self)
     @cython.final
     cdef bint just_began_to_vary(self) noexcept nogil
     @cython.final

@@ -26,16 +26,16 @@ from stream_scale.sketches.memory import as_floats, unpack
 from stream_scale.sketches.stored import finite, whole
 
 if not cython.compiled:
-    from stream_scale.sketches.centroids import Centroids, of_sorted, reserve
+    from stream_scale.sketches.centroids import Centroids, of_sorted, reserve, with_sorted
     from stream_scale.sketches.compaction import compact
     from stream_scale.sketches.distribution import Distribution
     from stream_scale.sketches.folding import fold
     from stream_scale.sketches.journal import Journal
-    from stream_scale.sketches.memory import all_finite, doubles, keep_finite, pack
+    from stream_scale.sketches.memory import all_finite, doubles, is_sorted, keep_finite, pack
     from stream_scale.sketches.sketch import Sketch
 
 BUFFER_SIZE = cython.declare(cython.Py_ssize_t, 4096)
-LONG_RUN = cython.declare(cython.Py_ssize_t, 32768)  # A long array is sorted this much at a time.
+LONG_RUN = 32768  # A long array is sorted this much at a time.
 NO_CENTROIDS = cython.declare(Centroids, reserve(0))
 QUANTILE, CDF, RANK = range(3)
 
@@ -56,6 +56,7 @@ class TDigest(Sketch):
     """
 
     buffer: Any
+    ranked: Centroids | None  # A cache: the first buffered values, as points.
     pending: cython.p_double
     alike: cython.Py_ssize_t  # A cache: this many buffered values are known to equal the first.
     noted: cython.bint  # Whether a journal may still need the buffered values.
@@ -202,7 +203,8 @@ class TDigest(Sketch):
         self.buffered, self.settled = journal.count(self.buffered), journal.count(self.settled)
         self.capacity, self.noted = journal.count(self.capacity), True
         if journal.rewinding:
-            self.total, self.alike, self.answers = self.merged.total + self.buffered, 0, None
+            self.total, self.alike = self.merged.total + self.buffered, 0
+            self.answers = self.ranked = None
             self.pending = doubles(self.buffer) if self.capacity else cython.NULL
         return 0
 
@@ -241,7 +243,22 @@ class TDigest(Sketch):
         """Everything learned."""
         return self._gathered_with(cython.NULL, 0) if self.buffered else self.merged
 
+    def gathered_settled(self) -> Centroids:
+        """Everything settled. Only what has settled since the last call is sorted."""
+        known: Centroids = NO_CENTROIDS if self.ranked is None else self.ranked
+        start: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, known.total)
+        fresh: cython.p_double = self.pending + start
+        if not is_sorted(fresh, self.settled - start):
+            ordered = np.empty(self.settled - start)
+            fresh = cython.cast(cython.p_double, memcpy(doubles(ordered), fresh, 8 * len(ordered)))
+            ordered.sort()
+        if start < self.settled:
+            self.ranked = known = with_sorted(known, fresh, self.settled - start)
+        return fold(self.merged, known, self.compression)
+
     def _gathered_with(self, values: cython.p_double, length: cython.Py_ssize_t) -> Centroids:
+        if self.buffered == 0 and is_sorted(values, length):
+            return fold(self.merged, of_sorted(values, length), self.compression)
         ordered = np.empty(self.buffered + length)
         data: cython.p_double = doubles(ordered)
         if self.buffered:
@@ -301,7 +318,7 @@ class TDigest(Sketch):
         self._empty_buffer()
 
     def _empty_buffer(self) -> cython.void:
-        self.total, self.answers = self.merged.total, None
+        self.total, self.answers, self.ranked = self.merged.total, None, None
         self.buffered = self.settled = self.alike = 0
         if self.noted and self.capacity:
             self.buffer = np.empty(self.capacity)

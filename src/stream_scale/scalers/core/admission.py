@@ -60,7 +60,7 @@ class Admission:
         ]
         return {"patience": self.patience, "turned_away": self.turned_away, "witnesses": witnesses}
 
-    def load(self, state: dict[str, Any]) -> cython.void:
+    def load(self, state: Any) -> cython.void:
         self.patience, self.turned_away = finite(state["patience"], 0), whole(state["turned_away"])
         self.witnesses = {
             whole(place, 63): (stored_key(key), whole(last))

@@ -13,3 +13,4 @@ from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.transaction cimport Transaction
 from stream_scale.sketches.extremes cimport Extremes
 from stream_scale.sketches.sketch cimport Sketch
+from stream_scale.sketches.tdigest cimport TDigest

@@ -9,6 +9,7 @@ from typing import Any
 import cython
 
 from stream_scale.scalers.core.loops import APPLY, FEED, INVERT, LEARN, sweep
+from stream_scale.scalers.core.presort import feed_presorted
 from stream_scale.scalers.core.threads import run_all, share_columns, split, thread_count
 
 if not cython.compiled:
@@ -27,6 +28,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.transaction import Transaction
     from stream_scale.sketches.extremes import Extremes
     from stream_scale.sketches.sketch import Sketch
+    from stream_scale.sketches.tdigest import TDigest
 
 # A long batch is learned in parts of about this many values. Their edges depend on its shape
 # alone, so the bits are the same at any thread count.
@@ -180,6 +182,9 @@ def feed_columns(source: Columns, in_order: cython.bint, sketches: list[Sketch])
     height = DIGEST_ROWS if in_order else ADJACENT_ROWS if source.adjacent else GATHERED_ROWS
     parts: cython.Py_ssize_t = 1 if in_order else min(values // PART_VALUES, source.rows // 8192)
     parts -= parts % 8 if parts > 8 else 0  # So that 2, 4 or 8 threads finish together.
+    if source.count == 1 and type(sketches[0]) is TDigest and thread_count(2 * values) > 1:
+        feed_presorted(source, sketches[0])
+        return
     if parts <= 1:
         share_columns(
             partial(sweep, FEED, sketches, source, None, height, 0, rows),

@@ -11,5 +11,5 @@ cdef class Clock:
     cdef bint is_steady(self, double time) noexcept
     cdef Timeline timeline(self, double window)
     cdef dict time_state(self)
-    cdef void load_time(self, dict state)
+    cdef void load_time(self, object state)
     cdef Py_ssize_t retrace(self, Journal journal) except -1

@@ -58,7 +58,7 @@ class Clock:
         states = [cython.cast(Timeline, timeline).state() for timeline in self.timelines]
         return {"latest": states[0]["tracks"][0][0], "timelines": states}
 
-    def load_time(self, state: dict[str, Any]) -> cython.void:
+    def load_time(self, state: Any) -> cython.void:
         timeline: Timeline
         if "timelines" in state:
             for timeline, stored in zip(self.timelines, state["timelines"], strict=True):

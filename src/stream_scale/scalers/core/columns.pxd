@@ -13,5 +13,5 @@ cdef class Columns:
     cdef double* place(self, Py_ssize_t column, Py_ssize_t row, double* tile) noexcept nogil
     cdef void read(self, Py_ssize_t column, Py_ssize_t row, Py_ssize_t length, double* into) noexcept nogil
     cdef void write(self, Py_ssize_t column, Py_ssize_t row, Py_ssize_t length, double* values) noexcept nogil
-    cdef void read_rows(self, Py_ssize_t column, long long* rows, Py_ssize_t length, double* into) noexcept nogil
-    cdef void write_rows(self, Py_ssize_t column, long long* rows, Py_ssize_t length, double* values) noexcept nogil
+    cdef void scatter(self, Py_ssize_t column, long long* places, double* into) noexcept nogil
+    cdef void gather(self, Py_ssize_t column, long long* places, double* values) noexcept nogil

@@ -118,29 +118,33 @@ class Columns:
             for index in range(length):
                 store(start + index * stride, kind, values[index])
 
-    def read_rows(
-        self,
-        column: cython.Py_ssize_t,
-        rows: cython.p_longlong,
-        length: cython.Py_ssize_t,
-        into: cython.p_double,
+    def scatter(
+        self, column: cython.Py_ssize_t, places: cython.p_longlong, into: cython.p_double
     ) -> cython.void:
+        """Read a whole column, with row `i` going to `into[places[i]]`."""
+        tile = cython.declare(cython.double[256])
+        row: cython.Py_ssize_t
         index: cython.Py_ssize_t
-        for index in range(length):
-            cell: cython.p_char = self.starts[column] + rows[index] * self.strides[column]
-            into[index] = load(cell, self.kinds[column])
+        for row in range(0, self.rows, 256):
+            length: cython.Py_ssize_t = min(256, self.rows - row)
+            values: cython.p_double = self.place(column, row, tile)
+            self.read(column, row, length, values)
+            for index in range(length):
+                into[places[row + index]] = values[index]
 
-    def write_rows(
-        self,
-        column: cython.Py_ssize_t,
-        rows: cython.p_longlong,
-        length: cython.Py_ssize_t,
-        values: cython.p_double,
+    def gather(
+        self, column: cython.Py_ssize_t, places: cython.p_longlong, values: cython.p_double
     ) -> cython.void:
+        """Write a whole column, with row `i` coming from `values[places[i]]`."""
+        tile = cython.declare(cython.double[256])
+        row: cython.Py_ssize_t
         index: cython.Py_ssize_t
-        for index in range(length):
-            cell: cython.p_char = self.starts[column] + rows[index] * self.strides[column]
-            store(cell, self.kinds[column], values[index])
+        for row in range(0, self.rows, 256):
+            length: cython.Py_ssize_t = min(256, self.rows - row)
+            into: cython.p_double = self.place(column, row, tile)
+            for index in range(length):
+                into[index] = values[places[row + index]]
+            self.write(column, row, length, into)
 
 
 @cython.cfunc

@@ -16,7 +16,8 @@ if not cython.compiled:
     from stream_scale.mappings.rank import Rank
     from stream_scale.scalers.core.rules import Rule
     from stream_scale.sketches.centroids import Centroids, reserve
-    from stream_scale.sketches.distribution import Distribution
+    from stream_scale.sketches.compaction import compact
+    from stream_scale.sketches.distribution import Distribution, for_quantiles
     from stream_scale.sketches.sketch import Sketch
     from stream_scale.sketches.tdigest import TDigest
 
@@ -46,12 +47,12 @@ class RobustRule(Rule):
         return describe_digest(sketch) | self.fit(sketch).describe()
 
     @cython.cfunc
-    def fit(self, sketch: Sketch) -> Mapping:
+    def fit_centroids(self, centroids: Centroids) -> Mapping:
         center: float = 0
         low: float = 0
         high: float = 0 if self.with_scaling else 1
-        if sketch.total:
-            table: Distribution = Distribution(cython.cast(TDigest, sketch).gathered())
+        if centroids.size:
+            table: Distribution = for_quantiles(centroids)
             center = table.quantile(0.5) if self.with_centering else 0.0
             lower, upper = self.lower, self.upper
             while self.with_scaling:
@@ -78,14 +79,14 @@ class QuantileRule(Rule):
         return describe_digest(sketch)
 
     @cython.cfunc
-    def fit(self, sketch: Sketch) -> Mapping:
-        centroids: Centroids = cython.cast(TDigest, sketch).bounded()
+    def fit_centroids(self, centroids: Centroids) -> Mapping:
+        centroids = compact(centroids, cython.cast(TDigest, self.empty).compression)
         if centroids.size > 1 and is_constant(
             centroids.values[0], centroids.values[centroids.size - 1]
         ):
-            value: float = centroids.values[0]
+            value, total = centroids.values[0], centroids.total
             centroids = reserve(1)
-            centroids.append(value, sketch.total, True)
+            centroids.append(value, total, True)
         return Rank(centroids, self.normal)
 
 
@@ -107,8 +108,8 @@ class PowerRule(Rule):
         return describe_digest(sketch) | self.fit(sketch).describe()
 
     @cython.cfunc
-    def fit(self, sketch: Sketch) -> Mapping:
-        centroids: Centroids = cython.cast(TDigest, sketch).bounded()
+    def fit_centroids(self, centroids: Centroids) -> Mapping:
+        centroids = compact(centroids, cython.cast(TDigest, self.empty).compression)
         power: Power = fit_power(centroids, self.positive_only, self.standardize, self.lmbda)
         power.clip = self.clip
         return power
@@ -132,14 +133,12 @@ class WinsorRule(Rule):
         return self.inner.describe(clamped) | {"low": low, "high": high}
 
     @cython.cfunc
-    def fit(self, sketch: Sketch) -> Mapping:
-        if not sketch.total:
+    def fit_centroids(self, centroids: Centroids) -> Mapping:
+        if not centroids.size:
             return self.inner.fit(self.inner.empty)
-        table: Distribution = Distribution(cython.cast(TDigest, sketch).gathered())
+        table: Distribution = for_quantiles(centroids)
         low, high = table.quantile(self.lower), table.quantile(self.upper)
-        affine: Affine = cython.cast(
-            Affine, self.inner.fit(self.clamped(table.centroids, low, high))
-        )
+        affine: Affine = cython.cast(Affine, self.inner.fit(self.clamped(centroids, low, high)))
         # The mapping is monotone, so bounding its output is the same as clamping its input.
         affine.floor, affine.ceiling = affine.apply(low), affine.apply(high)
         return affine

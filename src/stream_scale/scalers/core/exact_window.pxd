@@ -20,7 +20,7 @@ cdef class ExactWindow(Feature):
     cdef Sketch current(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
     cdef dict state(self, Clock clock)
-    cdef void load(self, dict state, Clock clock)
+    cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     @cython.final
     cdef inline void _enter(self, long long records) noexcept nogil

@@ -97,7 +97,7 @@ class ExactWindow(Feature):
         self._enter(clock.records)
         return self.recent.state()
 
-    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
+    def load(self, state: Any, clock: Clock) -> cython.void:
         values, records = read_values(state, clock.records, self.length)
         if not np.isfinite(values).all():
             raise ValueError("a window holds a value that is not finite")

@@ -26,7 +26,7 @@ cdef class Feature:
     cdef double fill(self, Clock clock, bint final) except? -7
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
-    cdef void load(self, dict state, Clock clock)
+    cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
 
 @cython.no_gc
@@ -37,7 +37,7 @@ cdef class FadingFeature(Feature):
     cdef Py_ssize_t learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1 nogil
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
-    cdef void load(self, dict state, Clock clock)
+    cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     @cython.final
     cdef inline void _fade_to(self, long long records) noexcept nogil

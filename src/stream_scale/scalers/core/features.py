@@ -111,7 +111,7 @@ class Feature:
     def state(self, clock: Clock) -> dict[str, Any]:
         return {"sketch": self.sketch.state()}
 
-    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
+    def load(self, state: Any, clock: Clock) -> cython.void:
         self.sketch.load(state["sketch"])
 
     def retrace(self, journal: Journal) -> cython.Py_ssize_t:
@@ -169,7 +169,7 @@ class FadingFeature(Feature):
     def state(self, clock: Clock) -> dict[str, Any]:
         return {"sketch": self.sketch.state(), "last": self.last}
 
-    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
+    def load(self, state: Any, clock: Clock) -> cython.void:
         self.sketch.load(state["sketch"])
         self.last = whole(state["last"], clock.records)
 

@@ -23,5 +23,5 @@ cdef class FilledFeature(Feature):
     cdef double fill(self, Clock clock, bint final) except? -7
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
-    cdef void load(self, dict state, Clock clock)
+    cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1

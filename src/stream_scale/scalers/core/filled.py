@@ -86,7 +86,7 @@ class FilledFeature(Feature):
     def state(self, clock: Clock) -> dict[str, Any]:
         return self.inner.state(clock) | {"middle": self.middle.state(clock)}
 
-    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
+    def load(self, state: Any, clock: Clock) -> cython.void:
         self.inner.seen = self.middle.seen = self.seen
         self.inner.load(state, clock)
         self.middle.load(state["middle"], clock)

@@ -15,7 +15,8 @@ cdef class GroupRuns:
     cdef list slots, keys, banks
     cdef Columns source
     cdef object storage
-    cdef long long* rows
+    cdef long long* places
+    cdef long long* last_rows
     cdef long long* stops
     cdef void learn(self, bint in_order)
     cdef void transform(self, Columns target, bint inverse)

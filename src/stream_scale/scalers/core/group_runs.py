@@ -23,38 +23,41 @@ if not cython.compiled:
 
 
 class GroupRuns:
-    """Group `i` has the rows from `rows[stops[i - 1]]` up to `rows[stops[i]]`, in their order.
+    """Sorted by group, row `i` stands at `places[i]`, and group `g` ends before `stops[g]`.
 
-    Threads share the columns. Gathering a column is most of the work, and needs no GIL.
+    Threads share the columns. Sorting a column is most of the work, and needs no GIL.
     """
 
-    rows: cython.p_longlong
+    places: cython.p_longlong
     stops: cython.p_longlong
+    last_rows: cython.p_longlong
 
     def __init__(
         self, engine: Engine, slots: list[Slot], source: Columns, grouping: Grouping
     ) -> None:
         self.engine, self.slots, self.source, self.keys = engine, slots, source, grouping.keys
         self.banks: list[Any] = [engine.group(key) for key in self.keys]
-        self.storage = np.zeros(source.rows + len(self.keys) + 2, np.int64)
-        self.rows = cython.cast(cython.p_longlong, doubles(self.storage))
-        self.stops = self.rows + source.rows + 1
-        codes, rows, stops = grouping.codes, self.rows, self.stops
+        self.storage = np.zeros(source.rows + 2 * len(self.keys) + 2, np.int64)
+        self.places = cython.cast(cython.p_longlong, doubles(self.storage))
+        self.stops = self.places + source.rows + 1
+        self.last_rows = self.stops + len(self.keys) + 1
+        codes, places, stops, last_rows = grouping.codes, self.places, self.stops, self.last_rows
         index: cython.Py_ssize_t
         for index in range(source.rows):
             stops[codes[index] + 1] += 1
         for index in range(len(self.keys)):
             stops[index + 1] += stops[index]
         for index in range(source.rows):  # This moves each group's start to its stop.
-            rows[stops[codes[index]]] = index
+            places[index], last_rows[codes[index]] = stops[codes[index]], index
             stops[codes[index]] += 1
 
     def learn(self, in_order: cython.bint) -> cython.void:
         """Teach the groups rows that the overall bank has learned. None may need evicting."""
         before: cython.longlong = self.engine.overall.records - self.source.rows
         code: cython.Py_ssize_t
-        used = [code for code in range(len(self.keys)) if self.stops[code] > self.stops[code - 1]]
-        for last_row, code in sorted([(self.rows[self.stops[code] - 1], code) for code in used]):
+        for last_row, code in sorted(
+            [(self.last_rows[code], code) for code in range(len(self.keys))]
+        ):
             if self.keys[code] is not None:
                 bank: Bank = self.engine.touch(self.keys[code], before + last_row + 1)
                 bank.records += self.stops[code] - self.stops[code - 1]
@@ -72,7 +75,7 @@ class GroupRuns:
         for column in columns:
             slot: Slot = self.slots[column]
             with cython.nogil:
-                self.source.read_rows(column, self.rows, self.source.rows, values)
+                self.source.scatter(column, self.places, values)
             for code in range(len(self.banks)):
                 start: cython.Py_ssize_t = self.stops[code - 1]
                 stop: cython.Py_ssize_t = self.stops[code]
@@ -95,7 +98,7 @@ class GroupRuns:
         for column in columns:
             slot: Slot = self.slots[column]
             with cython.nogil:
-                self.source.read_rows(column, self.rows, self.source.rows, values)
+                self.source.scatter(column, self.places, values)
             for code in range(len(self.banks)):
                 mapping: Mapping = self.engine.mapping_for(slot, self.banks[code], False)
                 run: cython.p_double = values + self.stops[code - 1]
@@ -104,4 +107,4 @@ class GroupRuns:
                 else:
                     mapping.apply_many(run, self.stops[code] - self.stops[code - 1], run)
             with cython.nogil:
-                target.write_rows(column, self.rows, self.source.rows, values)
+                target.gather(column, self.places, values)

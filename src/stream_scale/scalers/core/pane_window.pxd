@@ -25,7 +25,7 @@ cdef class PaneWindow(ScheduledFeature):
     cdef double apply(self, double x, Clock clock) except? -7
     cdef Mapping lasting(self, Clock clock)
     cdef dict state(self, Clock clock)
-    cdef void load(self, dict state, Clock clock)
+    cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void refit(self)
     @cython.final

@@ -172,7 +172,7 @@ class PaneWindow(ScheduledFeature):
         self.expire(clock.records)
         return {"panes": [[pane_id, pane.state()] for pane_id, pane in self.panes]}
 
-    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
+    def load(self, state: Any, clock: Clock) -> cython.void:
         if len(state["panes"]) > MOST_PANES:
             raise ValueError("a window has too many panes")
         least: float = -INFINITY

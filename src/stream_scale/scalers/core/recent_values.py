@@ -141,9 +141,7 @@ def records_in(entry: cython.p_double) -> cython.longlong:
     return 1 if entry[0] == entry[0] else bits ^ GAP
 
 
-def read_values(
-    state: dict[str, Any], records: cython.longlong, window: cython.longlong
-) -> tuple[Any, Any]:
+def read_values(state: Any, records: cython.longlong, window: cython.longlong) -> tuple[Any, Any]:
     """Return the stored values of a window that ends after `records`, and the record of each."""
     start: cython.longlong = max(records - window, 0)
     if "ring" in state:  # Format 1 has a place for every record.

@@ -1,5 +1,7 @@
 from stream_scale.mappings.affine cimport Affine
 from stream_scale.mappings.mapping cimport Mapping
+from stream_scale.sketches.centroids cimport Centroids
+from stream_scale.sketches.distribution cimport for_quantiles
 from stream_scale.sketches.moments cimport Moments
 from stream_scale.sketches.sketch cimport Sketch
 from stream_scale.sketches.summary cimport Summary
@@ -14,6 +16,7 @@ cdef class Rule:
     cdef public double window, half_life, fill
     cdef readonly Rule middle
     cdef Mapping fit(self, Sketch sketch)
+    cdef Mapping fit_centroids(self, Centroids centroids)
     cdef Mapping fit_briefly(self, Sketch sketch)
     cdef double apply(self, Sketch sketch, double x) noexcept nogil
     cdef void apply_each(self, double* firsts, double* seconds, double* values, Py_ssize_t length, double* into) noexcept nogil

@@ -11,6 +11,8 @@ from cython.cimports.libc.math import NAN
 if not cython.compiled:
     from stream_scale.mappings.affine import Affine
     from stream_scale.mappings.mapping import Mapping
+    from stream_scale.sketches.centroids import Centroids
+    from stream_scale.sketches.distribution import for_quantiles
     from stream_scale.sketches.moments import Moments
     from stream_scale.sketches.sketch import Sketch
     from stream_scale.sketches.summary import Summary
@@ -46,6 +48,10 @@ class Rule:
         return self.fit(sketch).describe()
 
     def fit(self, sketch: Sketch) -> Mapping:
+        return self.fit_centroids(cython.cast(TDigest, sketch).gathered())
+
+    def fit_centroids(self, centroids: Centroids) -> Mapping:
+        """Fit on all that a digest holds. Only for a rule that is `costly`."""
         raise NotImplementedError
 
     def fit_briefly(self, sketch: Sketch) -> Mapping:
@@ -73,12 +79,20 @@ class MiddleRule(Rule):
 
     @cython.cfunc
     def fit(self, sketch: Sketch) -> Mapping:
-        affine: Affine = Affine()
-        if sketch.total and self.costly:
-            affine.fit(cython.cast(TDigest, sketch).quantile(0.5), 0, 0)
-        elif sketch.total:
-            affine.fit(cython.cast(Moments, sketch).average(), 0, 0)
-        return affine
+        if self.costly:
+            return Rule.fit(self, sketch)
+        return centered_on(cython.cast(Moments, sketch).average())
+
+    @cython.cfunc
+    def fit_centroids(self, centroids: Centroids) -> Mapping:
+        return centered_on(for_quantiles(centroids).quantile(0.5) if centroids.size else 0.0)
+
+
+@cython.cfunc
+def centered_on(center: float) -> Affine:
+    affine: Affine = Affine()
+    affine.fit(center, 0, 0)
+    return affine
 
 
 @cython.cclass

@@ -87,11 +87,7 @@ class ScheduledFeature(Feature):
         digest.settled, self.mapping = digest.buffered, None
 
     def refit(self) -> cython.void:
-        digest: TDigest = cython.cast(TDigest, self.sketch)
-        if digest.settled != digest.buffered:
-            digest = TDigest()
-            digest.absorb_settled(cython.cast(TDigest, self.sketch))
-        self.mapping = self.rule.fit(digest)
+        self.mapping = self.rule.fit_centroids(cython.cast(TDigest, self.sketch).gathered_settled())
 
     def working(self, clock: Clock) -> Mapping:
         if self.mapping is None:

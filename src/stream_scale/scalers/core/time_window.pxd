@@ -25,7 +25,7 @@ cdef class TimeWindow(Feature):
     cdef Mapping lasting(self, Clock clock)
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
-    cdef void load(self, dict state, Clock clock)
+    cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     @cython.final
     cdef Py_ssize_t _learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1

@@ -101,7 +101,7 @@ class TimeWindow(Feature):
             aside.append(window.state(clock) | {"taken": window.seen})
         return state | {"aside": aside} if aside else state
 
-    def load(self, state: dict[str, Any], clock: Clock) -> cython.void:
+    def load(self, state: Any, clock: Clock) -> cython.void:
         self.late = whole(state["late"])
         tracks = self.timeline.current, *self.timeline.others
         for track, stored in zip(tracks, [state, *state.get("aside", [])], strict=True):

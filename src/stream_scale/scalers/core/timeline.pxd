@@ -21,7 +21,7 @@ cdef class Timeline:
     cdef bint is_steady(self, double time) noexcept
     cdef void infer(self, long long held, long long late) noexcept
     cdef dict state(self)
-    cdef void load(self, dict state)
+    cdef void load(self, object state)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void advance(self, Track track, double time) noexcept
     cdef Py_ssize_t _route(self, double time, bint ahead) except -1

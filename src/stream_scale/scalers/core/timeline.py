@@ -98,7 +98,7 @@ class Timeline:
             tracks.append([track.latest, track.records, track.idle])
         return {"tracks": tracks, "tenure": self.tenure, "votes": self.votes}
 
-    def load(self, state: dict[str, Any]) -> cython.void:
+    def load(self, state: Any) -> cython.void:
         if not 1 <= len(state["tracks"]) <= MOST_TRACKS:
             raise ValueError("a window by time has too many tracks, or none")
         tracks = []
