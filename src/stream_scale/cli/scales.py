@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stream_scale.cli.framework import option_group
-from stream_scale.cli.values import PAIR, WINDOW, window
+from stream_scale.cli.values import PAIR, WINDOW, Parsed, pair, window
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.registry import KINDS, class_named, defaults_of
 
@@ -23,6 +23,7 @@ def build_scaler(
     by: Sequence[str] = (),
     min_count: int | None = None,
     max_groups: int | None = None,
+    fill: Sequence[tuple[str | None, Any]] = (),
 ) -> "Scaler | None":
     """The scaler that the options describe, or None without `--scale`."""
     import stream_scale as ss
@@ -32,9 +33,9 @@ def build_scaler(
     if limits and not by:
         raise ConfigError("--min-count and --max-groups need --by")
     if not scale:
-        if window_size is not None or keep_raw or by:
+        if window_size is not None or keep_raw or by or fill:
             raise ConfigError(
-                "--window-size, --keep-raw and --by need --scale: a snapshot has its own"
+                "--window-size, --keep-raw, --fill and --by need --scale: a snapshot has its own"
             )
         return None
     scalers = {}
@@ -45,8 +46,19 @@ def build_scaler(
             scalers[name] = _one_scaler(_settings(description), window_size)
         except (ValueError, OverflowError) as error:
             raise ConfigError(f"--scale {name}: {error}") from None
-    scaler = ss.ColumnScaler(scalers, keep_raw=keep_raw)
+    scaler = ss.ColumnScaler(scalers, keep_raw=keep_raw, fill=_fills(fill, scalers))
     return ss.GroupScaler(scaler, by=list(by), **limits) if by else scaler
+
+
+def _fills(given: Sequence[tuple[str | None, Any]], scalers: Mapping[str, "Scaler"]) -> Any:
+    """A fill with no name is for every feature that has none of its own."""
+    fills = {name: _literal(str(value).strip().lower()) for name, value in given}
+    general = fills.pop(None, None)
+    if not fills or general is None:
+        return fills or general
+    is_learned = isinstance(general, str)
+    usable = [name for name, each in scalers.items() if not (is_learned and hasattr(each, "norm"))]
+    return dict.fromkeys(usable, general) | fills
 
 
 def _settings(description: object) -> dict[str, Any]:
@@ -110,6 +122,13 @@ scaler_options = option_group(
         "--window-size", type=WINDOW, help="Remember only this many records, or this long a time."
     ),
     click.option("--keep-raw", is_flag=True, help="Also write each unscaled value, as NAME_raw."),
+    click.option(
+        "--fill",
+        type=Parsed(PAIR.name, lambda text: pair(text) if "=" in text else (None, text)),
+        multiple=True,
+        metavar="[FEATURE=]VALUE",
+        help="Replace a missing value by the median, the mean or a number, and scale that.",
+    ),
     click.option("--by", multiple=True, metavar="FIELD", help="One scaler for each value of it."),
     click.option("--min-count", type=int, help="Smaller groups use the scaler of all records."),
     click.option("--max-groups", type=int, help="Past it, drop the group least recently learned."),

@@ -13,7 +13,7 @@ import msgspec
 from stream_scale.errors import SnapshotError
 from stream_scale.scalers.base import Learner
 from stream_scale.scalers.registry import from_config
-from stream_scale.scalers.snapshots.structure import DAMAGE
+from stream_scale.scalers.snapshots.structure import DAMAGE, checked_banks
 from stream_scale.scalers.storage import save_bank
 
 VERSION = 2
@@ -60,7 +60,8 @@ def restore_parts(parts: Mapping[str, bytes]) -> Any:
         groups = [data for name, data in parts.items() if name != MAIN_PART]
         groups.sort(key=lambda data: msgspec.json.decode(data, type=Stamped).stamp)
         scaler = from_config(main["scaler"])
-        scaler.load_banks(chain([main["overall"]], map(msgspec.json.decode, groups)))
+        banks = chain([main["overall"]], map(msgspec.json.decode, groups))
+        scaler.load_banks(checked_banks(banks, len(scaler.selection.by)))
     except DAMAGE as error:
         raise SnapshotError(f"cannot read the saved state: {error!r}") from error
     return scaler

@@ -45,8 +45,9 @@ def save_bank(engine: RecordEngine, key: Any, *, mappings: bool) -> Bank:
             "apart": sorted(selection.apart),
             "from_version_1": layout.from_version_1,
         }
-        order = layout.arranged(selection, engine.slots.names, set(names_in(bank)))
-        if order != names_in(bank):
+        names = names_in(bank)
+        order = layout.arranged(selection, engine.slots.names, set(names))
+        if order != names:
             bank["order"] = order
     return bank
 
@@ -57,7 +58,7 @@ def names_in(bank: Bank) -> list[Any]:
 
 def load_banks(engine: RecordEngine, banks: Iterable[Bank]) -> None:
     """Take on the bank of all records, and then those of the groups, oldest first."""
-    banks = checked_banks(banks, len(engine.by))
+    banks = iter(banks)
     bank_state.load_banks(engine, chain([take_fields(engine, next(banks))], banks))
     if engine.layout.from_version_1:
         engine.keys.adopt(engine.groups)

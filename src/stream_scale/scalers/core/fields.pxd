@@ -27,6 +27,7 @@ cdef class Fields:
     cdef Py_ssize_t classify(self, Engine engine, object value, Py_ssize_t place) except -1
 
 cdef dict as_dict(object x)
+cdef bint is_object(object value) except -1
 cpdef bint is_list(object value) except -1
 cpdef list as_list(object values)
 cpdef Py_ssize_t check_depth(object name, Py_ssize_t depth) except -1

@@ -186,7 +186,7 @@ class Fields:
         kind: cython.Py_ssize_t = PASSING
         if self.selected[place] and read_number(value, self.numbers + place):
             kind = NUMBER
-        elif not (type(value) in (str, int, float) or value is None):
+        elif not is_scalar(value):
             kind = kind_of_container(engine, slot, value)
         if kind == PASSING and self.selected[place]:
             if is_nothing(value):
@@ -203,12 +203,23 @@ class Fields:
 @cython.cfunc
 def kind_of_container(engine: Engine, slot: Slot, value: Any) -> cython.Py_ssize_t:
     engine.slots.explore(slot)
-    if slot.children is not None and (type(value) is dict or isinstance(value, abc.Mapping)):
+    if slot.children is not None and is_object(value):
         is_feature: cython.bint = slot.rule is not None and engine.holds_numbers(slot)
         return (
             PASSING if is_feature and not engine.slots.selection.points_into(slot.name) else NESTED
         )
     return LIST if slot.positions is not None and is_list(value) else PASSING
+
+
+@cython.cfunc
+@cython.inline
+def is_scalar(value: Any) -> cython.bint:
+    """The usual ones, which need no slower question."""
+    return type(value) is str or type(value) is int or type(value) is float or value is None
+
+
+def is_object(value: Any) -> cython.bint:
+    return type(value) is dict or (not is_scalar(value) and isinstance(value, abc.Mapping))
 
 
 def is_list(value: Any) -> cython.bint:

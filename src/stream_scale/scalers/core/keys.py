@@ -145,6 +145,8 @@ class Keys:
 
     def part(self, value: Any) -> Any:
         """Return the key for the value of one `by` field."""
+        if value is None:
+            return None
         plain: cython.bint = type(value) is str or type(value) is int
         text: Any = self.remembered.get(value) if plain else None
         if text is not None:

@@ -108,12 +108,12 @@ class Writer:
         for key, value in record.items():
             place: cython.Py_ssize_t = self._next(fields)
             kind: cython.char = fields.kinds[place]
-            before: cython.Py_ssize_t = self.changes
             if kind == NUMBER:
                 self.changes += 1
                 if numbers:
                     output[key] = fields.numbers[place]
             elif kind == NESTED:
+                before: cython.Py_ssize_t = self.changes
                 nested: dict[Any, Any] = as_dict(value)
                 nested = self.write(engine, fields, nested, nested.copy(), True)
                 if self.changes != before:
@@ -125,7 +125,7 @@ class Writer:
             if self.keep_raw and kind != NESTED:
                 slot: Slot = cython.cast(Slot, fields.slots[place])
                 if kind in (NUMBER, LIST) or (kind == NOTHING and engine.holds_numbers(slot)):
-                    raw_key = slot.raw_key if key == slot.name else f"{key}_raw"
+                    raw_key = slot.raw_key if key is slot.key or key == slot.key else f"{key}_raw"
                     if raw_key in record:
                         raise DataError(f"keep_raw would overwrite the field {raw_key!r}")
                     output[raw_key] = value

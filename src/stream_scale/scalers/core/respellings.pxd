@@ -1,5 +1,5 @@
 from stream_scale.scalers.core.banks cimport Engine
-from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, PASSING, Fields, check_depth
+from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, PASSING, Fields, as_dict, check_depth, is_object
 from stream_scale.scalers.core.keys cimport Keys
 from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.values cimport is_nothing, read_number

@@ -12,7 +12,15 @@ from stream_scale.errors import DataError
 
 if not cython.compiled:
     from stream_scale.scalers.core.banks import Engine
-    from stream_scale.scalers.core.fields import NOTHING, NUMBER, PASSING, Fields, check_depth
+    from stream_scale.scalers.core.fields import (
+        NOTHING,
+        NUMBER,
+        PASSING,
+        Fields,
+        as_dict,
+        check_depth,
+        is_object,
+    )
     from stream_scale.scalers.core.keys import Keys
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.scalers.core.values import is_nothing, read_number
@@ -112,8 +120,11 @@ def key_in(engine: Engine, keys: Keys, record: dict[Any, Any], name: Any) -> Any
     key = keys.part(value)
     if key is not None or not isinstance(name, str):
         return key
+    respelt: list[Any] = labelled(engine, record, engine.slots.root, name, 0)
+    if not respelt:
+        return None
     found: dict[Any, Any] = {}
-    for written, value in labelled(engine.slots.selection, record, None, name, 0):
+    for written, value in respelt:
         found.setdefault(keys.part(value), written)
     found.pop(None, None)
     if len(found) > 1:
@@ -124,14 +135,15 @@ def key_in(engine: Engine, keys: Keys, record: dict[Any, Any], name: Any) -> Any
 
 @cython.cfunc
 def labelled(
-    selection: Any, record: Any, parent: Any, label: Any, depth: cython.Py_ssize_t
+    engine: Engine, record: dict[Any, Any], parent: Slot, label: Any, depth: cython.Py_ssize_t
 ) -> list[Any]:
     found = []
     for key, value in record.items():
-        name = key if parent is None else f"{parent}.{key}"
-        if selection.label_for(name) == label:
-            found.append((name, value))
-        elif isinstance(value, abc.Mapping) and selection.points_into(name):
-            check_depth(name, depth + 1)
-            found += labelled(selection, value, name, label, depth + 1)
+        slot: Slot = engine.slots.find(parent, key)
+        engine.slots.explore(slot)
+        if slot.label is not None and slot.label == label:
+            found.append((slot.name, value))
+        elif slot.children is not None and is_object(value):
+            check_depth(slot.name, depth + 1)
+            found += labelled(engine, as_dict(value), slot, label, depth + 1)
     return found

@@ -11,6 +11,7 @@ cdef class Slot:
     cdef readonly bint named
     cdef bint dotted, explored
     cdef Py_ssize_t index
+    cdef object key, label
     cdef dict children
     cdef list positions
     cdef Feature feature
@@ -24,6 +25,8 @@ cdef class Slots:
     cdef Py_ssize_t cached
     cdef readonly dict indexes
     cdef readonly list names
+    cdef public object last_heading
+    cdef void forget(self)
     cpdef Slot top(self, object key)
     cdef Slot find(self, Slot parent, object key)
     cdef Slot position(self, Slot parent, Py_ssize_t index)

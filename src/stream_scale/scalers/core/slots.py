@@ -28,13 +28,15 @@ class Slot:
     name: Any  # The key, after the dotted path to it.
     rule: Rule  # None for a field that passes through.
     named: cython.bint  # By its exact name, and not by a glob.
-    raw_key: Any  # Where the unscaled value is kept, or None.
+    key: Any  # With `keep_raw`: the key as it is written, and where the unscaled value is kept.
+    raw_key: Any
     index: cython.Py_ssize_t  # The feature's place in a bank, or -1 while it is unknown.
     feature: Feature  # That of the overall bank, once it has been looked up; or None.
     meant: tuple[Any, ...]  # The features whose names this one respells, or None.
     whole: Any  # For a feature at a position in a list: the list's name. Otherwise None.
     dotted: cython.bint  # Whether the key has a dot, so that a nested field may have its name.
-    explored: cython.bint  # Whether the next two are set.
+    explored: cython.bint  # Whether the next three are set.
+    label: Any  # Which of the plan's labels this field is, or None.
     children: dict[Hashable, Slot]  # None unless the plan reaches into an object in this field.
     positions: list[Slot]  # None unless a list in this field holds features.
 
@@ -50,10 +52,15 @@ class Slots:
     def follow(self, selection: Any) -> None:
         """Take on a plan with the same rules."""
         self.selection = selection
-        self.root: Slot = new_root()
-        self.cached = 0
+        self.forget()
         self.only_rule: Rule = selection.only_rule
         self.learned: frozenset[Any] = selection.learned
+
+    def forget(self) -> cython.void:
+        """Empty the cache."""
+        self.root: Slot = new_root()
+        self.cached = 0
+        self.last_heading: Any = None, None
 
     def keep_apart(self, names: Iterable[Any]) -> None:
         """Remember that these names respell nothing."""
@@ -83,18 +90,18 @@ class Slots:
         return parent.positions[index]
 
     def explore(self, slot: Slot) -> cython.Py_ssize_t:
-        """Few fields ever hold an object or a list, so the plan is asked only when one does."""
+        """Few fields hold an object, a list or a respelt key, so the plan is asked only then."""
         if not slot.explored:
             if self.selection.reaches_into(slot.name) and slot.children is None:
                 slot.children = {}
             if self.selection.spreads(slot.name) and slot.positions is None:
                 slot.positions = []
-            slot.explored = True
+            slot.label, slot.explored = self.selection.label_for(slot.name), True
         return 0
 
     def _new(self, name: Any, key: Any) -> Slot:
         if self.cached > SPARE_SLOTS + 2 * len(self.names):  # Ever new names must not fill memory.
-            self.root, self.cached = new_root(), 0
+            self.forget()
         self.cached += 1
         slot: Slot = Slot.__new__(Slot)
         slot.index, slot.name, slot.rule = -1, name, self.only_rule
@@ -104,7 +111,7 @@ class Slots:
             slot.named = slot.rule is not None and self.selection.is_named(name)
             slot.whole = list_of(name) if slot.named and name not in self.selection.rules else None
             if key is not None and self.selection.keep_raw:
-                slot.raw_key = f"{key}_raw"
+                slot.key, slot.raw_key = key, f"{key}_raw"
         elif not self.learned or name in self.learned:
             return slot
         meant = self.selection.respelt(name)

@@ -15,9 +15,10 @@ from stream_scale.scalers.core.threads import run_all, split, thread_count
 from stream_scale.scalers.core.values import all_seconds
 from stream_scale.scalers.inputs import sparse
 from stream_scale.scalers.inputs.arrays import ArrayTable
+from stream_scale.scalers.inputs.heading import heading_of, refuse_featureless
 from stream_scale.scalers.inputs.matrix import Matrix, MatrixTable
 from stream_scale.scalers.inputs.rivals import RivalsTable
-from stream_scale.scalers.inputs.table import Table, refuse_featureless, slots_for
+from stream_scale.scalers.inputs.table import Table
 from stream_scale.scalers.inputs.views import FilledTable, OrderedTable
 
 Names = Sequence[Hashable] | None
@@ -32,17 +33,18 @@ def is_records(X: Any) -> bool:
 
 
 def has_rivals(engine: RecordEngine, names: Sequence[Hashable]) -> bool:
-    return any(slot.meant for slot in slots_for(engine, names))
+    return any(slot.meant for slot in heading_of(engine, len(names), names).slots)
 
 
 def open_table(engine: RecordEngine, X: Any, columns: Names, *, learning: bool = False) -> Table:
-    return resolved(table_of(engine, X, columns), learning)
+    table = table_of(engine, X, columns)
+    return table if table.is_plain else resolved(table, learning)
 
 
 def resolved(table: Table, learning: bool) -> Table:
     """Return the table with one column for each feature."""
     engine = table.engine
-    if any([slot.meant for slot in table.slots]):  # noqa: C419 (twice as fast on a wide batch)
+    if any(slot.meant for slot in table.slots):
         table = RivalsTable(table, learning=learning)
     for place, slot in enumerate(table.slots):
         is_misfit = slot.whole is not None and engine.has_values(slot.whole)
@@ -57,19 +59,21 @@ def open_features(
     columns: Names,
     *,
     learning: bool = False,
-    filled: Sequence[Any] = (),
+    fills: bool = False,
 ) -> Table:
     """Refuse a frame with none of the features. A job judges its `Matrix` record by record."""
     table = table_of(engine, X, columns)
     if table.rows and not table.slots and not isinstance(X, Matrix):
         refuse_featureless(engine, table.names)
-    table.add_gaps(filled)
-    return resolved(table, learning)
+    if fills and (filled := engine.filled()):
+        table.add_gaps(list(filled))
+    return table if table.is_plain else resolved(table, learning)
 
 
 def note_layout(engine: RecordEngine, table: Table) -> None:
     """Learn what a batch shows beside its numbers."""
-    engine.slots.keep_apart(table.apart)
+    if table.apart:
+        engine.slots.keep_apart(table.apart)
     for place, slot in enumerate(table.slots if engine.row_rules else ()):
         is_new = slot.rule.norm and slot.name not in engine.layout.row_names
         if is_new and np.isfinite(table.column(place)).any():
@@ -108,15 +112,15 @@ def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
 
 
 def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
-    filled = tuple(engine.filled()) if emit else ()
-    table = open_features(engine, X, columns, learning=True, filled=filled)
+    table = open_features(engine, X, columns, learning=True, fills=emit)
     places = table.mapped()
     slots, source = table.pick(places), table.read(places)
     core.check_signs(engine, slots, source)
     times = all_seconds(t, table.rows) if engine.needs_time else None
     if emit:
         table.prepare(range(len(table.slots)), keep_raw=engine.slots.selection.keep_raw)
-        normalize(with_fills(table, [p for p, slot in enumerate(table.slots) if slot.rule.norm]))
+        rows = [place for place, slot in enumerate(table.slots) if slot.rule.norm]
+        normalize(FilledTable(table, rows) if rows and engine.slots.selection.fills else table)
     target = table.write(places) if emit else None
     core.learn_in_order(engine, slots, source, target, table.grouping(), times)
     note_layout(engine, table)
@@ -126,8 +130,7 @@ def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> 
 def transform(engine: RecordEngine, X: Any, columns: Names, *, inverse: bool) -> Any:
     if is_sparse(X):
         return sparse.transform(engine, X, columns, inverse)
-    filled = () if inverse else tuple(engine.filled())
-    return scale(open_features(engine, X, columns, filled=filled), inverse)
+    return scale(open_features(engine, X, columns, fills=not inverse), inverse)
 
 
 def matrix(engine: RecordEngine, X: Any, columns: Names, order: Sequence[Any]) -> Any:
@@ -135,19 +138,16 @@ def matrix(engine: RecordEngine, X: Any, columns: Names, order: Sequence[Any]) -
     return scale(OrderedTable(table, order), False)
 
 
-def with_fills(table: Table, places: Sequence[int]) -> Table:
-    return FilledTable(table, places) if table.engine.slots.selection.fills else table
-
-
 def scale(table: Table, inverse: bool) -> Any:
     engine = table.engine
-    table = table if inverse else with_fills(table, range(len(table.slots)))
+    if engine.slots.selection.fills and not inverse:
+        table = FilledTable(table, range(len(table.slots)))
     places = table.mapped()
     if inverse and len(places) < len(table.slots):
         raise ConfigError(NOT_INVERTIBLE)
     mappings = core.mappings_of(engine, table.pick(places))
     scaled: Sequence[int] = range(len(table.slots))
-    if None in mappings:
+    if not all(mappings):
         unknown = {place for place, m in zip(places, mappings, strict=True) if m is None}
         for place in sorted(unknown):
             if np.isfinite(table.column(place)).any():

@@ -11,7 +11,8 @@ from stream_scale.scalers.core.columns import Columns, readable
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.slots import Slot
 from stream_scale.scalers.core.values import to_floats
-from stream_scale.scalers.inputs.table import Labels, Table, column_names, output_type, slots_for
+from stream_scale.scalers.inputs.heading import heading_of
+from stream_scale.scalers.inputs.table import Labels, Table, output_type
 from stream_scale.scalers.selection import RAW_SUFFIX
 
 
@@ -29,19 +30,20 @@ class ArrayTable(Table):
         self.is_vector = array.ndim == 1
         self.original = array[:, None] if self.is_vector else array
         self.rows, width = self.original.shape
-        self.names = column_names(engine, width, names)
-        every_slot = slots_for(engine, self.names)
-        self.positions = [i for i, slot in enumerate(every_slot) if slot.rule or slot.meant]
+        heading = heading_of(engine, width, names)
+        self.names, self.positions, self.slots = heading.names, heading.positions, heading.slots
+        self.is_plain = heading.is_plain
         self.text_columns = False
         if array.dtype.kind in "biuf":
             self.matrix = readable(self.original)
         else:
-            self.matrix = self._numbers_among_objects(every_slot)
+            self.positions = list(self.positions)
+            self.matrix = self._numbers_among_objects(heading.every)
+            self.slots = [heading.every[position] for position in self.positions]
         self.masked = type(given) is not np.ndarray and isinstance(given, np.ma.MaskedArray)
         if self.masked:
             self.mask = np.ma.getmaskarray(given).reshape(self.matrix.shape)
             self.matrix = np.where(self.mask, np.nan, self.matrix)
-        self.slots = [every_slot[position] for position in self.positions]
 
     def _numbers_among_objects(self, slots: list[Slot]) -> NDArray[np.float64]:
         matrix = np.full(self.original.shape, np.nan)
@@ -78,9 +80,10 @@ class ArrayTable(Table):
         dtype = output_type(self.original.dtype)
         self.scaled = self._positions_of(scaled)
         self.kept = self.scaled if keep_raw else []
-        raw_names = {f"{self.names[position]}{RAW_SUFFIX}" for position in self.kept}
-        if taken := raw_names and raw_names.intersection(self.names):
-            raise DataError(f"keep_raw would overwrite the column {min(taken)!r}")
+        if keep_raw:
+            raw_names = {f"{self.names[position]}{RAW_SUFFIX}" for position in self.kept}
+            if taken := raw_names.intersection(self.names):
+                raise DataError(f"keep_raw would overwrite the column {min(taken)!r}")
         if len(scaled) == len(self.names):
             self.output = np.empty_like(self.matrix, dtype)
         else:

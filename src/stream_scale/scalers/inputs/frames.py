@@ -16,10 +16,11 @@ from stream_scale.scalers.core.slots import Slot
 from stream_scale.scalers.inputs import cells
 from stream_scale.scalers.inputs.arrays import ArrayTable
 from stream_scale.scalers.inputs.cells import Column
+from stream_scale.scalers.inputs.heading import heading_of
 from stream_scale.scalers.inputs.lists import Lists, holds_lists
 from stream_scale.scalers.inputs.nests import Nest, open_nest
 from stream_scale.scalers.inputs.pandas_note import without_stale_types
-from stream_scale.scalers.inputs.table import Labels, Table, is_wanted, output_type, slots_for
+from stream_scale.scalers.inputs.table import Labels, Table, output_type
 from stream_scale.scalers.selection import RAW_SUFFIX
 
 
@@ -75,8 +76,11 @@ class FrameTable(Table):
         }
         self.names = list(self.leaves)
         self.slots, self.arrays, self.written = [], [], []
-        for name, slot in zip(self.names, slots_for(engine, self.names), strict=True):
-            numbers = self._numbers(slot, self.leaves[name]) if is_wanted(slot) else None
+        heading = heading_of(engine, len(self.names), self.names)
+        self.is_plain = heading.is_plain
+        for position, slot in zip(heading.positions, heading.slots, strict=True):
+            name = self.names[position]
+            numbers = self._numbers(slot, self.leaves[name])
             if numbers is not None:
                 self.slots.append(slot)
                 self.arrays.append(numbers)
@@ -161,7 +165,7 @@ class FrameTable(Table):
         return node
 
     def _add(self, name: Any, leaf: Any) -> None:
-        if name in self.leaves and is_wanted(self.engine.slots.top(name)):
+        if name in self.leaves and self.engine.slots.selection.feature_for(name) is not None:
             refuse_twice(name)
         self.leaves.setdefault(name, leaf)
 

@@ -16,32 +16,38 @@ from stream_scale.scalers.core.gaps import fill_of
 from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
 from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous
 from stream_scale.scalers.core.slots import Slot
-from stream_scale.scalers.inputs.table import (
-    column_names,
-    output_type,
-    refuse_featureless,
-    slots_for,
-)
+from stream_scale.scalers.inputs.heading import Heading, heading_of, refuse_featureless
+from stream_scale.scalers.inputs.table import output_type
 
 
-def slots_of(
+class SparseColumns:
+    """The features of a matrix by their column: all of them, and those scaled one by one."""
+
+    def __init__(self, engine: RecordEngine, heading: Heading) -> None:
+        names = heading.names
+        for slot in heading.slots if heading.respells else ():
+            # No value is missing here, so a column beside the exact one is another.
+            if slot.meant and not (set(slot.meant) <= set(names) or kin_of(engine, slot, names)):
+                rivals = [other.name for other in heading.slots if other.meant == slot.meant]
+                refuse_ambiguous(rivals[-1], slot.meant, rivals[0])
+        self.slots = {column: slot for column, slot in enumerate(heading.every) if slot.rule}
+        self.mapped = {column: slot for column, slot in self.slots.items() if not slot.rule.norm}
+        self.mappings: dict[bool, list[Any]] = {}  # A frozen scaler's, by `inverse`.
+
+
+def columns_of(
     engine: RecordEngine, matrix: Any, names: Sequence[Hashable] | None
-) -> dict[int, Slot]:
-    """Return the features by their column."""
+) -> SparseColumns:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise DataError("a sparse batch must be a matrix of real numbers")
     if engine.by:
         raise ConfigError("a GroupScaler cannot take a sparse matrix")
-    names = column_names(engine, matrix.shape[1], names)
-    slots = slots_for(engine, names)
-    for slot in slots:  # No value is missing here, so a column beside the exact one is another.
-        if slot.meant and not (set(slot.meant) <= set(names) or kin_of(engine, slot, names)):
-            rivals = [other.name for other in slots if other.meant == slot.meant]
-            refuse_ambiguous(rivals[-1], slot.meant, rivals[0])
-    features = {column: slot for column, slot in enumerate(slots) if slot.rule is not None}
-    if not features and matrix.shape[0]:
-        refuse_featureless(engine, names)
-    return features
+    heading = heading_of(engine, matrix.shape[1], names)
+    columns: SparseColumns = heading.sparse or SparseColumns(engine, heading)
+    heading.sparse = columns
+    if not columns.slots and matrix.shape[0]:
+        refuse_featureless(engine, heading.names)
+    return columns
 
 
 def canonical(matrix: Any, *, copy: bool) -> Any:
@@ -54,8 +60,8 @@ def canonical(matrix: Any, *, copy: bool) -> Any:
 
 
 def learn(engine: RecordEngine, given: Any, names: Sequence[Hashable] | None) -> None:
-    every_slot = slots_of(engine, given, names)
-    slots = {column: slot for column, slot in every_slot.items() if not slot.rule.norm}
+    features = columns_of(engine, given, names)
+    slots = features.mapped
     if engine.slots.selection.forgets:
         raise ConfigError("a scaler that forgets cannot learn from a sparse matrix")
     matrix = canonical(given.tocsc(), copy=False)
@@ -68,7 +74,7 @@ def learn(engine: RecordEngine, given: Any, names: Sequence[Hashable] | None) ->
             engine.refuse_sign(slot)
     feed = partial(loops.feed_runs, matrix.data, bounds, rows)
     core.learn_sketches(engine, list(slots.values()), rows, feed)
-    for slot in every_slot.values():
+    for slot in features.slots.values() if engine.row_rules else ():
         if slot.rule.norm:
             engine.layout.note_row(slot.name)
 
@@ -76,10 +82,10 @@ def learn(engine: RecordEngine, given: Any, names: Sequence[Hashable] | None) ->
 def transform(
     engine: RecordEngine, given: Any, names: Sequence[Hashable] | None, inverse: bool
 ) -> Any:
-    slots = slots_of(engine, given, names)
+    features = columns_of(engine, given, names)
+    slots, mapped = features.slots, features.mapped
     if engine.slots.selection.keep_raw and not inverse:
         raise ConfigError("keep_raw cannot add columns to a sparse matrix")
-    mapped = {column: slot for column, slot in slots.items() if not slot.rule.norm}
     if inverse and len(mapped) < len(slots):
         raise ConfigError(NOT_INVERTIBLE)
     by_column = given.format == "csc" and len(mapped) == len(slots)
@@ -92,7 +98,10 @@ def transform(
             if (slot := slots.get(columns[entry])) is not None:
                 matrix.data[entry] = fill_of(engine, slot, None)
     if mapped:
-        mappings = checked_mappings(engine, mapped, matrix.shape[1], inverse)
+        mappings = features.mappings.get(inverse)
+        mappings = mappings or checked_mappings(engine, mapped, matrix.shape[1], inverse)
+        if engine.frozen:
+            features.mappings[inverse] = mappings
         loops.map_entries(matrix.data, columns, mappings, inverse)
     for rule in engine.row_rules:
         chosen = np.zeros(matrix.shape[1], bool)

@@ -1,17 +1,15 @@
 """A batch, as the scalers see it."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_scale.errors import DataError, listed
 from stream_scale.scalers.core.columns import Columns
 from stream_scale.scalers.core.record_engine import RecordEngine
-from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous
+from stream_scale.scalers.core.respellings import refuse_ambiguous
 from stream_scale.scalers.core.row_groups import Grouping
 from stream_scale.scalers.core.slots import Slot
 
@@ -38,6 +36,7 @@ class Table(ABC):
     rows: int
     slots: list[Slot]
     names: Sequence[Any]  # Of every column, as they are written.
+    is_plain = False  # Whether it is known that no column is a respelling or a list's position.
     apart: Sequence[Any] = ()  # Columns that turned out to respell nothing.
 
     @abstractmethod
@@ -69,8 +68,10 @@ class Table(ABC):
     def add_gaps(self, features: Sequence[Any]) -> None:  # noqa: B027
         """Get a column of nulls for each of these that it lacks, if its kind can grow."""
 
-    def mapped(self) -> list[int]:
+    def mapped(self) -> Sequence[int]:
         """Return the places of the features that are scaled one by one, and not as rows."""
+        if not self.engine.row_rules:
+            return range(len(self.slots))
         return [place for place, slot in enumerate(self.slots) if not slot.rule.norm]
 
     def pick(self, places: Sequence[int]) -> list[Slot]:
@@ -121,56 +122,5 @@ class Table(ABC):
         return self.names
 
 
-def is_wanted(slot: Slot) -> bool:
-    return slot.rule is not None or slot.meant is not None
-
-
-def refuse_featureless(engine: RecordEngine, names: Sequence[Any]) -> None:
-    """Refuse a batch with these columns, none of which is a feature, if any feature is known."""
-    rules = engine.slots.selection.rules
-    sought = [*filter(engine.has_values, engine.slots.names), *(n for n in rules if n != "*")]
-    if sought and not all(rule.kind == "profile" for rule in rules.values()):
-        raise DataError(
-            f"the batch has none of the scaler's features, such as {sought[0]!r}; "
-            f"its columns are {listed(list(names)) or 'none'}"
-        )
-
-
-def slots_for(engine: RecordEngine, names: Sequence[Hashable]) -> list[Slot]:
-    """Return each column's slot. A respelling that has no rival gets that of its feature."""
-    slots = list(map(engine.slots.top, names))
-    if not any([slot.meant for slot in slots]):  # noqa: C419 (twice as fast on a wide batch)
-        return slots
-    claims = Counter(name for slot in slots for name in slot.meant or [slot.name])
-    exact = [slot.name for slot in slots if not slot.meant]
-    for place, slot in enumerate(slots):
-        is_alone = slot.meant and len(slot.meant) == claims[slot.meant[0]] == 1
-        if is_alone and not kin_of(engine, slot, exact):
-            slots[place] = engine.slots.top(slot.meant[0])
-    return slots
-
-
 def output_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
     return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
-
-
-def column_names(
-    engine: RecordEngine, width: int, given: Sequence[Hashable] | None
-) -> Sequence[Any]:
-    """Return the names of a matrix's columns. Positions are never matched to names by guessing."""
-    if given is not None:
-        if len(given) != width or len(set(given)) != width:
-            raise DataError(f"columns= must have {width} different names, one for each column")
-        return given
-    names = range(width)
-    selection = engine.slots.selection
-    expected = engine.slots.names or [name for name in selection.patterns if name != "*"]
-    for name in (*selection.by, *expected):
-        if type(name) is not int:
-            raise DataError(
-                f"the scaler knows its features by name, such as {name!r}, and an array has no "
-                "names; pass columns=[...] or a frame"
-            )
-        if name >= width:
-            raise DataError(f"the array has {width} columns, but the scaler needs column {name}")
-    return names

@@ -16,11 +16,15 @@ def plain(part: Any, depth: cython.Py_ssize_t = 0) -> Any:
     >>> plain({"a": [1.0, -0.0, 0.5, 10**22, True]})
     {'a': [1, 0, 0.5, 1e+22, True]}
     """
-    if type(part) is float:
+    if type(part) is str:
+        return part
+    if type(part) is float or type(part) is int:
         number: float = part
-        return int(number) if number == floor(number) and fabs(number) < EXACT else part
-    if type(part) is int:
-        return part if -EXACT < part < EXACT else float(part)
+        if number != floor(number) or fabs(number) >= EXACT:
+            return part if type(part) is float else cython.cast(object, number)
+        if type(part) is int:
+            return part
+        return cython.cast(cython.longlong, number)
     if depth > 200:
         raise ValueError("it is nested too deeply")
     if type(part) is dict:

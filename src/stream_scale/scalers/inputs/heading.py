@@ -1,0 +1,74 @@
+"""What the names of a batch's columns stand for."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from stream_scale.errors import DataError, listed
+from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.core.respellings import kin_of
+
+
+class Heading:
+    """`every` column's slot, and the `positions` and `slots` of those that may be features."""
+
+    def __init__(self, engine: RecordEngine, names: Sequence[Any]) -> None:
+        self.names = names
+        self.every = list(map(engine.slots.top, names))
+        self.is_plain = not [slot for slot in self.every if slot.meant or slot.whole]
+        self.respells = not self.is_plain and any(slot.meant for slot in self.every)
+        if self.respells:
+            self._resolve(engine)
+        self.positions = [i for i, slot in enumerate(self.every) if slot.rule or slot.meant]
+        self.slots = [self.every[position] for position in self.positions]
+        self.sparse: Any = None  # What a sparse matrix makes of them.
+
+    def _resolve(self, engine: RecordEngine) -> None:
+        """A respelling that has no rival gets the slot of its feature."""
+        claims = Counter(name for slot in self.every for name in slot.meant or [slot.name])
+        exact = [slot.name for slot in self.every if not slot.meant]
+        for position, slot in enumerate(self.every):
+            is_alone = slot.meant and len(slot.meant) == claims[slot.meant[0]] == 1
+            if is_alone and not kin_of(engine, slot, exact):
+                self.every[position] = engine.slots.top(slot.meant[0])
+
+
+def heading_of(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -> Heading:
+    """Most batches have the columns of the one before, so the last heading is kept."""
+    key = width, None if given is None else list(given), len(engine.slots.names)
+    last_key, last = engine.slots.last_heading
+    heading: Heading = last if key == last_key else Heading(engine, _names(engine, *key[:2]))
+    if engine.frozen or not heading.respells:
+        engine.slots.last_heading = key, heading
+    return heading
+
+
+def _names(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -> Sequence[Any]:
+    """Return the names of a matrix's columns. Positions are never matched to names by guessing."""
+    if given is not None:
+        if len(given) != width or len(set(given)) != width:
+            raise DataError(f"columns= must have {width} different names, one for each column")
+        return given
+    names = range(width)
+    selection = engine.slots.selection
+    expected = engine.slots.names or [name for name in selection.patterns if name != "*"]
+    for name in (*selection.by, *expected):
+        if type(name) is not int:
+            raise DataError(
+                f"the scaler knows its features by name, such as {name!r}, and an array has no "
+                "names; pass columns=[...] or a frame"
+            )
+        if name >= width:
+            raise DataError(f"the array has {width} columns, but the scaler needs column {name}")
+    return names
+
+
+def refuse_featureless(engine: RecordEngine, names: Sequence[Any]) -> None:
+    """Refuse a batch with these columns, none of which is a feature, if any feature is known."""
+    rules = engine.slots.selection.rules
+    sought = [*filter(engine.has_values, engine.slots.names), *(n for n in rules if n != "*")]
+    if sought and not all(rule.kind == "profile" for rule in rules.values()):
+        raise DataError(
+            f"the batch has none of the scaler's features, such as {sought[0]!r}; "
+            f"its columns are {listed(list(names)) or 'none'}"
+        )
