@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import stream_scale as ss
-from tests.support.drift import reference_of
+from tests.support.drift import reference_of, without_history
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 WINDOW, HISTORY = 200, 10_000
@@ -33,7 +33,7 @@ def history():
 
 @pytest.fixture
 def monitor(history):
-    calibrated = ss.DriftMonitor(reference_of(x=history), WINDOW)
+    calibrated = ss.DriftMonitor(without_history(reference_of(x=history)), WINDOW)
     calibrated.calibrate(history, columns="x")
     return calibrated
 
@@ -44,7 +44,7 @@ def test_calibration_quiets_a_steady_stream_and_still_sees_a_change(series):
     plain, quiet, changed = [], [], []
     for _ in range(10):
         past, live = np.split(series(rng, 3 * HISTORY), [HISTORY])
-        monitor = ss.DriftMonitor(reference_of(x=past), WINDOW)
+        monitor = ss.DriftMonitor(without_history(reference_of(x=past)), WINDOW)
         plain += alarms(monitor, live[: 20 * WINDOW])
         monitor.calibrate(past, columns="x")
         assert not any(alarms(monitor, past))

@@ -68,10 +68,10 @@ def test_the_page_is_self_contained_ranked_and_keeps_names_as_text(tmp_path):
     run(before, now, 1000, t=np.arange(3000)).save_html(tmp_path / "r.html", "<b>source")
     page = Page((tmp_path / "r.html").read_text("utf-8"))
     assert "Drift in 3 of 4 features" in page.texts
-    assert [text for text in page.texts if text in names] == names[::-1] * 2
+    assert [text for text in page.texts if text in names] == [*names[:0:-1], *names[::-1] * 2]
     assert not page.tags & {"script", "link", "b"}
     pictures = [link for link in page.links if not link.startswith("#")]
-    assert len(pictures) == 9
+    assert len(pictures) == 13
     for picture in pictures:
         drawing = base64.b64decode(picture.removeprefix("data:image/svg+xml;base64,"))
         assert ElementTree.fromstring(drawing).tag.endswith("svg")
@@ -97,7 +97,7 @@ def test_many_features_are_all_listed_and_the_first_are_drawn():
     page = Page(run(columns, columns | {"f299": np.ones(200)}, 200).to_html())
     assert columns.keys() <= set(page.texts)
     assert next(text for text in page.texts if text in columns) == "f299"
-    assert sum(link.startswith("data:") for link in page.links) == 60
+    assert sum(link.startswith("data:") for link in page.links) == 90
 
 
 def test_a_page_without_windows_does_not_say_no_drift():

@@ -100,7 +100,7 @@ def test_an_absent_key_or_column_has_vanished():
     monitor = ss.DriftMonitor(REFERENCE, 100)
     reports = [r for i in range(100) for r in monitor.update_one({"a": i * 10, "new": 1})]
     reports += monitor.update_many(np.ones((100, 1)), columns=["other"])
-    assert [sorted(report.drifted) for report in reports] == [["b"], ["a", "b"]]
+    assert [sorted(report.drifted) for report in reports] == [["b", "new"], ["a", "b", "other"]]
 
 
 def test_nested_records_and_numbered_columns():

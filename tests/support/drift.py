@@ -1,5 +1,7 @@
 """Data and references for the drift tests."""
 
+import json
+
 import numpy as np
 
 import stream_scale as ss
@@ -18,6 +20,13 @@ def reference_of(**columns):
     profile = ss.Profile(columns)
     profile.learn_many(np.column_stack(list(columns.values())), columns=list(columns))
     return profile.snapshot()
+
+
+def without_history(snapshot):
+    """As the first release wrote it."""
+    document = json.loads(snapshot.to_bytes())
+    del document["history"]
+    return ss.Snapshot.from_bytes(json.dumps(document).encode())
 
 
 def check(before, now, **options):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +10,8 @@ import msgspec
 
 from stream_scale.cli.display import print_table, printable
 from stream_scale.drift import DriftHistory, DriftReport
+from stream_scale.drift.incidents import Incidents
+from stream_scale.drift.report import ADVICE, BROKEN, SHIFTED
 
 if TYPE_CHECKING:
     from stream_scale.kafka.drift.metrics import DriftMetrics
@@ -29,7 +31,7 @@ _COLUMNS = {
 
 @dataclass
 class Output:
-    """A live run prints its alarms as they come, and redraws its page now and then."""
+    """Alarms are printed as they open and close. A live run redraws its page now and then."""
 
     history: DriftHistory
     source: str
@@ -38,14 +40,16 @@ class Output:
     is_live: bool
     gauges: "DriftMetrics | None" = None
     drawn: float = -math.inf
+    incidents: Incidents = field(default_factory=Incidents)
 
     def show(self, report: DriftReport) -> None:
         if self.gauges:
             self.gauges.add(report)
         if self.as_json:
             click.echo(msgspec.json.encode(report.to_dict()))
-        elif self.is_live and report.drifted:
-            click.echo(str(report))
+        else:
+            for line in self.incidents.lines(report):
+                click.echo(printable(line))
         if self.is_live and time.monotonic() - self.drawn >= _REDRAW_SECONDS:
             self._draw()
 
@@ -65,22 +69,29 @@ def _shortened(name: str) -> str:
 
 
 def _summarize(history: DriftHistory) -> None:
-    drifted, ranking = history.drifted, history.ranking
-    if not ranking:
+    drifted, broken, features = history.drifted, history.broken, set(history.features)
+    ranking = [name for name in history.ranking if name in features]
+    if not history.windows:
         click.echo("No window was judged.")
         return
     rows = [
-        [_shortened(name), history.alarms[name]]
+        [_shortened(str(name)), history.alarms[name]]
         + [round(getattr(history.worst[name].feature, key), 3) for key in _COLUMNS.values()]
         for name in ranking[:_MOST_ROWS]
     ]
     shown = "Each feature" if len(rows) == len(ranking) else f"The first {len(rows)} features, each"
-    click.echo(f"{shown} in its worst window:\n")
-    print_table(["feature", "alarms", *_COLUMNS], rows)
-    click.echo()
-    for name in drifted:
-        click.echo(printable(f"{name}: {history.worst[name].feature.reason}"))
-    verdict = f"Drift in {len(drifted):,} of {len(ranking):,} features" if drifted else "No drift"
+    if rows:
+        gap = "\n" if history.windows_with_alarms else ""
+        click.echo(f"{gap}{shown} in its worst window:\n")
+        print_table(["feature", "alarms", *_COLUMNS], rows)
+        click.echo()
+    shifted = [name for name in drifted if name not in broken]
+    for severity, names in ((BROKEN, broken), (SHIFTED, shifted)):
+        if names:
+            click.echo(f"{ADVICE[severity].capitalize()}:")
+        for name in names:
+            click.echo(printable(f"  {name}: {history.worst[name].feature.reason}"))
+    verdict = history.summary() if drifted else "No drift"
     alarms = f"alarms in {history.windows_with_alarms:,} of {history.windows:,} windows"
     chance = ", which chance allows" if history.windows_with_alarms and not drifted else ""
     click.echo(f"{verdict}: {history.records:,} records, {alarms}{chance}.")

@@ -53,8 +53,12 @@ def weigh(
     mean_shifts: Floats,
     false_alarm_rate: float,
     min_effect: float,
+    inflation: Floats | None = None,
 ) -> Evidence:
-    """Compare every share of a window with the reference's."""
+    """Compare every share of a window with the reference's.
+
+    `inflation` is how many times chance's variance each feature's missing rate and values have.
+    """
     before, now = reference.shares, window.shares
     comparable = (reference.counts > 0) & (window.counts > 0)
     # On the arcsine scale a share's noise is the same in the tails as in the middle.
@@ -67,6 +71,8 @@ def weigh(
     size[(now[:, 0] == 1) & (before[:, 0] < 1), 0] = np.inf  # However rare it was, it has vanished.
 
     z = _significance(reference, window) * comparable
+    if inflation is not None:
+        z /= np.sqrt(inflation[[0, *[1] * (TESTS - 1)]].T)
     tails = 2 * z.size  # Bonferroni's bound holds however the tests depend on each other.
     scores = np.minimum(z / -ndtri(false_alarm_rate / tails), size)
     return Evidence(scores, np.where(size > 1, np.minimum(ndtr(-z) * tails, 1), 1), effects)

@@ -17,6 +17,7 @@ from stream_scale.drift.measures import PERCENTS
 from stream_scale.drift.shares import Floats
 
 _REFERENCE, _CURRENT, _ALARM, _INK = "#9aa7b4", "#1f6fb2", "#c2410c", "#475569"
+_BAND, _SHIFTED = "#d9e2ea", "#b7791f"
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "drift",
@@ -40,7 +41,7 @@ def style() -> Iterator[None]:
 
 def distributions(reference: Floats, current: Floats, alarmed: bool) -> bytes:
     """Two histograms, drawn from percentiles. A side without values is left out."""
-    axes = _axes(6.0)
+    axes = _axes(4.1)
     sides = {"reference": reference, "worst window": current}
     sides = {k: v.clip(-_DRAWABLE, _DRAWABLE) for k, v in sides.items() if not np.isnan(v[0])}
     if sides:
@@ -57,34 +58,77 @@ def distributions(reference: Floats, current: Floats, alarmed: bool) -> bytes:
         axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.95))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.set_title("Share of values" if "worst window" in sides else "No values", **_TITLE)
+    axes.set_title("Values" if "worst window" in sides else "No values", **_TITLE)
     return _svg(axes)
 
 
-def scores(values: Any, starts: Sequence[datetime | None], stride: int, width: float = 6) -> bytes:
-    """Scores over time, or over window numbers if the windows have no rising times."""
-    axes = _axes(width)
-    times = [start for start in starts if start is not None]
-    places: Any = 1 + stride * np.arange(len(values))
-    title = "Score by window"
-    if len(times) == len(starts) > 1 and times == sorted(set(times)):
-        places, title = np.array(times), "Score over time (UTC)"
-        locator = AutoDateLocator(minticks=3, maxticks=int(width * 1.4))  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+class Axis:
+    """Time, or window numbers if the windows have no rising times."""
+
+    def __init__(self, starts: Sequence[datetime | None], stride: int) -> None:
+        times = [start for start in starts if start is not None]
+        self.is_time = len(times) == len(starts) > 1 and times == sorted(set(times))
+        self.places: Any = np.array(times) if self.is_time else 1 + stride * np.arange(len(starts))
+
+    def axes(self, title: str, width: float) -> Axes:
+        axes = _axes(width)
+        if self.is_time:
+            locator = AutoDateLocator(minticks=2, maxticks=int(width * 1.4))  # type: ignore[no-untyped-call]
+            axes.xaxis.set_major_locator(locator)
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.set_title(f"{title} {'over time (UTC)' if self.is_time else 'by window'}", **_TITLE)
+        return axes
+
+
+def banded(
+    title: str,
+    axis: Axis,
+    trace: Floats,
+    alarms: Any,
+    *,
+    is_share: bool = False,
+    width: float = 4.1,
+) -> bytes:
+    """`trace` has a figure and the edges of its band by window. `alarms` says which to mark."""
+    axes = axis.axes(title, width)
+    values, low, high = trace.clip(-_DRAWABLE, _DRAWABLE).T
+    if len(values) == 1:
+        axes.bar(axis.places, high - low, 1, low, color=_BAND, label="usual")
+    elif np.isfinite(low).any():
+        axes.fill_between(axis.places, low, high, color=_BAND, linewidth=0, label="usual")
+    axes.plot(axis.places, values, color=_CURRENT, linewidth=1.1, marker="." * (len(values) < 30))
+    marked = (values < low) | (values > high) if alarms is None else alarms
+    axes.plot(axis.places[marked], values[marked], ".", color=_ALARM, markersize=5)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if is_share:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    elif np.isfinite(values + low + high).any():
+        # A wild window must not flatten the band into a line.
+        usual = np.nanmax(np.abs([low, high]))
+        if np.nanmax(np.abs(values)) > _LINEAR_UP_TO / 4 * usual > 1e-290:
+            axes.set_yscale("asinh", linear_width=usual / 2)
+            axes.set_yticks([], minor=True)
+    if np.isfinite(low).any():
+        axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.95))
+    return _svg(axes)
+
+
+def scores(axis: Axis, values: Floats, broken: Any) -> bytes:
+    axes, places = axis.axes("Highest score", 6.1), axis.places
     top = max(1.5, 1.2 * float(values.max()))
     axes.set_yscale("asinh", linear_width=1)
-    ticks = [tick for tick in (0, 1, 3, 10, 30, 100) if tick <= top]
+    ticks = [tick for tick in (0, 1, 3, 10, 100, 10_000) if tick <= top]
     axes.set_yticks(ticks, map(str, ticks))
     axes.set_yticks([], minor=True)
     axes.set_ylim(0, top)
-    axes.axhline(1, color=_ALARM, linewidth=0.8, linestyle="--", label="alarm above 1")
-    axes.plot(places, values, color=_CURRENT, linewidth=1.2, marker="." if len(values) < 9 else "")
-    axes.plot(places[values > 1], values[values > 1], ".", color=_ALARM, markersize=5)
-    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.95))
-    axes.set_title(title, **_TITLE)
+    axes.axhline(1, color=_ALARM, linewidth=0.8, linestyle="--")
+    axes.plot(places, values, color=_CURRENT, linewidth=1.1, marker="." * (len(values) < 9))
+    shifted = (values > 1) & ~broken
+    axes.plot(places[shifted], values[shifted], ".", color=_SHIFTED, markersize=6, label="shifted")
+    axes.plot(places[broken], values[broken], "x", color=_ALARM, markersize=4, label="broken")
+    axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.95))
     return _svg(axes)
 
 
@@ -110,7 +154,7 @@ def _bin_edges(axes: Axes, sides: list[Floats]) -> Floats:
 
 def _axes(width: float) -> Axes:
     """Fixed margins: finding them would take longer than drawing."""
-    return Figure(figsize=(width, 2)).add_axes((0.5 / width, 0.2, 1 - 0.7 / width, 0.66))
+    return Figure(figsize=(width, 2)).add_axes((0.6 / width, 0.2, 1 - 0.75 / width, 0.66))
 
 
 def _svg(axes: Axes) -> bytes:

@@ -89,3 +89,22 @@ def ks_and_wasserstein(first: Centroids, second: Centroids) -> tuple[float, floa
         last_x, last_gap = x, abs(one.after - other.after)
         largest = max(largest, gap, last_gap)
     return largest, area
+
+
+def shares_up_to(centroids: Centroids, cuts: Any) -> Any:
+    """The share of values at or below each cut. Unlike `cdf`, this never takes a cut for a tie."""
+    order = cuts.argsort()
+    ordered = cuts[order]
+    places: cython.p_double = doubles(ordered)
+    walk: _Walk = _Walk(centroids)
+    index: cython.Py_ssize_t
+    for index in range(len(cuts)):
+        cut: cython.double = places[index]
+        while walk.index < walk.size and walk.upcoming() <= cut:
+            walk.move_to(walk.upcoming())
+        if cut == cut:
+            walk.move_to(cut)
+        places[index] = walk.after if cut == cut else cut
+    shares = cuts.copy()
+    shares[order] = ordered
+    return shares

@@ -1,62 +1,112 @@
 """From a closed window's sketches to its report."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 
-from stream_scale.drift.alarms import Evidence, weigh
-from stream_scale.drift.calibration import Thresholds
-from stream_scale.drift.measures import Baseline, Comparison
-from stream_scale.drift.reasons import explain
+from stream_scale.drift.features import FeatureJudge
+from stream_scale.drift.findings import Caution, Finding
+from stream_scale.drift.others import find_others
+from stream_scale.drift.precedent import Precedent, Setting, Usual
+from stream_scale.drift.reasons import quoted
+from stream_scale.drift.renames import Renames
 from stream_scale.drift.report import DriftReport, FeatureDrift
-from stream_scale.drift.shares import Floats
-from stream_scale.drift.windows import Span
+from stream_scale.drift.scope import Scope
+from stream_scale.drift.values import Verdict
+from stream_scale.drift.windows import Span, Stretch
+from stream_scale.panes.history import History
 from stream_scale.scalers.profile import Profile
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Judge:
-    """Holds the reference and the rule. With `thresholds`, an alarm must pass those as well."""
+    """Holds the reference and the rules. `precedent` is None if the reference has no history."""
 
     def __init__(
-        self, reference: Profile, names: Sequence[str], false_alarm_rate: float, min_effect: float
+        self, reference: Profile, scope: Scope, window: int | timedelta, caution: Caution
     ) -> None:
-        self.baseline = Baseline(reference, names)
-        self.thresholds: Thresholds | None = None
-        self._false_alarm_rate = false_alarm_rate
-        self._min_effect = min_effect
+        self.scope, self._caution = scope, caution
+        self.names = [*scope.features, *scope.unscaled]
+        self.features = FeatureJudge(reference, self.names or reference.features[:1], caution)
+        history = reference.recorder.history
+        self.precedent = None
+        if history.numbers.records:
+            self.precedent = Precedent(history, self.features.baseline, window, caution)
+        self._renames = Renames([*history.fields, *map(str, reference.features)])
 
     def report(self, window: Profile, span: Span) -> DriftReport:
-        comparison, evidence = self._examine(window)
-        scores, p_values = evidence.scores, evidence.p_values
-        judged = self.thresholds is None or not span.partial
-        if self.thresholds is not None:
-            deviations = self._deviations(comparison, evidence)
-            beyond, rarity = self.thresholds.weigh(deviations, comparison.window.counts == 0)
-            scores[:, 0] = np.minimum(scores[:, 0], beyond[:, 0])
-            scores[:, 1:] = np.minimum(scores[:, 1:], beyond[:, 1:].max(axis=1, keepdims=True))
-            p_values[:, 0] = np.maximum(p_values[:, 0], rarity[:, 0])
-            p_values[:, 1:] = np.maximum(p_values[:, 1:], rarity[:, 1:].min(axis=1, keepdims=True))
-        if not judged:
-            scores[:], p_values[:] = 0, 1
+        judged = self.features.thresholds is None or not span.partial
+        sums, precedent = window.recorder.history, self.precedent
+        settings = [] if precedent is None else [precedent.setting(span)]
+        usual, verdict = self._bands(sums, settings[0]) if settings else (None, None)
+        # A window that was seen only in part must also be unlike that part of other windows.
+        if precedent and (part := precedent.setting_of_part(span)):
+            settings.append(part)
+            if verdict is not None and np.abs(verdict.scores).max() > 1:
+                other = self._bands(sums, part)[1]
+                scores = np.abs(verdict.scores if other is None else other.scores)
+                verdict = replace(verdict, scores=verdict.scores.clip(-scores, scores))
+        features = self.features.judge(window, usual, verdict, silent=not judged)
+        features = features if self.names else {}
+        found: dict[Any, Finding] = {}
+        if precedent and judged:
+            found = find_others(precedent, self.scope, sums, span, settings[0], features)
+            if found and len(settings) > 1:
+                again = find_others(precedent, self.scope, sums, span, settings[1], features)
+                found = {name: finding for name, finding in again.items() if name in found}
+            self._find_renames(sums, features, found)
+        usual_records = self._usual_records(settings[-1]) if settings else None
+        return self._report(span, features, found, judged, usual_records)
 
-        worst, least = scores.max(axis=1).tolist(), p_values.min(axis=1).tolist()
-        measures = np.column_stack(list(comparison.measures.values())).tolist()
-        features = {
-            name: FeatureDrift(
-                score=worst[row],
-                p_value=least[row],
-                reason=explain(self.baseline, comparison, row, scores[row])
-                if worst[row] > 1
-                else "",
-                count=int(comparison.window.counts[row]),
-                percentiles=comparison.window.percentiles[row],
-                **dict(zip(comparison.measures, measures[row], strict=True)),
-            )
-            for row, name in enumerate(self.baseline.names)
-        }
+    def silence(self, stretch: Stretch, since: float) -> list[DriftReport]:
+        """A report of the part from `since` on, if a stretch without records is unusual."""
+        if self.precedent is None or self.scope.volume is None:
+            return []
+        if (found := self.precedent.volume.silence(stretch, self.precedent.seconds)) is None:
+            return []
+        span = Span(0, since, stretch[1], late=0, partial=False)
+        return [self._report(span, {}, {self.scope.volume: found}, True, None)]
+
+    def _bands(self, sums: History, setting: Setting) -> tuple[Usual | None, Verdict | None]:
+        usual = self.precedent.usual(setting) if self.precedent else None
+        if usual is None:
+            return None, None
+        return usual, usual.bands.judge(sums.numbers.total(), setting.centre)
+
+    def _usual_records(self, setting: Setting) -> tuple[float, float] | None:
+        bands = self.precedent and self.scope.volume and self.precedent.volume_bands(setting)
+        return bands.limits(setting.centre) if bands and setting.centre is not None else None
+
+    def _find_renames(
+        self, sums: History, features: dict[Any, FeatureDrift], found: dict[Any, Finding]
+    ) -> None:
+        reasons = {name: each.reason for name, each in features.items()}
+        reasons |= {name: found[name].reason for name in self.scope.categories if name in found}
+        vanished = [name for name, reason in reasons.items() if reason.startswith("vanished")]
+        is_whole = all(each.count for each in features.values())
+        for old, new in self._renames.find(sums.fields, vanished, is_whole).items():
+            reason = f"a new field that appeared as {quoted(old)} vanished: it may be its new name"
+            found[new] = Finding.fault(reason)
+            words = f"{reasons[old]}; it may have been renamed to {quoted(new)}"
+            if old in features:
+                features[old] = replace(features[old], reason=words)
+            else:
+                found[old] = replace(found[old], reason=words)
+
+    def _report(
+        self,
+        span: Span,
+        features: dict[Any, FeatureDrift],
+        found: dict[Any, Finding],
+        judged: bool,
+        usual_records: tuple[float, float] | None,
+    ) -> DriftReport:
+        for name, finding in found.items():
+            chance = self._caution.p_value(finding.score)
+            features.setdefault(name, FeatureDrift.of(finding, chance, span.records))
         alarms = (name for name, feature in features.items() if feature.score > 1)
         return DriftReport(
             drifted=sorted(alarms, key=lambda name: -features[name].score),
@@ -67,25 +117,8 @@ class Judge:
             partial=span.partial,
             judged=judged,
             features=features,
+            usual_records=usual_records,
         )
-
-    def deviations(self, window: Profile) -> Floats:
-        """What calibration learns from a window."""
-        return self._deviations(*self._examine(window))
-
-    def _examine(self, window: Profile) -> tuple[Comparison, Evidence]:
-        comparison = self.baseline.compare(window)
-        return comparison, weigh(
-            self.baseline.summary.sample,
-            comparison.window.sample,
-            comparison.measures["mean_shift"],
-            self._false_alarm_rate,
-            self._min_effect,
-        )
-
-    def _deviations(self, comparison: Comparison, evidence: Evidence) -> Floats:
-        missing, shape = evidence.effects[:, 0], evidence.effects[:, 1:].max(axis=1)
-        return np.column_stack([missing, shape, self.baseline.level_change(comparison.window)])
 
 
 def _moment(seconds: float | None) -> datetime | None:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import rel_entr
 
 from stream_scale.drift.alarms import Sample
-from stream_scale.drift.distances import ks_and_wasserstein
+from stream_scale.drift.distances import ks_and_wasserstein, shares_up_to
 from stream_scale.drift.shares import CUTS, DECILES, LEVELS, Floats, cuts_around, with_bands
-from stream_scale.scalers.profile import Profile
+from stream_scale.scalers.profile import FeatureProfile, Profile
 
 PERCENTS = np.linspace(0, 1, 101)
 _LEAST_SHARE = 1e-4  # Stands for an empty bin, which would make PSI infinite.
@@ -39,6 +39,7 @@ class Comparison:
 
     window: Summary
     measures: dict[str, Floats]
+    features: dict[int, FeatureProfile]
 
 
 class Baseline:
@@ -47,25 +48,27 @@ class Baseline:
     def __init__(self, profile: Profile, names: Sequence[str]) -> None:
         self.names = names
         self.records = profile.records
-        self._centroids = []
+        self.centroids, self._digests = [], []
         self.quantiles, spreads = np.empty((len(names), len(LEVELS))), np.empty((len(names), 1))
-        for row, name in enumerate(names):
-            feature = profile[name]
-            self._centroids.append(feature.digest.centroids())
+        features = self._features(profile)
+        for row, feature in features.items():
+            self._digests.append(feature.digest)
+            self.centroids.append(feature.digest.centroids())
             self.quantiles[row] = feature.digest.quantile(LEVELS)
             spreads[row] = _spread(feature.moments.mean, feature.moments.std)
         self.cuts = cuts_around(self.quantiles, spreads)
-        self.summary = self._summarize(profile)
+        self.summary = self._summarize(features, profile.records)
         under, over = _decile_edges(self.summary.below)
         self._own_bins = over - under >= _OWN_BIN
         self._bins = self._binned(self.summary.below)
 
     def compare(self, profile: Profile) -> Comparison:
-        before, now = self.summary, self._summarize(profile)
+        features = self._features(profile)
+        before, now = self.summary, self._summarize(features, profile.records)
         distances = np.full((len(self.names), 2), np.nan)
         for row in np.flatnonzero(before.counts * now.counts).tolist():
-            centroids = profile[self.names[row]].digest.centroids()
-            distances[row] = ks_and_wasserstein(self._centroids[row], centroids)
+            centroids = features[row].digest.aligned_with(self._digests[row]).centroids()
+            distances[row] = ks_and_wasserstein(self.centroids[row], centroids)
         expected, found = self._bins, self._binned(now.below)
         middle = (expected + found) / 2
         divergence = (rel_entr(expected, middle) + rel_entr(found, middle)).sum(axis=1)
@@ -86,7 +89,7 @@ class Baseline:
             "spread_ratio": ratio,
             "out_of_range_rate": outside,
         }
-        return Comparison(now, measures)
+        return Comparison(now, measures, features)
 
     def level_change(self, window: Summary) -> Floats:
         """How far the deciles have moved. It ignores the tails, and has no ceiling."""
@@ -100,18 +103,26 @@ class Baseline:
         change: Floats = np.nan_to_num(np.abs(moves).mean(axis=1))
         return change
 
-    def _summarize(self, profile: Profile) -> Summary:
-        size, learned = len(self.names), set(profile.features)
+    def _features(self, profile: Profile) -> dict[int, FeatureProfile]:
+        """By row. A watched number that is not scaled has its sketches apart."""
+        unscaled = profile.recorder.unscaled
+        sources = [profile] if unscaled is None else [unscaled, profile]
+        holders = {name: source for source in sources for name in source.features}
+        return {row: holders[n][n] for row, n in enumerate(self.names) if n in holders}
+
+    def _summarize(self, features: dict[int, FeatureProfile], records: int) -> Summary:
+        size = len(self.names)
         counts, exact = np.zeros(size), np.ones(size, np.bool_)
         means, spreads = np.full((2, size), np.nan)
         percentiles, below = np.full((size, len(PERCENTS)), np.nan), np.full((size, CUTS), np.nan)
-        for row, name in enumerate(self.names):
-            if name in learned and (feature := profile[name]).count:
+        for row, feature in features.items():
+            if feature.count:
                 digest, moments = feature.digest, feature.moments
                 counts[row], exact[row] = feature.count, digest.exact
                 means[row], spreads[row] = moments.mean, _spread(moments.mean, moments.std)
-                percentiles[row], below[row] = digest.quantile(PERCENTS), digest.cdf(self.cuts[row])
-        sample = Sample.of(with_bands(np.fmax(below, 0)), counts, profile.records, exact)
+                percentiles[row] = digest.quantile(PERCENTS)
+                below[row] = shares_up_to(digest.centroids(), self.cuts[row])
+        sample = Sample.of(with_bands(np.fmax(below, 0)), counts, records, exact)
         return Summary(counts, means, spreads, percentiles, below, sample)
 
     def _binned(self, below: Floats) -> Floats:

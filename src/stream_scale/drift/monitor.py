@@ -1,22 +1,33 @@
 """The drift monitor."""
 
+import logging
+import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
-from fnmatch import fnmatchcase
-from itertools import chain, starmap
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from stream_scale.drift.calibration import KEY, Calibration, Calibrator, Thresholds
+from stream_scale.drift.findings import Caution
 from stream_scale.drift.judge import Judge
+from stream_scale.drift.notes import note_on
 from stream_scale.drift.report import DriftReport
+from stream_scale.drift.scope import Scope
 from stream_scale.drift.stream import Closed, WindowStream
-from stream_scale.errors import ConfigError, SnapshotError
-from stream_scale.scalers import Profile, parameters
+from stream_scale.errors import ConfigError
+from stream_scale.panes.levels import DAY
+from stream_scale.scalers import parameters
+from stream_scale.scalers.core.values import seconds
+from stream_scale.scalers.selection import Selection
 from stream_scale.snapshot import Snapshot
 
+log = logging.getLogger(__name__)
+
 DEFAULT_WINDOW = 2000
+_LEAST_SILENCE = 60  # Seconds, under windows by count.
 
 
 class DriftMonitor:
@@ -28,10 +39,13 @@ class DriftMonitor:
     `features` narrows the check to some names or globs. `calibrated=False` sets aside a calibration
     that is stored in the snapshot. Use a monitor from one thread at a time.
 
+    `note` says what the reference's history lacks, if anything, and what is done instead.
+
     >>> import numpy as np
+    >>> from stream_scale import Profile
     >>> rng = np.random.default_rng(0)
     >>> reference = Profile()
-    >>> reference.learn_many(rng.normal(size=(10_000, 2)), columns=["a", "b"])
+    >>> reference.learn_many(rng.normal(size=(20_000, 2)), columns=["a", "b"])
     >>> monitor = DriftMonitor(reference.snapshot(), window_size=1000)
     >>> live = rng.normal(size=(1000, 2)) + [0, 0.5]
     >>> [report.drifted for report in monitor.update_many(live, columns=["a", "b"])]
@@ -57,19 +71,32 @@ class DriftMonitor:
         self.reference = reference
         self.false_alarm_rate = _share("false_alarm_rate", false_alarm_rate)
         self.min_effect = _share("min_effect", min_effect)
-        self.features = _choose(profile, features)
-        self.judge = Judge(profile, self.features, self.false_alarm_rate, self.min_effect)
+        scope = Scope.of(profile, features)
+        self.features = scope.features
         self._calibration = Calibration.stored_in(reference.metadata) if calibrated else None
         if window_size is None:
             window_size = self._calibration.window if self._calibration else DEFAULT_WINDOW
         self.window_size = parameters.window(window_size)
-        self._stream = WindowStream(self.features, self.window_size)
+        caution = Caution(self.false_alarm_rate, self.min_effect)
+        self.judge = Judge(profile, scope, self.window_size, caution)
+        self._blank = partial(profile.for_window, self.features or profile.features[:1])
+        self._stream = WindowStream(self._blank, self.window_size)
+        self._silent_since: float | None = None
+        self._told_until = -math.inf
         self._apply(self._calibration)
+        self.note = note_on(self.judge.precedent, self.window_size, calibrated=self.calibrated)
+        if self.note:
+            log.warning("%s", self.note)
+
+    @property
+    def selection(self) -> Selection:
+        """The fields that a job must read for this monitor."""
+        return self._stream.selection
 
     @property
     def calibrated(self) -> bool:
         """Whether alarms must also pass thresholds learned from history."""
-        return self.judge.thresholds is not None
+        return self.judge.features.thresholds is not None
 
     def update_one(self, x: Mapping[Any, Any], t: Any = None) -> list[DriftReport]:
         """Add a record, and return the reports of the windows that closed.
@@ -91,11 +118,19 @@ class DriftMonitor:
     ) -> Iterator[DriftReport]:
         """`update_many` a report at a time, for very many windows. Read it to its end."""
         self.check_calibration()
-        return starmap(self.judge.report, self._stream.add_many(X, t, columns))
+        return chain.from_iterable(map(self._told_of, self._stream.add_many(X, t, columns)))
+
+    def note_fields(self, names: Sequence[Hashable]) -> None:
+        """Name all the fields of the records in the next batches, where those hold only some."""
+        self._stream.fields = names
 
     def advance(self, t: Any) -> list[DriftReport]:
-        """Say that the stream has reached time `t`, which closes a time window that has ended."""
-        return self._reports(self._stream.advance(t))
+        """Say that the stream has reached time `t`, which closes a time window that has ended.
+
+        Each further window that passes without records gets a report if that is unusual.
+        """
+        now = seconds(t)
+        return self._reports(self._stream.advance(now)) + self._silence(now)
 
     def flush(self) -> list[DriftReport]:
         """Close the open window, at the end of a stream."""
@@ -104,6 +139,7 @@ class DriftMonitor:
     def reset(self, *, at_edge: bool = False) -> None:
         """Forget the open window. `at_edge` says that the next record is the first of a window."""
         self._stream.reset(at_edge=at_edge)
+        self._silent_since, self._told_until = None, -math.inf
 
     def calibrate(
         self, history: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None
@@ -116,18 +152,18 @@ class DriftMonitor:
         is_listed = isinstance(history, list | tuple) and history and hasattr(history[0], "keys")
         if not (is_listed or isinstance(history, Iterator)):
             return self.calibrate_batches([(history, t, columns)])
-        stream = WindowStream(self.features, self.window_size)
+        stream = WindowStream(self._blank, self.window_size)
         timed = ((x, None) for x in history) if t is None else zip(history, t, strict=True)
         return self._calibrate(stream, (stream.add_one(x, time) for x, time in timed))
 
     def calibrate_batches(self, batches: Iterable[tuple[Any, Any, Any]]) -> Snapshot:
         """Like `calibrate`, for a long history that comes as `(X, t, columns)` batches."""
-        stream = WindowStream(self.features, self.window_size)
+        stream = WindowStream(self._blank, self.window_size)
         return self._calibrate(stream, (stream.add_many(*batch) for batch in batches))
 
     def check_calibration(self) -> None:
         """Refuse to go on if the snapshot is calibrated for another window."""
-        if self._calibration is not None and self.judge.thresholds is None:
+        if self._calibration is not None and self.judge.features.thresholds is None:
             raise ConfigError(
                 f"the snapshot is calibrated for windows of {self._calibration.window}, not "
                 f"{self.window_size}: use that window, calibrate again, or set the calibration "
@@ -135,9 +171,9 @@ class DriftMonitor:
             )
 
     def _calibrate(self, stream: WindowStream, steps: Iterable[Iterable[Closed]]) -> Snapshot:
-        calibrator = Calibrator(self.features)
+        calibrator = Calibrator(self.judge.features.baseline.names)
         for window, span in chain(chain.from_iterable(steps), _flushed(stream)):
-            calibrator.add(self.judge.deviations(window), span)
+            calibrator.add(self.judge.features.deviations(window), span)
         self._apply(calibrator.result(self.window_size))
         stored = {KEY: msgspec.to_builtins(self._calibration)}
         self.reference = self.reference.with_metadata(**stored)
@@ -146,10 +182,37 @@ class DriftMonitor:
     def _apply(self, calibration: Calibration | None) -> None:
         self._calibration = calibration
         if calibration is not None and calibration.window == self.window_size:
-            self.judge.thresholds = Thresholds(calibration, self.features, self.false_alarm_rate)
+            judge = self.judge.features
+            judge.thresholds = Thresholds(calibration, judge.baseline.names, self.false_alarm_rate)
 
     def _reports(self, closed: Iterable[Closed]) -> list[DriftReport]:
-        return list(starmap(self.judge.report, closed))
+        return list(chain.from_iterable(map(self._told_of, closed)))
+
+    def _told_of(self, closed: Closed) -> list[DriftReport]:
+        """A window's report, after that of a gap before it, unless the reference has such gaps."""
+        window, span = closed
+        gap, precedent, reports = span.gap, self.judge.precedent, []
+        if gap and precedent and self._told_until <= gap[0]:
+            is_break = DAY / 2 < gap[1] - gap[0] <= precedent.calendar.longest_break
+            reports = [] if is_break else self.judge.silence(gap, gap[0])
+        return [*reports, self.judge.report(window, span)]
+
+    def _silence(self, now: float) -> list[DriftReport]:
+        precedent = self.judge.precedent
+        if precedent is None or not precedent.calendar.seconds:
+            return []
+        self._silent_since = now if self._silent_since is None else self._silent_since
+        last = self._silent_since if self._stream.latest is None else self._stream.latest
+        if isinstance(self.window_size, timedelta):
+            step = precedent.seconds
+            start, end = (last // step + 1) * step, now // step * step
+        else:
+            step = max(precedent.seconds, _LEAST_SILENCE)
+            start, end = last, last + (now - last) // step * step
+        since = max(start, self._told_until)
+        reports = self.judge.silence((start, end), since) if end > since else []
+        self._told_until = end if reports else self._told_until
+        return reports
 
     def __repr__(self) -> str:
         return f"DriftMonitor({self.reference!r}, window_size={self.window_size!r})"
@@ -163,22 +226,3 @@ def _share(name: str, value: Any) -> float:
     if not (parameters.is_number(value) and 0 < value < 1):
         raise ConfigError(f"{name} must be above 0 and below 1, such as 0.01, not {value!r}")
     return float(value)
-
-
-def _choose(reference: Profile, patterns: Iterable[str | int] | None) -> list[Any]:
-    known = reference.features
-    if not (known and reference.records):
-        raise SnapshotError("the snapshot has learned nothing, so there is nothing to compare with")
-    if patterns is None:
-        return known
-    chosen, exact = set(), set(known)
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        if pattern in exact:
-            chosen.add(pattern)
-        elif matches := [name for name in known if fnmatchcase(str(name), str(pattern))]:
-            chosen.update(matches)
-        else:
-            raise ConfigError(f"no feature of the snapshot matches {pattern!r}")
-    if not chosen:
-        raise ConfigError("features= is empty; leave it out to watch them all")
-    return [name for name in known if name in chosen]

@@ -2,37 +2,47 @@
 
 import base64
 import math
+from datetime import timedelta
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 import jinja2
-import numpy as np
 
 from stream_scale.drift import charts
 from stream_scale.drift.reasons import percent
-
-if TYPE_CHECKING:
-    from stream_scale.drift.history import DriftHistory
+from stream_scale.drift.report import ADVICE
+from stream_scale.drift.verdicts import Verdicts
 
 CHARTED = 30
 
 
-def render(history: "DriftHistory", source: str) -> str:
-    monitor, drifted = history.monitor, history.drifted
-    ranking = list(dict.fromkeys([*drifted, *history.ranking]))
-    reference = dict(zip(monitor.features, monitor.judge.baseline.summary.percentiles, strict=True))
-    starts, scores = history.timeline()
-    pictures, overview = {}, None
+def render(history: Verdicts, source: str) -> str:
+    monitor, drifted, points = history.monitor, history.drifted, history.points
+    baseline = monitor.judge.features.baseline
+    places = {name: place for place, name in enumerate(history.features)}
+    named = dict.fromkeys([*history.broken, *drifted, *history.ranking])
+    ranking = [name for name in named if name in places]
+    axis, traces = charts.Axis(points.starts, points.stride), points.features()
+    pictures, overview, volume = {}, None, None
     with charts.style():
         for name in ranking[:CHARTED]:
-            worst = history.worst[name].feature
-            pictures[name] = (
-                charts.distributions(reference[name], worst.percentiles, worst.score > 1),
-                charts.scores(scores[name], starts, history.stride),
-            )
-        if len(ranking) > 1 and history.windows > 1:
-            highest = np.max(list(scores.values()), axis=0)
-            overview = charts.scores(highest, starts, history.stride, width=12.2)
+            worst, trace = history.worst[name].feature, traces[:, places[name]]
+            reference = baseline.summary.percentiles[places[name]]
+            pictures[name] = {
+                "The mean in each window, against its usual band": charts.banded(
+                    "Mean", axis, trace[:, 1:4], trace[:, 0] > 1
+                ),
+                "The missing share in each window, against its usual band": charts.banded(
+                    "Missing", axis, trace[:, 4:], None, is_share=True
+                ),
+                "The reference distribution against that of the worst window": charts.distributions(
+                    reference, worst.percentiles, worst.score > 1
+                ),
+            }
+        if history.windows > 1:
+            overall = points.overall()
+            overview = charts.scores(axis, overall[:, 0], overall[:, 1] > 0)
+            if isinstance(monitor.window_size, timedelta):
+                volume = charts.banded("Records", axis, overall[:, 2:], None, width=6.1)
 
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -50,6 +60,11 @@ def render(history: "DriftHistory", source: str) -> str:
         monitor=monitor,
         source=source,
         drifted=set(drifted),
+        broken=set(history.broken),
+        alarms=[name for name in named if history.alarms[name]],
+        advice=ADVICE,
+        learned=baseline.records,
+        volume=volume,
         ranking=ranking,
         pictures=pictures,
         overview=overview,

@@ -37,6 +37,35 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}".replace(".0%", "%")
 
 
+def share_at(angle: float) -> float:
+    """Undo the arcsine scale."""
+    return round(math.sin(angle) ** 2, 12)
+
+
+def times(logarithm: float, more: str, less: str) -> str:
+    """
+    >>> times(math.log(1000), "larger", "smaller"), times(-0.5, "larger", "smaller")
+    ('1,000 times larger', '1.65 times smaller')
+    """
+    factor = math.exp(min(abs(logarithm), 700))
+    return f"{_size(factor)} times {more if logarithm > 0 else less}"
+
+
+def apart(*numbers: float) -> list[str]:
+    """With enough digits to tell the first two apart.
+
+    >>> apart(1013.251, 1013.92, 0.5)
+    ['1013.25', '1013.92', '0.5']
+    """
+    return [f"{number:.{_digits(*numbers[:2])}g}" for number in numbers]
+
+
+def quoted(text: object) -> str:
+    """Users' text, cut short, with nothing in it that a terminal would act on."""
+    shown = str(text)
+    return repr(shown if len(shown) <= 60 else f"{shown[:59]}…")
+
+
 def _moments(baseline: Baseline, comparison: Comparison, row: int) -> list[str]:
     before, now = float(baseline.summary.means[row]), float(comparison.window.means[row])
     shift, ratio = (comparison.measures[name][row] for name in ("mean_shift", "spread_ratio"))
@@ -48,8 +77,7 @@ def _moments(baseline: Baseline, comparison: Comparison, row: int) -> list[str]:
     if ratio in (0, math.inf):
         parts.append("it was constant and now varies" if ratio else f"it is stuck at {now:.12g}")
     elif max(ratio, 1 / ratio) >= _NOTABLE_RATIO:
-        factor = _size(max(ratio, 1 / ratio))
-        parts.append(f"the spread is {factor} times {'wider' if ratio > 1 else 'narrower'}")
+        parts.append(f"the spread is {times(math.log(ratio), 'wider', 'narrower')}")
     return parts
 
 

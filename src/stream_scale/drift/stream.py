@@ -1,16 +1,15 @@
 """Records go in, and the sketches of closed windows come out."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
-
-import numpy as np
 
 from stream_scale.drift.windows import CountWindows, Span, TimeWindows
 from stream_scale.errors import DataError
 from stream_scale.scalers import Profile
-from stream_scale.scalers.core.values import all_seconds, seconds
-from stream_scale.scalers.inputs import is_sparse, open_table
+from stream_scale.scalers.core.values import seconds
+from stream_scale.scalers.inputs import is_sparse
+from stream_scale.scalers.selection import Selection
 
 Closed = tuple[Profile, Span]
 
@@ -18,27 +17,38 @@ _PIECE = 1 << 20  # Values copied at a time.
 
 
 class WindowStream:
-    """Keeps one open window. A refused record or batch changes nothing."""
+    """Keeps one open window, a profile from `blank`. A refused record or batch changes nothing.
 
-    def __init__(self, names: Sequence[Any], size: int | timedelta) -> None:
-        self._names = names
+    `latest` is the last record's time. `fields` names those of the batches that come next, where
+    a job has read more of them than it hands on.
+    """
+
+    def __init__(self, blank: Callable[[], Profile], size: int | timedelta) -> None:
+        self._blank = blank
         self._needs_time = isinstance(size, timedelta)
         self._windows: Any = (
             TimeWindows(size.total_seconds()) if isinstance(size, timedelta) else CountWindows(size)
         )
-        self._open = Profile(names)
+        self._open = blank()
+        self.latest: float | None = None
+        self.fields: Sequence[Hashable] = ()
+
+    @property
+    def selection(self) -> Selection:
+        return self._open.selection
 
     def add_one(self, x: Mapping[Any, Any], t: Any) -> list[Closed]:
         time = None if t is None and not self._needs_time else seconds(t)
         windows, closed = self._windows, []
         if windows.excludes(time):
-            following = Profile(self._names)
+            following = self._blank()
             following.learn_one(x)
-            closed.append(self._close())
+            closed.append(self._close(before=time))
             self._open = following
         else:
             self._open.learn_one(x)
         windows.add_one(time)
+        self.latest = time
         if windows.is_full():
             closed.append(self._close())
         return closed
@@ -47,34 +57,35 @@ class WindowStream:
         """Yield each window as it closes, so that a long batch never holds many."""
         if is_sparse(X):
             raise DataError("drift is measured on dense batches; pass X.toarray()")
-        table = open_table(self._open._engine, X, columns)
-        names = [slot.name for slot in table.slots]
-        values = [table.column(place) for place in range(len(names))]
-        times = None if t is None and not self._needs_time else all_seconds(t, table.rows)
-        windows, most, start = self._windows, _PIECE // max(len(names), 1) + 1, 0
-        while start < table.rows:
-            ahead = None if times is None else times[start : start + most]
-            if ahead is not None and windows.excludes(ahead[0]):
-                yield self._close()
-            end = start + windows.add_many(min(table.rows - start, most), ahead)
-            piece = np.empty((end - start, len(names)), order="F")
-            for place, column in enumerate(values):
-                piece[:, place] = column[start:end]
-            self._open.learn_many(piece, columns=names)
-            if windows.is_full():
-                yield self._close()
+        if t is None and self._needs_time:
+            seconds(t)  # It says what is needed.
+        piece, fields = self._open.read(X, t, columns)
+        fields = [*fields, *self.fields]
+        windows, most, times = self._windows, _PIECE // max(len(piece.numbers), 1) + 1, piece.times
+        start = end = 0
+        while start < piece.rows:
+            last = min(start + most, piece.rows)
+            ended = False
+            while end < last and not (ended or windows.is_full()):
+                if not (ended := times is not None and windows.excludes(times[end])):
+                    end += windows.add_many(last - end, None if times is None else times[end:last])
+            if end > start:
+                self._open.learn_piece(piece.part(start, end), fields)
+                self.latest = None if times is None else float(times[end - 1])
+            if ended or windows.is_full():
+                yield self._close(before=float(times[end]) if ended and times is not None else None)
             start = end
 
-    def advance(self, t: Any) -> list[Closed]:
-        return [self._close()] if self._windows.excludes(seconds(t)) else []
+    def advance(self, t: float) -> list[Closed]:
+        return [self._close()] if self._windows.has_ended(t) else []
 
     def flush(self) -> list[Closed]:
         return [self._close(cut_short=True)] if self._windows.records else []
 
     def reset(self, *, at_edge: bool) -> None:
         self._windows.reset(at_edge=at_edge)
-        self._open = Profile(self._names)
+        self._open, self.latest = self._blank(), None
 
-    def _close(self, *, cut_short: bool = False) -> Closed:
-        closed, self._open = self._open, Profile(self._names)
-        return closed, self._windows.close(cut_short=cut_short)
+    def _close(self, *, cut_short: bool = False, before: float | None = None) -> Closed:
+        closed, self._open = self._open, self._blank()
+        return closed, self._windows.close(cut_short=cut_short, before=before)

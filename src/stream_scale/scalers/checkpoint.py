@@ -1,7 +1,8 @@
 """A learner's state in named parts, so that a checkpoint rewrites only the groups that changed.
 
 The part "scaler" holds the format version, the parameters and the overall bank. Each other part is
-one group's bank. Banks are those of a snapshot, without their mappings.
+one group's bank. Banks are those of a snapshot, without their mappings. A profile's history has
+parts of its own, whose names start with "history".
 """
 
 from collections.abc import Mapping
@@ -11,7 +12,9 @@ from typing import Any
 import msgspec
 
 from stream_scale.errors import SnapshotError
+from stream_scale.panes.parts import HISTORY_PART, HistoryParts, is_own, restore_history
 from stream_scale.scalers.base import Learner
+from stream_scale.scalers.profile import Profile
 from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.snapshots.structure import DAMAGE, checked_banks
 from stream_scale.scalers.storage import save_bank
@@ -31,6 +34,9 @@ class Checkpointer:
         self._config, self._engine = scaler.config(), scaler._engine
         self._saved_at = scaler.records if saved else -1
         self._engine.evicted = set()
+        self._profile = scaler if isinstance(scaler, Profile) else None
+        history = self._profile.recorder.history if self._profile and saved else None
+        self._history = HistoryParts(history)
 
     def changes(self) -> dict[str, bytes | None]:
         """Return the parts that changed since the last call, with None for a deleted one."""
@@ -43,6 +49,9 @@ class Checkpointer:
         overall = save_bank(engine, None, mappings=False)
         main = {"version": VERSION, "scaler": self._config, "overall": overall}
         parts[MAIN_PART] = msgspec.json.encode(main)
+        if self._profile is not None:
+            recorder = self._profile.recorder
+            parts |= self._history.changes(recorder.history, recorder.saved_unscaled())
         self._saved_at, engine.evicted = engine.overall.records, set()
         return parts
 
@@ -57,11 +66,13 @@ def restore_parts(parts: Mapping[str, bytes]) -> Any:
         main = msgspec.json.decode(parts[MAIN_PART])
         if main["version"] > VERSION:
             raise ValueError(f"it has version {main['version']}; upgrade stream_scale")
-        groups = [data for name, data in parts.items() if name != MAIN_PART]
+        groups = [data for name, data in parts.items() if name != MAIN_PART and not is_own(name)]
         groups.sort(key=lambda data: msgspec.json.decode(data, type=Stamped).stamp)
         scaler = from_config(main["scaler"])
         banks = chain([main["overall"]], map(msgspec.json.decode, groups))
         scaler.load_banks(checked_banks(banks, len(scaler.selection.by)))
+        if HISTORY_PART in parts:
+            scaler.adopt(*restore_history(parts))
     except DAMAGE as error:
         raise SnapshotError(f"cannot read the saved state: {error!r}") from error
     return scaler

@@ -1,16 +1,29 @@
 """Every sketch of every feature."""
 
-from collections.abc import Hashable, Iterable
+import copy
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
+from stream_scale.panes import stored
+from stream_scale.panes.history import History
+from stream_scale.panes.pieces import Piece
 from stream_scale.scalers.base import Learner, Scaler
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core.rules import ProfileRule
+from stream_scale.scalers.core.values import seconds
+from stream_scale.scalers.inputs import is_sparse
+from stream_scale.scalers.inputs.pieces import LAST_SECOND, piece_of_batch
 from stream_scale.scalers.parameters import feature_name
+from stream_scale.scalers.recorder import Recorder
 from stream_scale.scalers.selection import Selection
+from stream_scale.scalers.snapshots.snapshot import Snapshot
 from stream_scale.sketches import Extremes, Moments, TDigest
 from stream_scale.sketches.summary import Summary
+
+Names = Iterable[str | int]
+Segments = Iterable[str | int | Sequence[str | int]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,10 @@ class FeatureProfile:
 class Profile(Learner):
     """Learns moments, extremes and a digest, of every numeric field or of these names and globs.
 
+    It also keeps a history of how the stream's windows varied: by count, and by time where it is
+    given `t`. That follows the categories or unscaled numbers in the `watch` fields, and the
+    features for each value of a `segment` field. A segment may be a tuple of fields.
+
     >>> profile = Profile()
     >>> for value in (1, 2, None, 9):
     ...     profile.learn_one({"x": value})
@@ -34,19 +51,28 @@ class Profile(Learner):
     (1, 4.0, 2.0)
     """
 
+    _recorder: Recorder | None
+
     def __init__(
-        self, features: Iterable[str | int] | None = None, *, ignore: Iterable[str | int] = ()
+        self,
+        features: Names | None = None,
+        *,
+        ignore: Names = (),
+        watch: Names = (),
+        segment: Segments = (),
     ) -> None:
-        self._given = {
-            "features": None if features is None else sorted_names(features),
-            "ignore": sorted_names(ignore),
-        }
-        self._start()
+        watch = sorted_names(watch)
+        self._set_up(features, ignore, Recorder(History(watch, _segments(segment)), None))
+        unscaled = [name for name in watch if self.selection.rule_for(name) is None]
+        if unscaled and self._recorder is not None:
+            self._recorder.unscaled = Profile._with(unscaled, None)
 
     @classmethod
-    def like(cls, scaler: Scaler) -> Self:
-        """Return an empty profile of the features that `scaler` selects."""
-        return cls(scaler.selection.patterns, ignore=scaler.selection.by)
+    def like(cls, scaler: Scaler, *, watch: Names = (), segment: Segments = ()) -> Self:
+        """Return an empty profile of what `scaler` selects, with its groups as segments."""
+        by = scaler.selection.by
+        segments = [*_segments(segment), by]
+        return cls(scaler.selection.patterns, ignore=by, watch=watch, segment=segments)
 
     @classmethod
     def of_digests(cls, scaler: Scaler) -> Self:
@@ -74,6 +100,95 @@ class Profile(Learner):
         """Return the parameters and sketches as JSON values."""
         return {"config": self.config(), "bank": next(self.saved_banks(mappings=False))}
 
+    @property
+    def recorder(self) -> Recorder:
+        """The history as it stands, and the sketches of unscaled numbers."""
+        if self._recorder is None:
+            return Recorder(History((), ()), None)
+        with self._engine.turn:
+            self._recorder.catch_up(self.selection)
+        return self._recorder
+
+    def saved_history(self) -> dict[str, Any]:
+        """Return the history as a snapshot holds it, in JSON values."""
+        with self._engine.turn:
+            recorder = self.recorder
+            return stored.save(recorder.history, recorder.saved_unscaled())
+
+    def adopt(self, history: History, unscaled: dict[str, Any] | None) -> None:
+        """Take on a stored history, and with it the fields that it watches."""
+        self._recorder = Recorder(history, Profile.from_saved(unscaled) if unscaled else None)
+        if self._recorder.unscaled is not None:
+            self._recorder.unscaled._recorder = None
+        if self._recorder.watched != self.selection.watched:
+            banks = list(self.saved_banks(mappings=False))
+            self._start()
+            self.load_banks(banks)
+
+    def for_window(self, features: Names) -> "Profile":
+        """Return an empty profile of one window, whose sums lie in the same places as ours."""
+        ours = self.recorder
+        unscaled = ours.unscaled and Profile._with(ours.unscaled.selection.patterns, None)
+        return Profile._with(features, Recorder(ours.history.for_window(), unscaled))
+
+    def note_fields(self, names: Iterable[Hashable]) -> None:
+        """Say which other fields the records had, so that a monitor can tell a new one."""
+        self.recorder.history.note_fields(names)
+
+    def learn_one(self, x: Mapping[Any, Any], t: Any = None) -> None:
+        """Learn a record. `t` is a datetime, or seconds since 1970."""
+        time = None if t is None or (type(t) is float and not abs(t) < LAST_SECOND) else seconds(t)
+        Learner.learn_one(self, x)
+        if self._recorder is not None:
+            with self._engine.turn:
+                self._recorder.add_one(x, time, self.selection)
+
+    def learn_many(
+        self, X: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None
+    ) -> None:
+        """Learn an array or a frame. A sparse matrix is learned too, but not by the history."""
+        with self._recording(X, t, columns):
+            super().learn_many(X, columns=columns)
+
+    def learn_rows(
+        self,
+        X: Any,
+        t: Any = None,
+        *,
+        columns: Sequence[Hashable] | None = None,
+        transform: bool = False,
+    ) -> Any:
+        with self._recording(X, t, columns):
+            return super().learn_rows(X, columns=columns, transform=transform)
+
+    def read(
+        self, X: Any, t: Any, columns: Sequence[Hashable] | None
+    ) -> tuple[Piece, Sequence[Hashable]]:
+        """Check a batch, and return it as `learn_piece` takes it, with the names of its fields."""
+        return piece_of_batch(self._engine, X, t, columns)
+
+    def learn_piece(self, piece: Piece, fields: Iterable[Hashable]) -> None:
+        super().learn_many(piece.matrix(), columns=list(piece.numbers))
+        self.recorder.add(piece, fields)
+
+    def merge(self, other: Self) -> None:
+        """Add what `other` has learned. `other` is unchanged."""
+        if isinstance(other, Profile):
+            self.recorder.check_like(other.recorder)
+        other = copy.deepcopy(other) if other is self else other
+        super().merge(other)
+        with self._engine.turn:
+            self.recorder.merge(other.recorder)
+
+    def without_forgetting(self) -> Self:
+        return copy.deepcopy(self)
+
+    def snapshot(self, *, profile: "Profile | None" = None) -> Snapshot:
+        """Return the sketches and the history."""
+        with self._engine.turn:
+            snapshot = super().snapshot(profile=profile)
+            return snapshot.with_history_of(self) if profile is None else snapshot
+
     def __getitem__(self, name: Hashable) -> FeatureProfile:
         sketch, seen = bank_state.sketch_of(self._engine, name)
         summary = cast(Summary, sketch.copy())
@@ -83,13 +198,43 @@ class Profile(Learner):
     def __contains__(self, name: Hashable) -> bool:
         return name in self.features
 
+    @classmethod
+    def _with(cls, features: Names, recorder: Recorder | None) -> Self:
+        profile = cls.__new__(cls)
+        profile._set_up(features, (), recorder)
+        return profile
+
+    def _set_up(self, features: Names | None, ignore: Names, recorder: Recorder | None) -> None:
+        self._given = {
+            "features": None if features is None else sorted_names(features),
+            "ignore": sorted_names(ignore),
+        }
+        self._recorder = recorder
+        self._start()
+
+    @contextmanager
+    def _recording(self, X: Any, t: Any, columns: Sequence[Hashable] | None) -> Iterator[None]:
+        """The history takes a batch only once the sketches have not refused it."""
+        with self._engine.turn:
+            read = None if self._recorder is None or is_sparse(X) else self.read(X, t, columns)
+            yield
+            if read is not None:
+                self.recorder.add(*read)
+
     def _parameters(self) -> dict[str, Any]:
         return dict(self._given)
 
     def _select(self) -> Selection:
         rule = ProfileRule("profile", Summary())
         rules = dict.fromkeys(self._given["features"] or ["*"], rule)
-        return Selection(rules, ignored=tuple(self._given["ignore"] or ()))
+        watched = () if self._recorder is None else self._recorder.watched
+        return Selection(rules, ignored=tuple(self._given["ignore"] or ()), watched=watched)
+
+
+def _segments(given: Segments) -> list[tuple[Any, ...]]:
+    each = [given] if isinstance(given, str) else given
+    listed: Any = (names if isinstance(names, list | tuple) else [names] for names in each)
+    return sorted({tuple(map(feature_name, names)) for names in listed if names}, key=repr)
 
 
 def sorted_names(names: Iterable[str | int]) -> tuple[str | int, ...]:

@@ -44,5 +44,7 @@ def _encode(window: Window, topic: str, monitor: DriftMonitor) -> bytes:
         "alarms": len(drifted),
         **window.report.to_dict(_MOST_DETAILS),
         "drifted": drifted[:_MOST_NAMES],
+        "broken": window.report.broken[:_MOST_NAMES],
+        "shifted": window.report.shifted[:_MOST_NAMES],
     }
     return msgspec.json.encode(event)

@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypeVar
 
 import msgspec
 
 from stream_scale.atomic import replacing
 from stream_scale.errors import ConfigError, SnapshotError
+from stream_scale.panes import stored as stored_history
 from stream_scale.scalers import storage
 from stream_scale.scalers.display import html_table
 from stream_scale.scalers.registry import class_named, from_config
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from stream_scale import FrozenScaler, Profile
 
 OnUnknown = Literal["raise", "pass"]
+Learned = TypeVar("Learned")
 MAX_BYTES = 1 << 32
 
 
@@ -66,7 +68,8 @@ class Snapshot:
             check_names(profile.features)
             reference = profile.saved()
             reference["bank"].pop("order", None)
-        return cls(build(config, banks, restorable, reference))
+        snapshot = cls(build(config, banks, restorable, reference))
+        return snapshot if profile is None else snapshot.with_history_of(profile)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -128,6 +131,11 @@ class Snapshot:
             raise ConfigError(f"cannot store this metadata: {error}") from None
         return type(self)(msgspec.structs.replace(self._document, metadata=metadata))
 
+    def with_history_of(self, profile: Profile) -> Self:
+        """Return a snapshot with the same id, which holds how the profile's windows varied."""
+        history = as_raw(profile.saved_history())
+        return type(self)(msgspec.structs.replace(self._document, history=history))
+
     def freeze(self, *, on_unknown: OnUnknown = "raise") -> FrozenScaler:
         """Return a scaler with the stored mappings."""
         frozen: FrozenScaler = class_named("FrozenScaler")(self, on_unknown=on_unknown)
@@ -137,17 +145,18 @@ class Snapshot:
         """Return a scaler (or profile) that goes on learning as if it had never stopped."""
         if not self.restorable:
             raise SnapshotError("this snapshot holds mappings only: it serves, and cannot learn on")
-        return self._learner(self.config, self.banks())
+        learner = self._learner(self.config, self.banks())
+        return self._with_history(learner) if self._document.profile == NULL else learner
 
     def profile(self) -> Profile:
         """Return the distribution of each feature, which is what drift is measured against."""
         if (attached := self._attached_profile()) is not None:
-            return attached
+            return self._with_history(attached)
         if self.restorable:
             learner = self._learner(self.config, [next(self.banks())])
             kind: type[Profile] = class_named("Profile")
             if isinstance(learner, kind):
-                return learner
+                return self._with_history(learner)
             rules = learner.selection.rules.values()
             if all(rule.has_digest for rule in rules) and not learner.forgets:
                 return kind.of_digests(learner)
@@ -194,6 +203,14 @@ class Snapshot:
         stored = msgspec.json.decode(self._document.profile)
         with self.reading():
             return None if stored is None else class_named("Profile").from_saved(stored)
+
+    def _with_history(self, profile: Learned) -> Learned:
+        """The history is read only here, since a scaler that serves has no use for it."""
+        if self._document.history != NULL and isinstance(profile, class_named("Profile")):
+            with self.reading():
+                saved = msgspec.json.decode(self._document.history)
+                profile.adopt(stored_history.load(saved), saved["unscaled"])
+        return profile
 
     def _try_parts(self) -> None:
         """Anyone can edit a snapshot and give it a new id, so its shape must be checked."""

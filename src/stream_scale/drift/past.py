@@ -1,0 +1,102 @@
+"""The reference's own windows, put together from the panes that its history has kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_scale.drift.bands import Clock
+from stream_scale.drift.shares import Floats
+from stream_scale.panes.cells import fold
+from stream_scale.panes.levels import Level
+from stream_scale.panes.table import PaneTable
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Windows of `length` records, or of `length` seconds from `offset` into each `period`."""
+
+    length: float
+    period: float | None = None
+    offset: float = 0
+    cyclic: bool = True
+
+    @property
+    def clock(self) -> Clock | None:
+        return Clock.of(self.period) if self.period and self.cyclic else None
+
+
+@dataclass(frozen=True)
+class Past:
+    """Windows in order: where each one's middle lies, how long it is, and its pane of sums."""
+
+    shape: Shape
+    centres: Floats
+    lengths: Floats
+    panes: Floats
+    levels: list[Level]
+
+
+def past_windows(table: PaneTable, shape: Shape) -> Past:
+    """Whole runs of panes where they were kept. Otherwise the panes of the nearest two lengths
+    stand in, which between them vary as much as the windows would."""
+    by_time = shape.period is not None
+    levels = [level for level in table.levels if level.rung.by_time == by_time and level.panes]
+    fitting = [level for level in levels if _fits(level, shape)]
+    if fitting and by_time:
+        exact = [level for level in fitting if _divides(level, shape)]
+        return _by_time(table, exact[-1] if exact else fitting[0], shape)
+    if fitting:
+        return _by_count(table, fitting[0], shape)
+    shorter = [level for level in levels if level.rung.length <= shape.length][-1:]
+    longer = [level for level in levels if level.rung.length >= shape.length][:1]
+    nearest = shorter + [level for level in longer if not (shorter and level is shorter[0])]
+    parts = [(np.zeros(0), np.zeros(0), np.zeros((0, *table.whole.shape)))]
+    for level in nearest:
+        (numbers, panes), length = level.stacked(), level.rung.length
+        parts.append(((numbers + 0.5) * length, np.full(len(numbers), float(length)), panes))
+    centres, lengths, panes = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(centres, kind="stable")
+    return Past(shape, centres[order], lengths[order], panes[order], nearest)
+
+
+def _divides(level: Level, shape: Shape) -> bool:
+    lengths = shape.length, shape.offset, shape.period or 0
+    return all(length % level.rung.length == 0 for length in lengths)
+
+
+def _fits(level: Level, shape: Shape) -> bool:
+    rung = level.rung
+    is_whole = level.share == 1 or (rung.block * rung.length) % (shape.period or shape.length) == 0
+    return is_whole and (_divides(level, shape) or shape.length >= 2.5 * rung.length)
+
+
+def _by_time(table: PaneTable, level: Level, shape: Shape) -> Past:
+    (numbers, panes), step, period = level.stacked(), level.rung.length, shape.period or 1
+    windows, within = np.divmod((numbers + 0.5) * step - shape.offset, period)
+    inside = within < shape.length
+    found, summed = _summed(table, windows[inside], panes[inside])
+    starts = found * period + shape.offset
+    steps = np.ceil((starts + shape.length) / step - 0.5) - np.ceil(starts / step - 0.5)
+    return Past(shape, starts + shape.length / 2, steps * step, summed, [level])
+
+
+def _by_count(table: PaneTable, level: Level, shape: Shape) -> Past:
+    """A pane that ends a partition is short, so windows go by the records that the panes hold."""
+    _, panes = level.stacked()
+    records = panes[:, :, 0].sum(axis=1)
+    step = level.rung.length
+    # A table of segments holds only some of a pane's records.
+    sizes = records if not table.keys else np.full(len(records), float(step))
+    windows = (np.cumsum(sizes) - sizes / 2) // shape.length
+    found, summed = _summed(table, windows, panes)
+    whole = np.bincount(np.searchsorted(found, windows), sizes) >= 0.7 * shape.length
+    lengths = np.full(np.count_nonzero(whole), shape.length)
+    return Past(shape, (found[whole] + 0.5) * shape.length, lengths, summed[whole], [level])
+
+
+def _summed(table: PaneTable, windows: Floats, panes: Floats) -> tuple[Floats, Floats]:
+    found, first, places = np.unique(windows, return_index=True, return_inverse=True)
+    summed = panes[first]
+    for index in np.flatnonzero(first[places] != np.arange(len(panes))).tolist():
+        fold(summed[places[index]], panes[index], table.paired)
+    return found, summed

@@ -1,0 +1,171 @@
+"""The reference's history as a monitor uses it: bands for windows of each shape, made on demand."""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from stream_scale.drift.bands import FEWEST_WINDOWS
+from stream_scale.drift.categories import CategoryBands
+from stream_scale.drift.correlations import CorrelationBands
+from stream_scale.drift.days import Calendar
+from stream_scale.drift.dependence import inflation, size_variance
+from stream_scale.drift.faults import Habits, Mask
+from stream_scale.drift.findings import Caution
+from stream_scale.drift.measures import Baseline
+from stream_scale.drift.past import Past, Shape, past_windows
+from stream_scale.drift.shares import Floats
+from stream_scale.drift.values import MEAN, MISSING, Figures, ValueBands
+from stream_scale.drift.volume import Volume, VolumeBands
+from stream_scale.drift.windows import Span
+from stream_scale.panes.figures import FEWEST, cells_in
+from stream_scale.panes.history import History
+from stream_scale.panes.table import PaneTable
+
+Made = TypeVar("Made")
+
+ENOUGH_WINDOWS = 20
+_MOST_KEPT = 64
+_PARTS = 8  # A window that was seen in part is rounded to so many parts.
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Which windows of the past one window is like: by time if they can tell, or else by count."""
+
+    by_time: Shape | None
+    by_count: Shape
+    centre: float | None
+
+
+@dataclass(frozen=True)
+class Usual:
+    """What is usual for the features of a baseline, each of which has its place in `columns`.
+
+    `banded` says whether a feature's missing rate, and its values, are judged by the bands. Where
+    not, its records are as good as independent, and vary only `inflation` times as much. A history
+    that `is_short` raises no alarm on a window that is just like the reference as a whole.
+    """
+
+    bands: ValueBands
+    columns: Any
+    banded: Mask
+    inflation: Floats
+    habits: Habits
+    is_short: bool
+
+
+class Precedent:
+    def __init__(
+        self, history: History, baseline: Baseline, window: int | timedelta, caution: Caution
+    ) -> None:
+        self.history, self._baseline, self._caution = history, baseline, caution
+        self.calendar = Calendar(history.numbers)
+        self.volume = Volume(history.numbers, self.calendar, caution)
+        self._records, self._window = history.numbers.records, window
+        self._made: dict[Hashable, Any] = {}
+        self._by_time = None
+        if isinstance(window, timedelta):
+            self.seconds = window.total_seconds()
+            self.windows = self.calendar.seconds / self.seconds
+            if self.windows >= FEWEST_WINDOWS:
+                self._by_time = Shape(self.seconds, self.seconds)
+        else:
+            self.windows = self._records / window
+            self.seconds = self.calendar.seconds / self.windows
+            # One partition's runs of records are unlike those of all partitions together.
+            if history.interleaved and self.seconds >= 1:
+                self._by_time = Shape(round(self.seconds), round(self.seconds), cyclic=False)
+
+    def setting(self, span: Span) -> Setting:
+        records = span.records
+        if records != self._window:
+            records = round(2 ** (round(2 * math.log2(records)) / 2))
+        centre = None if span.start is None or span.end is None else (span.start + span.end) / 2
+        is_cut = isinstance(self._window, int) and span.partial
+        return Setting(None if is_cut else self._by_time, Shape(records), centre)
+
+    def setting_of_part(self, span: Span) -> Setting | None:
+        """For the part of a window in which the stream ran, if that was not all of it."""
+        if span.seen is None or span.start is None or self._by_time is None:
+            return None
+        step = self.seconds / _PARTS
+        first = min(round((span.seen[0] - span.start) / step), _PARTS - 1)
+        length = max(round((span.seen[1] - span.start) / step) - first, 1) * step
+        centre = span.start + first * step + length / 2
+        shape = Shape(length, self.seconds, first * step)
+        return Setting(shape, self.setting(span).by_count, centre)
+
+    def usual(self, setting: Setting) -> Usual | None:
+        """None if the reference has too few windows like this one."""
+        numbers = self.history.numbers
+        return self._make("usual", numbers, setting, self._usual) if numbers.columns else None
+
+    def volume_bands(self, setting: Setting) -> VolumeBands | None:
+        if setting.by_time is None or not isinstance(self._window, timedelta):
+            return None
+        bands = self.volume.bands(setting.by_time)
+        return bands if bands.is_known else None
+
+    def correlations(self, setting: Setting) -> CorrelationBands:
+        make = partial(CorrelationBands, self.history, caution=self._caution)
+        return self._make("pairs", self.history.pairs, setting, make)
+
+    def categories(self, name: Any, setting: Setting) -> CategoryBands:
+        own, caution = self.history.categories[name], self._caution
+        key = "categories", name
+        return self._make(key, own.table, setting, lambda p: CategoryBands(own, p, caution))
+
+    def segments(self, fields: tuple[Any, ...], setting: Setting) -> ValueBands:
+        table, key = self.history.segments[fields].table, ("segments", fields)
+        return self._make(key, table, setting, lambda p: ValueBands(table, p, self._caution))
+
+    def _make(
+        self, what: Hashable, table: PaneTable, setting: Setting, make: Callable[[Past], Made]
+    ) -> Made:
+        if len(self._made) > _MOST_KEPT:
+            self._made.clear()
+        for shape in (setting.by_time, setting.by_count):
+            if shape is not None and (what, shape) not in self._made:
+                past = past_windows(table, shape)
+                tells = shape is setting.by_count or _has_figures(past, table)
+                self._made[what, shape] = [make(past)] if tells else []
+            if self._made.get((what, shape)):
+                break
+        made: Made = self._made[what, shape][0]
+        return made
+
+    def _usual(self, past: Past) -> Usual | None:
+        table, names = self.history.numbers, self._baseline.names
+        too_few = past.shape.period is None and self._records < FEWEST_WINDOWS * past.shape.length
+        if too_few or not len(past.centres):
+            return None
+        bands = ValueBands(table, past, self._caution)
+        samples = [bands.past]
+        if len(past.centres) < ENOUGH_WINDOWS:  # More windows tell dependence from chance better.
+            shorter = past_windows(table, Shape(max(self._records // 25, 1)))
+            samples.append(Figures.of(shorter.panes, table))
+        columns = np.array([table.columns.get(name, -1) for name in names])
+        variances = np.zeros(len(table.columns))
+        for column, (values, weights, _) in zip(columns, self._baseline.centroids, strict=True):
+            if column >= 0:
+                variances[column] = size_variance(values, weights)
+        ratios = np.where(columns >= 0, inflation(bands.whole, samples, variances)[:, columns], 1)
+        banded = np.isinf(ratios) & bands.known[[MISSING, MEAN]][:, columns]
+        habits = (each[columns] for each in (bands.vanishes, bands.sticks, bands.sticks_anywhere))
+        ratios[np.isinf(ratios)] = 1
+        return Usual(bands, columns, banded, ratios, Habits(*habits), len(samples) > 1)
+
+
+def _has_figures(past: Past, table: PaneTable) -> bool:
+    """Whether the windows' panes mostly had enough values to be stored."""
+    if not table.columns:
+        return bool(np.count_nonzero(past.panes[..., 0].sum(axis=1)) >= FEWEST_WINDOWS)
+    cells = cells_in(past.panes)
+    known = (cells[0] >= FEWEST) & np.isfinite(cells[1])
+    windows = np.count_nonzero(known.any(axis=(1, 2)))
+    return bool(windows >= FEWEST_WINDOWS and cells[0][known].sum() > cells[0].sum() / 3)

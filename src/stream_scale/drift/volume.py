@@ -1,0 +1,95 @@
+"""How many records a window of time has, and stretches of time without any."""
+
+import math
+from datetime import timedelta
+
+import numpy as np
+
+from stream_scale.drift.bands import Bands, Margin, is_usual
+from stream_scale.drift.days import Calendar
+from stream_scale.drift.findings import Caution, Finding
+from stream_scale.drift.past import Shape, past_windows
+from stream_scale.drift.shares import Floats
+from stream_scale.drift.windows import Stretch
+from stream_scale.panes.levels import DAY, LADDER
+from stream_scale.panes.table import PaneTable
+
+_LEAST, _MOST, _WIDTH = 0.3, 1.1, 2.25
+_CUSHION = 3  # Added to a count before its logarithm is taken, so that small counts vary little.
+_COLLAPSE = 0.25
+_LOOKED_AT = 200  # Windows of each length, in one silence.
+
+
+class VolumeBands:
+    def __init__(
+        self, table: PaneTable, calendar: Calendar, shape: Shape, caution: Caution
+    ) -> None:
+        centres, rates = calendar.volumes(past_windows(table, shape))
+        counts = (rates * shape.length)[:, None]
+        self._margin = Margin(caution.width(_WIDTH, 1), np.array([_LEAST * caution.effect]), _MOST)
+        self._bands = Bands(np.log(counts + _CUSHION), self._margin.least, centres, shape.clock)
+        self._pauses = bool(is_usual(counts == 0, counts >= 0)[0])
+        self.is_known = bool(np.isfinite(self._bands.at(None).middle[0]))
+
+    def find(self, records: int, centre: float) -> Finding | None:
+        score = abs(float(self._scores(records, centre)[0]))
+        if score <= 1:
+            return None
+        middle, below, above = (part[0] for part in self._bands.at(centre))
+        usual, low, high = np.maximum(
+            np.exp([middle, middle - below, middle + above]) - _CUSHION, 0
+        )
+        span = " to ".join(dict.fromkeys(f"{count:,.0f}" for count in (low, high)))
+        reason = (
+            f"the volume {'rose' if records > usual else 'fell'} to {records:,} records, where "
+            f"windows like this one have {span}"
+        )
+        return Finding(score, reason, broken=bool(records < _COLLAPSE * usual))
+
+    def limits(self, centre: float) -> tuple[float, float]:
+        """The fewest and the most records that raise no alarm."""
+        band = self._bands.at(centre)
+        fewest, most = np.exp(self._margin.edges(band, _noise(band.middle))[:, 0]) - _CUSHION
+        return max(float(fewest), 0), float(most)
+
+    def expects_records(self, centres: Floats) -> bool:
+        """Whether any of these windows should not be empty."""
+        is_busy = self._bands.at(centres).middle >= math.log(10 + _CUSHION)
+        return bool((self._scores(0, centres) < -1).any() or (is_busy.any() and not self._pauses))
+
+    def _scores(self, records: int, centres: float | Floats) -> Floats:
+        band, now = self._bands.at(centres), np.log([records + _CUSHION])
+        return self._margin.scores(now, band, _noise(band.middle))
+
+
+def _noise(middle: Floats) -> Floats:
+    """Two standard errors of a Poisson count. The band itself holds the rest."""
+    noise: Floats = 2 * np.exp(-middle / 2)
+    return noise
+
+
+class Volume:
+    """The bands of volume, for windows of any shape."""
+
+    def __init__(self, table: PaneTable, calendar: Calendar, caution: Caution) -> None:
+        self._table, self._calendar, self._caution = table, calendar, caution
+        self._bands: dict[Shape, VolumeBands] = {}
+
+    def bands(self, shape: Shape) -> VolumeBands:
+        if shape not in self._bands:
+            self._bands[shape] = VolumeBands(self._table, self._calendar, shape, self._caution)
+        return self._bands[shape]
+
+    def silence(self, stretch: Stretch, window: float) -> Finding | None:
+        """Judge a stretch without records by windows of this length, and by longer ones, since a
+        stream may often skip a minute and never an hour. Shorter ones stand in if need be."""
+        start, end = stretch
+        lengths = [rung.length for rung in LADDER if rung.by_time and rung.length <= DAY]
+        known = [n for n in (*lengths, window) if n <= window and self.bands(Shape(n, n)).is_known]
+        for length in [*known[-1:], *(n for n in lengths if n > window)]:
+            first, last = math.ceil(start / length), math.floor(end / length)
+            centres = (np.arange(first, min(last, first + _LOOKED_AT)) + 0.5) * length
+            if len(centres) and self.bands(Shape(length, length)).expects_records(centres):
+                lasted = timedelta(seconds=round(min(end - start, 1e11)))
+                return Finding.fault(f"silent: no records for {lasted}, when some were due")
+        return None

@@ -1,0 +1,140 @@
+# cython: boundscheck=False
+"""The sums that are kept for one feature, or one pair of features, over some records.
+
+A *row* is a count of records and then a *cell* of eight numbers for each column. Sums are taken
+about the cell's first value, its pivot, so they do not cancel, and a stuck value gives exact zeros.
+
+    a feature   count, pivot, four sums of powers, the sum of log2 |x|, the count of zeros
+    a pair      count, two pivots, the sums of x, y, xx, yy and xy
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.string import memcpy
+
+if not cython.compiled:
+    from stream_scale.sketches.memory import doubles
+
+    CELL = 8
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_value(cell: cython.p_double, value: float) -> cython.void:
+    bits: cython.longlong = 0
+    memcpy(cython.address(bits), cython.address(value), 8)
+    # A float's leading bits are its logarithm, to within 0.09, and the same on every machine.
+    size: cython.longlong = (bits >> 32) & 0x7FFFFFFF
+    if size >= 0x7FF00000:
+        return
+    if cell[0] == 0:
+        cell[1] = value
+    step: float = value - cell[1]
+    square: float = step * step
+    is_zero: cython.longlong = size == 0
+    cell[0] += 1
+    cell[2] += step
+    cell[3] += square
+    cell[4] += square * step
+    cell[5] += square * square
+    cell[6] += (size - 0x3FF00000 * (1 - is_zero)) * (1.0 / 0x100000)
+    cell[7] += is_zero
+
+
+def add_values(
+    cells: cython.p_double,
+    places: cython.p_Py_ssize_t,
+    x: cython.p_char,
+    step: cython.Py_ssize_t,
+    length: cython.Py_ssize_t,
+) -> cython.void:
+    """Add each value to the cell at its place, or all to one cell if there are no `places`."""
+    index: cython.Py_ssize_t
+    if places != cython.NULL:
+        for index in range(length):
+            if places[index] >= 0:
+                add_value(cells + places[index], cython.cast(cython.p_double, x + index * step)[0])
+        return
+    own = cython.declare(cython.double[8])  # A copy that can stay in registers.
+    memcpy(own, cells, 8 * CELL)
+    for index in range(length):
+        add_value(own, cython.cast(cython.p_double, x + index * step)[0])
+    memcpy(cells, own, 8 * CELL)
+
+
+def add_pairs(
+    cell: cython.p_double,
+    x: cython.p_char,
+    x_step: cython.Py_ssize_t,
+    y: cython.p_char,
+    y_step: cython.Py_ssize_t,
+    length: cython.Py_ssize_t,
+) -> cython.void:
+    own = cython.declare(cython.double[8])
+    memcpy(own, cell, 8 * CELL)
+    index: cython.Py_ssize_t
+    for index in range(length):
+        first: float = cython.cast(cython.p_double, x + index * x_step)[0]
+        second: float = cython.cast(cython.p_double, y + index * y_step)[0]
+        if first - first == second - second:  # Both are finite.
+            if own[0] == 0:
+                own[1], own[2] = first, second
+            first -= own[1]
+            second -= own[2]
+            own[0] += 1
+            own[3] += first
+            own[4] += second
+            own[5] += first * first
+            own[6] += second * second
+            own[7] += first * second
+    memcpy(cell, own, 8 * CELL)
+
+
+def fold_row(
+    target: cython.p_double, source: cython.p_double, width: cython.Py_ssize_t, paired: cython.bint
+) -> cython.void:
+    """Add one row of `width` cells to another."""
+    target[0] += source[0]
+    column: cython.Py_ssize_t
+    for column in range(width):
+        into: cython.p_double = target + (1 + column * CELL)
+        cell: cython.p_double = source + (1 + column * CELL)
+        n: float = cell[0]
+        if n == 0:
+            continue
+        if into[0] == 0:
+            memcpy(into, cell, 8 * CELL)
+            continue
+        into[0] += n
+        d: float = cell[1] - into[1]
+        if paired:
+            e: float = cell[2] - into[2]
+            into[3] += cell[3] + n * d
+            into[4] += cell[4] + n * e
+            into[5] += cell[5] + d * (2 * cell[3] + n * d)
+            into[6] += cell[6] + e * (2 * cell[4] + n * e)
+            into[7] += cell[7] + d * cell[4] + e * (cell[3] + n * d)
+        else:
+            into[2] += cell[2] + n * d
+            into[3] += cell[3] + d * (2 * cell[2] + n * d)
+            into[4] += cell[4] + d * (3 * cell[3] + d * (3 * cell[2] + n * d))
+            into[5] += cell[5] + d * (4 * cell[4] + d * (6 * cell[3] + d * (4 * cell[2] + n * d)))
+            into[6] += cell[6]
+            into[7] += cell[7]
+
+
+def fold(target: Any, source: Any, paired: cython.bint) -> None:
+    """Add a pane, which is a contiguous array of rows, to another of the same shape."""
+    if target.shape != source.shape:
+        raise ValueError("the panes differ in shape")
+    length: cython.Py_ssize_t = target.shape[1]
+    into: cython.p_double = doubles(target)
+    rows: cython.p_double = doubles(source)
+    key: cython.Py_ssize_t
+    for key in range(target.shape[0]):
+        fold_row(into + key * length, rows + key * length, length // CELL, paired)

@@ -1,0 +1,153 @@
+"""Everything that is kept of how a stream varied."""
+
+import copy
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from stream_scale.panes.labels import Categories, Segments
+from stream_scale.panes.levels import LADDER, Rung
+from stream_scale.panes.pairs import choose_pairs
+from stream_scale.panes.pieces import Coded, Piece
+from stream_scale.panes.table import PaneTable
+
+MOST_FEATURES, MOST_SEGMENTS, MOST_FIELDS = 2000, 1024, 5000
+SEGMENT_CELLS = 4096  # Segments times features.
+_FIRST_ROWS = 256
+_LOCK = threading.RLock()  # The compiled loop holds pointers into the panes.
+
+
+class History:
+    """Tables of panes: for the features, their pairs, each watched field and each segment field.
+
+    The first 256 records wait in `first`, since they decide the pairs and the number of segments.
+    A stream of more than 2,000 features is `too_wide`, and keeps none of them. `fields` are all
+    the names that records had. `interleaved` says that it was merged from parts of the same period.
+    """
+
+    def __init__(
+        self,
+        watch: Sequence[Any],
+        segment: Sequence[tuple[Any, ...]],
+        ladder: Sequence[Rung] = LADDER,
+    ) -> None:
+        self.ladder = ladder
+        self.numbers, self.pairs = PaneTable(ladder), PaneTable(ladder, paired=True)
+        self.categories = {name: Categories(ladder) for name in watch}
+        self.segments = {names: Segments(ladder) for names in segment}
+        self.fields: set[str] = set()
+        self.first: list[Piece] | None = []
+        self.too_wide = self.interleaved = False
+
+    def for_window(self) -> Self:
+        """An empty history with no panes, whose sums lie in the same places as ours."""
+        window = type(self)(list(self.categories), list(self.segments), ())
+        window.first, window.too_wide = None, self.too_wide
+        for ours, theirs in zip(self.tables(), window.tables(), strict=True):
+            theirs.admit(ours.keys, ours.columns)
+        for name, categories in self.categories.items():
+            window.categories[name].hashed = categories.hashed
+        return window
+
+    def tables(self) -> list[PaneTable]:
+        keyed: list[Categories | Segments] = [*self.categories.values(), *self.segments.values()]
+        return [self.numbers, self.pairs, *(each.table for each in keyed)]
+
+    def note_fields(self, names: Iterable[Any]) -> None:
+        """Past the limit it keeps the first in the alphabet, whatever order they came in."""
+        self.fields.update(map(str, names))
+        if len(self.fields) > MOST_FIELDS:
+            self.fields = set(sorted(self.fields)[:MOST_FIELDS])
+
+    def add(self, piece: Piece) -> None:
+        with _LOCK:
+            if self.first is not None:
+                room = _FIRST_ROWS - sum(each.rows for each in self.first)
+                self.first = [Piece.joined([*self.first, piece.part(0, room)])]
+                if piece.rows < room:
+                    return
+                self._begin()
+                piece = piece.part(room, piece.rows)
+            self._add(piece)
+
+    def begun(self) -> Self:
+        """This history, or while its first records wait, a copy that has taken them in."""
+        if self.first is None:
+            return self
+        twin = copy.deepcopy(self)
+        twin._begin()
+        return twin
+
+    def merge(self, other: Self) -> None:
+        with _LOCK:
+            other = other.begun()
+            self.note_fields(other.fields)
+            if not other.numbers.records:
+                return
+            if self.first is not None:
+                self._begin()
+            self.interleaved |= other.interleaved or _overlap(self.numbers, other.numbers)
+            self.too_wide |= other.too_wide
+            self.numbers.merge(other.numbers)
+            self.pairs.merge(other.pairs)
+            for name, categories in self.categories.items():
+                categories.merge(other.categories[name])
+            for names, segments in self.segments.items():
+                segments.merge(other.segments[names])
+            self._admit([])
+            if len(self.pairs.columns) > (most := 2 * len(self.numbers.columns) + 28):
+                self.pairs.rekey({}, list(self.pairs.columns)[:most])
+
+    def _begin(self) -> None:
+        waiting, self.first = self.first, None
+        if not waiting:
+            return
+        piece = Piece.joined(waiting)
+        self._admit(self._newcomers(piece))
+        if not self.too_wide:
+            self.pairs.admit(columns=choose_pairs(piece.numbers))
+        for segments in self.segments.values():
+            fitting = SEGMENT_CELLS // max(len(self.numbers.columns), 1)
+            segments.most = segments.most or min(max(fitting, 4), MOST_SEGMENTS)
+        self._add(piece)
+
+    def _add(self, piece: Piece) -> None:
+        if self.ladder and (new := self._newcomers(piece)):
+            self._admit(new)
+        self.numbers.add(piece)
+        if self.pairs.columns:
+            self.pairs.add(piece)
+        for name, categories in self.categories.items():
+            categories.add(piece, piece.labels[name])
+        for names, segments in self.segments.items():
+            segments.add(piece, Coded.joined([piece.labels[name] for name in names]))
+
+    def _newcomers(self, piece: Piece) -> list[Any]:
+        known = self.numbers.columns
+        columns = () if self.too_wide else piece.numbers.items()
+        return [name for name, values in columns if name not in known and np.isfinite(values).any()]
+
+    def _admit(self, names: list[Any]) -> None:
+        width = len(self.numbers.columns) + len(names)
+        self.too_wide |= width > MOST_FEATURES
+        for table in (self.numbers, self.pairs) if self.too_wide else ():
+            table.rekey({}, ())
+        if not self.too_wide:
+            self.numbers.admit(columns=names)
+        for segments in self.segments.values():
+            # Features that come late can outgrow the room that the first records suggested.
+            if self.too_wide or segments.most * width > 16 * SEGMENT_CELLS:
+                segments.table, segments.most = PaneTable(self.ladder), -1
+            elif segments.most >= 0:
+                segments.table.admit(columns=self.numbers.columns)
+
+
+def _overlap(one: PaneTable, other: PaneTable) -> bool:
+    """Whether most panes of time are common to both, at the finest level that can tell."""
+    for ours, theirs in zip(one.levels, other.levels, strict=True):
+        fewer = min(len(ours.panes), len(theirs.panes))
+        if ours.rung.by_time and ours.share == theirs.share == 1 and fewer >= 4:
+            return 2 * len(ours.panes.keys() & theirs.panes.keys()) > fewer
+    return False

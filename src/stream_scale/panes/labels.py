@@ -1,0 +1,85 @@
+"""Tables with a row for each value of a field: its categories, and its segments."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from stream_scale.panes.levels import Rung
+from stream_scale.panes.pieces import Coded, Piece
+from stream_scale.panes.table import PaneTable
+
+MOST_CATEGORIES, BUCKETS = 512, 64
+MISSING = ""
+
+
+def bucket_of(key: str | None) -> str:
+    """One of 64 groups of values, or the missing ones."""
+    if not key:
+        return MISSING
+    mixed = zlib.crc32(key.encode(errors="replace")) * 0x9E3779B1 & 0xFFFFFFFF
+    return str(mixed * BUCKETS >> 32)
+
+
+class Categories:
+    """Counts each value. Past 512 of them it is `hashed`, and counts 64 groups of values."""
+
+    def __init__(self, ladder: Sequence[Rung]) -> None:
+        self.table = PaneTable(ladder)
+        self.table.admit([MISSING])
+        self.hashed = False
+
+    def add(self, piece: Piece, coded: Coded) -> None:
+        table = self.table
+        if not self.hashed and any(key and key not in table.keys for key in coded.keys):
+            new = [key for key in coded.in_order() if key and key not in table.keys]
+            if not table.levels:  # A window keeps the reference's names, and leaves the rest out.
+                table.admit(new[: 2 * MOST_CATEGORIES - len(table.keys)])
+            elif len(table.keys) + len(new) > MOST_CATEGORIES + 1:
+                self._hash()
+            else:
+                table.admit(new)
+        keys = map(bucket_of, coded.keys) if self.hashed else (k or MISSING for k in coded.keys)
+        table.add(piece, np.array([table.keys.get(key, -1) for key in keys], np.intp)[coded.codes])
+
+    def merge(self, other: Self) -> None:
+        theirs = other.table.arranged(list(other.table.keys), ())
+        if other.hashed or len(self.table.keys | theirs.keys) > MOST_CATEGORIES + 1:
+            self._hash()
+        if self.hashed and not other.hashed:
+            theirs.rekey({key: bucket_of(key) for key in theirs.keys}, ())
+        self.table.merge(theirs)
+
+    def _hash(self) -> None:
+        if not self.hashed:
+            self.table.rekey({key: bucket_of(key) for key in self.table.keys}, ())
+            self.table.admit(map(str, range(BUCKETS)))
+            self.hashed = True
+
+
+class Segments:
+    """Sums every feature for each of the first `most` keys. A merge keeps the largest."""
+
+    def __init__(self, ladder: Sequence[Rung], most: int = 0) -> None:
+        self.table = PaneTable(ladder)
+        self.most = most
+
+    def add(self, piece: Piece, coded: Coded) -> None:
+        table = self.table
+        room = self.most - len(table.keys)
+        if room > 0 and any(key and key not in table.keys for key in coded.keys):
+            new = [key for key in coded.in_order() if key and key not in table.keys]
+            table.admit(new[:room])
+        rows = np.array([table.keys.get(key, -1) for key in coded.keys], np.intp)
+        table.add(piece, rows[coded.codes])
+
+    def merge(self, other: Self) -> None:
+        self.most = max(self.most, other.most)
+        sizes = dict.fromkeys([*self.table.keys, *other.table.keys], 0.0)
+        for table in (self.table, other.table):
+            for key, row in table.keys.items():
+                sizes[key] += table.whole[row, 0] + table.pending[row, 0]
+        kept = sorted(sizes, key=lambda key: (-sizes[key], key))[: self.most]
+        self.table.rekey({key: key for key in kept}, list(self.table.columns))
+        self.table.merge(other.table.arranged(kept, list(other.table.columns)))
