@@ -165,6 +165,53 @@ def rows_and_sparse(data: np.ndarray) -> Iterator[Row]:
     yield timed("Transform: max-abs, sparse", matrix.nnz, ours, SKLEARN, theirs, matrix.copy)
 
 
+def one_column(data: np.ndarray) -> Iterator[Row]:
+    column, (template, make_peer, tolerance, goal, _) = data[:, :1].copy(), PAIRS["yeo-johnson"]
+    ours = fit(template, column).transform_many(column)
+    check_same(ours, make_peer().fit_transform(column), tolerance)
+    sides = partial(learn, template, column), SKLEARN, lambda: make_peer().fit(column)
+    yield timed("Learn: yeo-johnson, 1 feature", column.size, *sides, column.sum, goal)
+
+
+def by_rows(data: np.ndarray) -> Iterator[Row]:
+    """What jobs do: batches of 20,000 rows, learned with the bits of one record at a time."""
+    pieces = np.array_split(data, max(len(data) // 20_000, 1))
+
+    def ours(make, transform=False):
+        learner = make()
+        for piece in pieces:
+            learner.learn_rows(piece, transform=transform)
+        return learner
+
+    def theirs():
+        peer = sk.StandardScaler()
+        for piece in pieces:
+            peer.partial_fit(piece)
+        return peer
+
+    check_same([row["mean"] for row in ours(ss.Profile).describe().values()], theirs().mean_, 1e-9)
+    yield timed(
+        "Learn by rows: standard", data.size, partial(ours, ss.StandardScaler), SKLEARN, theirs
+    )
+    robust = partial(sk.RobustScaler().fit, data)
+    yield timed(
+        "Learn by rows: a profile",
+        data.size,
+        partial(ours, ss.Profile),
+        f"{SKLEARN}, robust",
+        robust,
+    )
+    growing = pd.DataFrame(data).expanding()
+
+    def expanding():
+        with np.errstate(invalid="ignore"):
+            return (data - growing.mean().to_numpy()) / growing.std(ddof=0).to_numpy()
+
+    check_same(ss.StandardScaler().learn_rows(data, transform=True)[1:], expanding()[1:], 1e-6)
+    scaling = partial(ours, ss.StandardScaler, transform=True)
+    yield timed("Learn and transform: standard, by rows", data.size, scaling, "pandas", expanding)
+
+
 def forgetting_and_groups(data: np.ndarray) -> Iterator[Row]:
     """`learn_rows` scales each row by the window that ends there, as pandas' rolling does."""
     frame = pd.DataFrame(data)
@@ -229,4 +276,6 @@ def rows(quick: bool) -> Iterator[Row]:
     )
     yield from small_batches(data)
     yield from rows_and_sparse(data)
+    yield from one_column(data)
+    yield from by_rows(data[:200_000])
     yield from forgetting_and_groups(data[:200_000])

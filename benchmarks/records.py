@@ -125,9 +125,10 @@ def varied_records(records: list[dict]) -> Iterator[Row]:
             f"Standard, {name}", ss.StandardScaler, preprocessing.StandardScaler, variant
         )
     for name, tolerance in (("robust", 0.3), ("quantile", None), ("power", None)):
-        ours, theirs, _ = PAIRS[name]
-        work = f"{name.capitalize()}, the first 2,000 records"
-        yield learning(work, ours, theirs, records[:2000], None, tolerance, "River, robust")
+        ours, theirs, goal = PAIRS[name]
+        for count, least in ((2000, None), (15_000, goal)):
+            work = f"{name.capitalize()}, the first {count:,} records"
+            yield learning(work, ours, theirs, records[:count], least, tolerance, "River, robust")
 
 
 class TimedWindow:

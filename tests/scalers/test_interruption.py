@@ -121,11 +121,14 @@ def test_ctrl_c_among_threads_leaves_all_or_nothing(make, method, monkeypatch):
     try:
         for delay in (0.0001, 0.001, 0.004, 0.008):
             scaler = make()
-            with contextlib.suppress(KeyboardInterrupt):
+            try:
                 signal.setitimer(signal.ITIMER_VIRTUAL, delay)
                 getattr(scaler, method)(data)
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-            assert scaler.snapshot().id in (whole.snapshot().id, make().snapshot().id)
+            except KeyboardInterrupt:
+                assert scaler.snapshot().id in (whole.snapshot().id, make().snapshot().id)
+            else:
+                assert scaler.snapshot().id == whole.snapshot().id
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, earlier)

@@ -32,3 +32,5 @@ cdef class Moments(FlatSketch):
     cdef void _combine(self, double count, double center, double residue, double squares, double factor) noexcept nogil
     @cython.final
     cdef void _add_copies(self, double value, double copies) noexcept nogil
+
+cdef void add_to_four(void** sketches, double** columns, Py_ssize_t length) noexcept nogil

@@ -326,3 +326,27 @@ class Moments(FlatSketch):
         Moments.store(self, state)
         join(state, count, (center - self.center) + (residue - self.residue), squares)
         Moments.fetch(self, state)
+
+
+def add_to_four(
+    sketches: cython.pp_void, columns: cython.pointer[cython.p_double], length: cython.Py_ssize_t
+) -> cython.void:
+    """`add_each` for four Moments. A value waits for the one before it, and here they overlap."""
+    first = cython.declare(cython.double[5])
+    second = cython.declare(cython.double[5])
+    third = cython.declare(cython.double[5])
+    fourth = cython.declare(cython.double[5])
+    Moments.store(cython.cast(Moments, sketches[0]), first)
+    Moments.store(cython.cast(Moments, sketches[1]), second)
+    Moments.store(cython.cast(Moments, sketches[2]), third)
+    Moments.store(cython.cast(Moments, sketches[3]), fourth)
+    index: cython.Py_ssize_t
+    for index in range(length):
+        cython.cast(Moments, sketches[0])._step(first, columns[0][index])
+        cython.cast(Moments, sketches[1])._step(second, columns[1][index])
+        cython.cast(Moments, sketches[2])._step(third, columns[2][index])
+        cython.cast(Moments, sketches[3])._step(fourth, columns[3][index])
+    Moments.fetch(cython.cast(Moments, sketches[0]), first)
+    Moments.fetch(cython.cast(Moments, sketches[1]), second)
+    Moments.fetch(cython.cast(Moments, sketches[2]), third)
+    Moments.fetch(cython.cast(Moments, sketches[3]), fourth)

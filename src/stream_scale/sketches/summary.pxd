@@ -11,6 +11,7 @@ cdef class Summary(Sketch):
     cdef Py_ssize_t add(self, double value) except -1
     cdef Py_ssize_t add_many(self, double* values, Py_ssize_t length) except -1 nogil
     cdef Py_ssize_t add_each(self, double* values, Py_ssize_t length) except -1 nogil
+    cdef Py_ssize_t add_beside_moments(self, double* values, Py_ssize_t length) except -1 nogil
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void add_copies(self, double value, double copies)
     cdef Py_ssize_t absorb(self, Sketch other) except -1

@@ -59,6 +59,12 @@ class Summary(Sketch):
 
     def add_each(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
         self.moments.add_each(values, length)
+        return self.add_beside_moments(values, length)
+
+    def add_beside_moments(
+        self, values: cython.p_double, length: cython.Py_ssize_t
+    ) -> cython.Py_ssize_t:
+        """The rest of `add_each`, for a caller who has given the values to the moments."""
         self.extremes.add_each(values, length)
         self.total = self.extremes.total
         return self.digest.add_each(values, length)

@@ -1,3 +1,5 @@
+cimport cython
+
 from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.scalers.core.admission cimport Admission
 from stream_scale.scalers.core.bank cimport Bank
@@ -24,7 +26,8 @@ cdef class Engine:
     cdef Bank touch(self, object key, long long stamp)
     cdef void evict(self)
     cdef Bank group(self, object key)
-    cdef bint serves(self, Bank group, Py_ssize_t index) except -1
+    @cython.final
+    cdef Feature serving(self, Bank group, Py_ssize_t index)
     cpdef double fill_for(self, Slot slot, Bank group) except? -7
     cdef Mapping mapping_for(self, Slot slot, Bank group, bint lasting)
     cpdef bint holds_numbers(self, Slot slot) except -1

@@ -94,26 +94,27 @@ class Engine:
             if self.evicted is not None:
                 self.evicted.add(key)
 
-    def serves(self, group: Bank, index: cython.Py_ssize_t) -> cython.bint:
-        """Whether a group has learned enough of a feature to scale it."""
+    def serving(self, group: Bank, index: cython.Py_ssize_t) -> Feature | None:
+        """Return a group's feature, if it has learned enough to scale by."""
         feature: Feature = group.get(index)
-        return (
-            feature is not None and feature.seen >= self.min_count and not feature.is_empty(group)
-        )
+        if feature is None or feature.seen < self.min_count:
+            return None
+        return None if feature.rule.window and feature.is_empty(group) else feature
 
     def fill_for(self, slot: Slot, group: Bank | None) -> float:
         """Return the raw value that fills a gap in the field, or NaN if there is none."""
         index: cython.Py_ssize_t = self.slots.index_of(slot)
-        bank: Bank = group if group is not None and self.serves(group, index) else self.overall
+        bank: Bank = (
+            group if group is not None and self.serving(group, index) is not None else self.overall
+        )
         feature: Feature = bank.get(index)
         return slot.rule.fill if feature is None else feature.fill(bank, False)
 
     def mapping_for(self, slot: Slot, group: Bank | None, lasting: cython.bint) -> Mapping:
         """Return the field's mapping, or None if a frozen scaler never learned it."""
         index: cython.Py_ssize_t = self.slots.index_of(slot)
-        feature: Feature
-        if group is not None and self.serves(group, index):
-            feature = group.get(index)
+        feature: Feature | None = None if group is None else self.serving(group, index)
+        if group is not None and feature is not None:
             return feature.lasting(group) if lasting else feature.working(group)
         feature = self.overall.get(index)
         if feature is not None:

@@ -12,5 +12,7 @@ from stream_scale.scalers.core.row_loops cimport learn_by_row
 from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.transaction cimport Transaction
 from stream_scale.sketches.extremes cimport Extremes
+from stream_scale.sketches.moments cimport Moments
 from stream_scale.sketches.sketch cimport Sketch
+from stream_scale.sketches.summary cimport Summary
 from stream_scale.sketches.tdigest cimport TDigest

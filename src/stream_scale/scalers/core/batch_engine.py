@@ -9,6 +9,7 @@ from typing import Any
 import cython
 
 from stream_scale.scalers.core.loops import APPLY, FEED, INVERT, LEARN, sweep
+from stream_scale.scalers.core.moment_columns import feed_moments
 from stream_scale.scalers.core.presort import feed_presorted
 from stream_scale.scalers.core.threads import run_all, share_columns, split, thread_count
 
@@ -27,7 +28,9 @@ if not cython.compiled:
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.scalers.core.transaction import Transaction
     from stream_scale.sketches.extremes import Extremes
+    from stream_scale.sketches.moments import Moments
     from stream_scale.sketches.sketch import Sketch
+    from stream_scale.sketches.summary import Summary
     from stream_scale.sketches.tdigest import TDigest
 
 # A long batch is learned in parts of about this many values. Their edges depend on its shape
@@ -60,9 +63,17 @@ def check_signs(engine: Engine, slots: list[Slot], source: Columns) -> None:
 
 
 def learn_batch(
-    engine: Engine, slots: list[Slot], source: Columns, grouping: Grouping | None, times: Any
+    engine: Engine,
+    slots: list[Slot],
+    source: Columns,
+    grouping: Grouping | None,
+    times: Any,
+    finish: Callable[[], None],
 ) -> None:
-    """Learn the rows in the fastest order that they allow, and bring the mappings up to date."""
+    """Learn the rows in the fastest order that they allow, and bring the mappings up to date.
+
+    If `finish` fails or is interrupted, the rows are not learned.
+    """
     change: Transaction
     with Transaction(engine) as change:
         features: list[Feature] = begin(change, slots, grouping)
@@ -74,6 +85,7 @@ def learn_batch(
             )
             if grouping is not None:
                 GroupRuns(engine, slots, source, grouping).learn(False)
+        finish()
     engine.overall.settle()
     for key in () if grouping is None else grouping.keys:
         bank: Bank = engine.group(key)
@@ -97,12 +109,14 @@ def learn_in_order(
     target: Columns | None,
     grouping: Grouping | None,
     times: Any,
+    finish: Callable[[], None],
 ) -> None:
     """Learn each row exactly as if it were a record, and scale it into `target` if there is one."""
     change: Transaction
     with Transaction(engine) as change:
         features: list[Feature] = begin(change, slots, grouping)
         learn_as_records(engine, slots, features, source, target, grouping, times)
+        finish()
 
 
 @cython.cfunc
@@ -141,15 +155,24 @@ def learn_as_records(
     ):
         learn_by_row(engine, slots, source, target, grouping, times)
         return
-    adjacent: cython.bint = source.adjacent and (target is None or target.adjacent)
-    height = ADJACENT_ROWS if adjacent else GATHERED_ROWS
-    rows, before = range(source.rows), engine.overall.records
-    needs_gil: cython.bint = PaneWindow in map(type, features)
-    work = partial(sweep, LEARN, features, source, target, height, before, rows)
-    share_columns(work, source, 0 if needs_gil else 8)
-    engine.overall.records += source.rows
+    if target is None and only_moments(features):
+        feed_features(engine, features, source.rows, partial(feed_moments, source))
+    else:
+        adjacent: cython.bint = source.adjacent and (target is None or target.adjacent)
+        height = ADJACENT_ROWS if adjacent else GATHERED_ROWS
+        rows, before = range(source.rows), engine.overall.records
+        needs_gil: cython.bint = PaneWindow in map(type, features)
+        work = partial(sweep, LEARN, features, source, target, height, before, rows)
+        share_columns(work, source, 0 if needs_gil else 8)
+        engine.overall.records += source.rows
     if grouping is not None:
         GroupRuns(engine, slots, source, grouping).learn(True)
+
+
+@cython.cfunc
+def only_moments(features: list[Any]) -> cython.bint:
+    kinds = {(type(feature), type(cython.cast(Feature, feature).sketch)) for feature in features}
+    return kinds in ({(Feature, Moments)}, {(Feature, Summary)})
 
 
 @cython.cfunc
@@ -159,7 +182,7 @@ def feed_features(
     feature: Feature
     before = [feature.sketch.total for feature in features]
     feed([feature.sketch for feature in features])
-    if FilledFeature in map(type, features):
+    if engine.fills:
         feed(
             [
                 cython.cast(FilledFeature, feature).middle.sketch

@@ -1,5 +1,5 @@
 from stream_scale.mappings.mapping cimport Mapping
-from stream_scale.mappings.norms cimport normalize, normalize_tile
+from stream_scale.mappings.norms cimport normalize_tile
 from stream_scale.scalers.core.columns cimport Columns
 from stream_scale.scalers.core.features cimport Feature
 from stream_scale.sketches.memory cimport doubles

@@ -7,12 +7,9 @@ from typing import Any
 import cython
 import numpy as np
 
-from stream_scale.errors import DataError
-from stream_scale.scalers.core.columns import readable
-
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
-    from stream_scale.mappings.norms import normalize, normalize_tile
+    from stream_scale.mappings.norms import normalize_tile
     from stream_scale.scalers.core.columns import Columns
     from stream_scale.scalers.core.features import Feature
     from stream_scale.sketches.memory import doubles
@@ -90,48 +87,3 @@ def normalize_rows(source: Columns, target: Columns, order: float, rows: range) 
             for column in range(width):
                 target.write(column, row, length, tile + column * length)
             row += length
-
-
-def feed_runs(values: Any, bounds: Any, rows: cython.Py_ssize_t, sketches: list[Sketch]) -> None:
-    """Learn sparse columns: sketch `i` gets the values within `bounds[i]`, and zeros."""
-    data: cython.p_double = doubles(values)
-    sketch: Sketch
-    start: cython.Py_ssize_t
-    stop: cython.Py_ssize_t
-    for sketch, (start, stop) in zip(sketches, bounds, strict=True):
-        sketch.add_many(data + start, stop - start)
-        if stop - start < rows:
-            sketch.add_copies(0, rows - (stop - start))
-
-
-def map_entries(values: Any, columns: Any, mappings: list[Any], inverse: cython.bint) -> None:
-    """Replace each stored value of a sparse matrix, by the mapping of its column if it has one."""
-    data: cython.p_double = doubles(values)
-    indices: Columns = Columns(len(values), [(readable(columns), (0,))])
-    tile = cython.declare(cython.double[256])
-    width: cython.Py_ssize_t = len(mappings)
-    first: cython.Py_ssize_t
-    index: cython.Py_ssize_t
-    for first in range(0, indices.rows, 256):
-        length: cython.Py_ssize_t = min(256, indices.rows - first)
-        indices.read(0, first, length, tile)
-        for index in range(length):
-            column: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, tile[index])
-            if not 0 <= column < width:
-                raise DataError("the sparse matrix has an entry outside its shape")
-            if mappings[column] is not None:
-                value: float = data[first + index]
-                if inverse:
-                    data[first + index] = cython.cast(Mapping, mappings[column]).invert(value)
-                else:
-                    data[first + index] = cython.cast(Mapping, mappings[column]).apply(value)
-
-
-def normalize_runs(values: Any, bounds: list[int], order: float) -> None:
-    """Normalize the rows of a sparse matrix, which lie between consecutive `bounds`."""
-    data: cython.p_double = doubles(values)
-    start: cython.Py_ssize_t = 0
-    stop: cython.Py_ssize_t
-    for stop in bounds:
-        normalize(data + start, stop - start, order)
-        start = stop

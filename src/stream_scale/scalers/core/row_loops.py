@@ -6,6 +6,7 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.libc.math import isfinite
 
 if not cython.compiled:
@@ -68,6 +69,7 @@ def learn_by_row(
             for column in range(width):
                 target.write(column, first, length, tile + column * height)
         first += length
+        PyErr_CheckSignals()
 
 
 @cython.cfunc
@@ -105,8 +107,9 @@ def scale_row(
         slot: Slot = cython.cast(Slot, slots[column])
         if fills and not isfinite(value):
             value = engine.fill_for(slot, group)
-        if group is not None and engine.serves(group, slot.index):
-            cells[column * step] = group.get(slot.index).apply(value, group)
+        own: Feature | None = None if group is None else engine.serving(group, slot.index)
+        if own is not None:
+            cells[column * step] = own.apply(value, cython.cast(Bank, group))
         else:
             cells[column * step] = cython.cast(Feature, features[column]).apply(
                 value, engine.overall

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import cython
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 
 if not cython.compiled:
     from stream_scale.scalers.core.bank import Bank
@@ -32,9 +33,17 @@ class Transaction:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if error is not None:
-            self._undo()
-        self.engine.dropped = None
+        try:
+            if error is None:
+                PyErr_CheckSignals()  # So that a call which Ctrl-C ends has changed nothing.
+            else:
+                self._undo()
+        except BaseException:
+            if error is None:
+                self._undo()
+            raise
+        finally:
+            self.engine.dropped = None
 
     def admit(self, slots: list[Any]) -> list[Any]:
         """Return the features' places, which the new ones get now."""

@@ -107,8 +107,9 @@ def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
     slots, source = table.pick(places), table.read(places)
     core.check_signs(engine, slots, source)
     times = all_seconds(t, table.rows) if engine.needs_time else None
-    core.learn_batch(engine, slots, source, table.grouping(), times)
-    note_layout(engine, table)
+    core.learn_batch(
+        engine, slots, source, table.grouping(), times, partial(note_layout, engine, table)
+    )
 
 
 def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
@@ -122,8 +123,8 @@ def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> 
         rows = [place for place, slot in enumerate(table.slots) if slot.rule.norm]
         normalize(FilledTable(table, rows) if rows and engine.slots.selection.fills else table)
     target = table.write(places) if emit else None
-    core.learn_in_order(engine, slots, source, target, table.grouping(), times)
-    note_layout(engine, table)
+    finish = partial(note_layout, engine, table)
+    core.learn_in_order(engine, slots, source, target, table.grouping(), times, finish)
     return table.result() if emit else None
 
 

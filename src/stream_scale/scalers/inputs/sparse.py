@@ -11,7 +11,7 @@ import numpy as np
 
 from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.core import batch_engine as core
-from stream_scale.scalers.core import loops
+from stream_scale.scalers.core import sparse_loops as loops
 from stream_scale.scalers.core.gaps import fill_of
 from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
 from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous

@@ -1,0 +1,79 @@
+"""The loops over a sparse matrix's stored values."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import cython
+import numpy as np
+
+from stream_scale.errors import DataError
+from stream_scale.scalers.core.columns import readable
+from stream_scale.scalers.core.threads import run_all, split, thread_count
+
+if not cython.compiled:
+    from stream_scale.mappings.mapping import Mapping
+    from stream_scale.mappings.norms import normalize
+    from stream_scale.scalers.core.columns import Columns
+    from stream_scale.sketches.memory import doubles
+    from stream_scale.sketches.sketch import Sketch
+
+
+def feed_runs(values: Any, bounds: Any, rows: cython.Py_ssize_t, sketches: list[Sketch]) -> None:
+    """Learn sparse columns: sketch `i` gets the values within `bounds[i]`, and zeros."""
+    data: cython.p_double = doubles(values)
+    sketch: Sketch
+    start: cython.Py_ssize_t
+    stop: cython.Py_ssize_t
+    for sketch, (start, stop) in zip(sketches, bounds, strict=True):
+        sketch.add_many(data + start, stop - start)
+        if stop - start < rows:
+            sketch.add_copies(0, rows - (stop - start))
+
+
+def map_entries(values: Any, columns: Any, mappings: list[Any], inverse: cython.bint) -> None:
+    """Replace each stored value of a sparse matrix, by the mapping of its column if it has one."""
+    indices: Columns = Columns(len(values), [(readable(columns), (0,))])
+    shares = split(len(values), thread_count(4 * len(values)))
+    run_all([partial(map_share, values, indices, mappings, inverse, share) for share in shares])
+
+
+def map_share(
+    values: Any, indices: Columns, mappings: list[Any], inverse: cython.bint, entries: range
+) -> None:
+    data: cython.p_double = doubles(values)
+    tile = cython.declare(cython.double[256])
+    width: cython.Py_ssize_t = len(mappings)
+    scratch = np.empty(width + 1)
+    chosen: cython.pp_void = cython.cast(cython.pp_void, doubles(scratch))
+    index: cython.Py_ssize_t
+    for index in range(width):
+        mapping: Mapping = mappings[index]
+        chosen[index] = cython.NULL if mapping is None else cython.cast(cython.p_void, mapping)
+    first: cython.Py_ssize_t = entries.start
+    end: cython.Py_ssize_t = entries.stop
+    with cython.nogil:
+        while first < end:
+            length: cython.Py_ssize_t = min(256, end - first)
+            indices.read(0, first, length, tile)
+            for index in range(length):
+                if not 0 <= tile[index] < width:
+                    with cython.gil:
+                        raise DataError("the sparse matrix has an entry outside its shape")
+                found: cython.p_void = chosen[cython.cast(cython.Py_ssize_t, tile[index])]
+                if found != cython.NULL and inverse:
+                    data[first + index] = cython.cast(Mapping, found).invert(data[first + index])
+                elif found != cython.NULL:
+                    data[first + index] = cython.cast(Mapping, found).apply(data[first + index])
+            first += length
+
+
+def normalize_runs(values: Any, bounds: list[int], order: float) -> None:
+    """Normalize the rows of a sparse matrix, which lie between consecutive `bounds`."""
+    data: cython.p_double = doubles(values)
+    start: cython.Py_ssize_t = 0
+    stop: cython.Py_ssize_t
+    for stop in bounds:
+        normalize(data + start, stop - start, order)
+        start = stop
