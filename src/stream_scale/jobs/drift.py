@@ -1,6 +1,5 @@
 """Checking a file or a topic for drift, and calibrating on one."""
 
-import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -15,13 +14,13 @@ from stream_scale.jobs.loop import read_features
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.jobs.source import Place, Source
 from stream_scale.kafka.clients.connection import CLIENTS
-from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.ledger import GroupLedger, Ledger
 from stream_scale.kafka.drift.watcher import Watcher
+from stream_scale.kafka.group import Group
+from stream_scale.kafka.intake import Origin
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.signals import stop_on_signals
-from stream_scale.kafka.topics import require
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.run import check_topics, group_name
 from stream_scale.records.formats import Formats
@@ -124,14 +123,15 @@ def watch_source(
     else:
         until_end = options.until_end or opened.until is not None
         with stop_on_signals(stop) as stopping, connection.open(address.servers) as cluster:
-            require(cluster, address.topic)
-            feed = _feed(cluster, opened, monitor, until_end, options.idle.total_seconds())
-            ledger = Ledger()
+            origin = Origin(cluster, address.topic, until_end=until_end, allow_gaps=True)
+            idle = options.idle.total_seconds()
+            feed = Feed(origin, opened.codec(), _names(monitor), opened.period, idle)
+            ledger = Ledger(origin)
             if events is not None:
                 sink = address.sibling(events)
                 check_topics(cluster, connection, {"source": address, "events": sink})
                 name = group_name(address, sink, WorkerOptions(group=options.group))
-                ledger = GroupLedger(cluster, address.topic, name, sink.topic, monitor)
+                ledger = GroupLedger(Group(origin, name, stopping), sink.topic, monitor)
             with closing(ledger), progress_bar(opened.name, opened.progress and until_end) as show:
                 Watcher(feed, monitor, ledger, deliver, observer or _Bar(show), stopping).run()
         if events is not None or not until_end or stopping.is_set():
@@ -167,8 +167,9 @@ def calibrate_source(source: Source, monitor: DriftMonitor) -> Snapshot:
     if source.address is None:
         return monitor.calibrate_batches(_of_file(source, monitor))
     with source.connection.open(source.address.servers) as cluster:
-        feed = _feed(cluster, source, monitor, True, math.inf)
-        with feed.open(dict.fromkeys(feed.partitions())) as whole:
+        origin = Origin(cluster, source.address.topic, until_end=True, allow_gaps=True)
+        feed = Feed(origin, source.codec(), _names(monitor), source.period)
+        with feed.open(dict.fromkeys(origin.check())) as whole:
             parts = whole.to_the_end()
             return monitor.calibrate_batches((p.values, p.times, monitor.features) for p in parts)
 
@@ -188,21 +189,6 @@ def _of_file(source: Source, monitor: DriftMonitor) -> Iterator[tuple[Any, Any, 
         source.require_times("a window of time")
     plan = plan_for(Profile(_names(monitor)), source.formats.time_field)
     return ((batch.values, batch.times, batch.names) for batch in read_features(source, plan))
-
-
-def _feed(
-    cluster: Client, source: Source, monitor: DriftMonitor, until_end: bool, idle_seconds: float
-) -> Feed:
-    assert source.address is not None
-    return Feed(
-        cluster,
-        source.address.topic,
-        source.codec(),
-        _names(monitor),
-        period=source.period,
-        until_end=until_end,
-        idle_seconds=idle_seconds,
-    )
 
 
 def _names(monitor: DriftMonitor) -> list[str]:

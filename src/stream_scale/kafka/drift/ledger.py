@@ -5,25 +5,20 @@ or a handover, it reads the open window again.
 """
 
 import logging
-import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from stream_scale.drift import DriftMonitor
-from stream_scale.kafka.clients.protocol import Client, Outgoing
+from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.commit import Committer
 from stream_scale.kafka.drift.events import Window, events
+from stream_scale.kafka.group import CHECK_SECONDS, Group
+from stream_scale.kafka.intake import Origin
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.reader import POLL_SECONDS
-from stream_scale.kafka.topics import ensure, require
+from stream_scale.kafka.topics import ensure
 
 log = logging.getLogger(__name__)
-
-_CHECK_SECONDS = 5.0
-
-
-class Reassigned(Exception):
-    """The group has changed, so another monitor may lead now."""
 
 
 class Ledger:
@@ -31,17 +26,16 @@ class Ledger:
 
     lasting = False
 
-    def __init__(self) -> None:
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
         self._offsets: dict[int, int] = {}
 
-    def await_lead(self, stop: threading.Event, observer: Observer) -> None:
-        """Return when this monitor is the one to read, or is stopped."""
+    def await_lead(self, observer: Observer) -> Mapping[int, int | None]:
+        """Wait until this monitor is the one to read, and return each partition's next offset."""
+        return {partition: self._offsets.get(partition) for partition in self._origin.check()}
 
     def keep_lead(self) -> None:
-        """Call before each poll. Raises `Reassigned`."""
-
-    def offsets(self, partitions: Collection[int]) -> Mapping[int, int | None]:
-        return {partition: self._offsets.get(partition) for partition in partitions}
+        """Call before each poll. Raises `Interrupted`."""
 
     def note(self, windows: Sequence[Window], offsets: Mapping[int, int]) -> None:
         self._offsets |= offsets
@@ -59,47 +53,36 @@ class GroupLedger(Ledger):
 
     lasting = True
 
-    def __init__(
-        self, client: Client, topic: str, group: str, events_topic: str, monitor: DriftMonitor
-    ) -> None:
-        self._client, self._topic, self._group = client, topic, group
+    def __init__(self, group: Group, events_topic: str, monitor: DriftMonitor) -> None:
+        self._group, self._origin = group, group.origin
         self._events_topic, self._monitor = events_topic, monitor
-        ensure(client, events_topic, 1)
-        self._member = client.member(topic, group)
-        self._committer = Committer(client, f"{group}.{topic}.drift")
+        ensure(group.origin.client, events_topic, 1)
+        self._committer = Committer(group.origin.client, f"{group.name}.{group.origin.topic}.drift")
 
-    def await_lead(self, stop: threading.Event, observer: Observer) -> None:
+    def await_lead(self, observer: Observer) -> Mapping[int, int | None]:
         self._committer.close()
-        standing_by, next_check = False, time.monotonic() + _CHECK_SECONDS
-        while not stop.is_set():
-            self._member.poll(1, POLL_SECONDS)
-            assignment = self._member.assignment()
-            if assignment.settled and 0 in assignment.partitions:
-                self._serial = assignment.serial
-                self._committer.open()
-                return
-            if assignment.settled and not standing_by:
-                log.info("group %s: standing by while another monitor leads", self._group)
-                standing_by, next_check = True, 0.0
-            if time.monotonic() >= next_check:
-                require(self._client, self._topic)
-                next_check = time.monotonic() + _CHECK_SECONDS
-                if assignment.settled:
-                    observer.idle()
+        if 0 not in self._group.join():
+            self._stand_by(observer)
+        self._committer.open()
+        return self._group.member.committed(self._origin.check())
 
     def keep_lead(self) -> None:
-        self._member.poll(1, 0)
-        if self._member.assignment().serial != self._serial:
-            raise Reassigned
-        self._membership = self._member.membership()
-
-    def offsets(self, partitions: Collection[int]) -> Mapping[int, int | None]:
-        return self._member.committed(partitions)
+        self._group.keep_alive()
 
     def note(self, windows: Sequence[Window], offsets: Mapping[int, int]) -> None:
-        outgoing = Outgoing(self._events_topic, 0, events(windows, self._topic, self._monitor))
-        self._committer.commit([outgoing], self._topic, offsets, self._membership)
+        topic = self._origin.topic
+        outgoing = Outgoing(self._events_topic, 0, events(windows, topic, self._monitor))
+        self._committer.commit([outgoing], topic, offsets, self._group.membership)
 
     def close(self) -> None:
         self._committer.close()
-        self._member.close()
+        self._group.close()
+
+    def _stand_by(self, observer: Observer) -> None:
+        log.info("group %s: standing by while another monitor leads", self._group.name)
+        while True:
+            self._origin.check()
+            observer.idle()
+            next_check = time.monotonic() + CHECK_SECONDS
+            while time.monotonic() < next_check:
+                self._group.keep_alive(POLL_SECONDS)

@@ -11,23 +11,21 @@ from stream_scale.drift import DriftMonitor, DriftReport
 from stream_scale.kafka.drift.events import Window
 from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.interleave import Readings
-from stream_scale.kafka.drift.ledger import Ledger, Reassigned
-from stream_scale.kafka.drift.whole_topic import WholeTopic
-from stream_scale.kafka.errors import OutOfRangeError, TransientError
+from stream_scale.kafka.drift.ledger import Ledger
+from stream_scale.kafka.group import take_turns
+from stream_scale.kafka.intake import Intake
 from stream_scale.kafka.observer import Observer
-from stream_scale.records.codec import TryAgain
 
 log = logging.getLogger(__name__)
 
-_BACKOFF_SECONDS = 1.0
 _WINDOWS_AT_ONCE = 50_000  # Counted by feature. It bounds the memory of small windows' reports.
 
 
 class Tally:
     """Works out which offsets each closed window covers."""
 
-    def __init__(self, whole: WholeTopic) -> None:
-        self._starts = whole.starts
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
         self._edge: dict[int, int] = {}
         self._reached: dict[int, int] = {}
         self._unreadable = 0
@@ -49,7 +47,7 @@ class Tally:
 
     def edge(self) -> dict[int, int]:
         """The offsets at which the open window begins."""
-        return self._starts | self._edge
+        return self._intake.starts | self._edge
 
     def _count(self, readings: Readings) -> None:
         partitions, from_the_end = np.unique(readings.partitions[::-1], return_index=True)
@@ -74,34 +72,22 @@ class Watcher:
     stop: threading.Event
 
     def run(self) -> None:
-        while True:
-            try:
-                self.ledger.await_lead(self.stop, self.observer)
-                if not self.stop.is_set():
-                    self._lead()
-                return
-            except Reassigned:
-                continue
-            except (TransientError, OutOfRangeError, TryAgain) as error:
-                log.warning("%s; starting over from the last closed window", error)
-                self.observer.recovering(str(error))
-                if self.stop.wait(_BACKOFF_SECONDS):
-                    return
+        take_turns(self._take_turn, self.observer, self.stop)
 
-    def _lead(self) -> None:
-        monitor, noted = self.monitor, self.ledger.offsets(self.feed.partitions())
+    def _take_turn(self) -> None:
+        monitor, noted = self.monitor, self.ledger.await_lead(self.observer)
         monitor.reset(at_edge=any(offset is not None for offset in noted.values()))
         with self.feed.open(noted) as whole:
-            log.info("watching all %d partitions of %s", len(noted), self.feed.topic)
-            tally = Tally(whole)
+            log.info("watching all %d partitions of %s", len(noted), self.feed.origin.topic)
+            tally = Tally(whole.intake)
             while not self.stop.is_set():
                 self.ledger.keep_lead()
                 if (readings := whole.poll()) is not None:
                     self._update(tally, readings)
                 elif (now := whole.silent_time()) is not None:
                     self._note(tally, None, monitor.advance(now))
-                self.observer.lag(whole.lag())
-                if whole.is_done():
+                self.observer.lag(whole.intake.unread())
+                if whole.intake.is_done():
                     break
         if not self.ledger.lasting:
             self._note(tally, None, monitor.flush())

@@ -1,17 +1,18 @@
 """A worker's task of learning, with a scaler for each partition and its state in Kafka."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import asdict
 
 from stream_scale import Scaler, Snapshot
-from stream_scale.kafka.clients.protocol import Client, Member, Outgoing
-from stream_scale.kafka.errors import StateError, TransientError
+from stream_scale.kafka.clients.protocol import Outgoing
+from stream_scale.kafka.errors import StateError
+from stream_scale.kafka.group import Group
+from stream_scale.kafka.intake import reset_command
 from stream_scale.kafka.state.checkpoint import FORMAT, Head, Learned, Settings
 from stream_scale.kafka.state.store import StateStore, state_topic_name
 from stream_scale.kafka.topics import ensure_compacted, require
-from stream_scale.kafka.worker.progress import reset_command
 from stream_scale.records.batch import Decoded, Messages
 from stream_scale.records.codec import Codec
 from stream_scale.records.scale import plan_for
@@ -23,24 +24,15 @@ class LearningTask:
     """See `tasks.Task`. `start` is an unlearned scaler, or a warm start."""
 
     def __init__(
-        self,
-        client: Client,
-        source: str,
-        group: str,
-        start: Scaler | Snapshot,
-        codec: Codec,
-        *,
-        emit: bool,
-        commit_interval: float,
+        self, group: Group, start: Scaler | Snapshot, codec: Codec, *, emit: bool, interval: float
     ) -> None:
-        self._client = client
-        self._source = source
-        self._group = group
+        self._client, self._source = group.origin.client, group.origin.topic
+        self._group, self._keep_alive = group.name, group.keep_alive
         self._start = start
         self._emit = emit
-        self._topic = state_topic_name(group)
+        self._topic = state_topic_name(group.name)
         self.codec = codec
-        self.commit_interval = commit_interval
+        self.commit_interval = interval
         first = start.restore() if isinstance(start, Snapshot) else start
         self._parameters, self._plan = first.config(), plan_for(first, codec.formats.time_field)
         self._settings = Settings(
@@ -52,21 +44,19 @@ class LearningTask:
         self._stores: dict[int, StateStore] = {}
         self._prepare_topic()
 
-    def restore(
-        self, member: Member, committed: Mapping[int, int | None], keep_alive: Callable[[], None]
-    ) -> None:
+    def restore(self, committed: Mapping[int, int | None]) -> None:
         self._learned, self._stores = {}, {}
         self._prepare_topic()
         for partition, offset in committed.items():
             store = self._stores[partition] = StateStore(self._client, self._topic, partition)
-            data, parts = store.load(keep_alive)
+            data, parts = store.load(self._keep_alive)
             head = None if data is None else Head.from_bytes(data)
             if head is None:
                 learned = Learned.new(self._start, profiled=not self._emit)
             else:
                 learned = Learned.restore(parts)
                 self._check_head(head, learned)
-            self._check_offset(member, partition, offset, head)
+            self._check_offset(partition, offset, head)
             self._learned[partition] = learned
 
     def process(self, batches: Sequence[Messages]) -> list[Decoded]:
@@ -108,13 +98,9 @@ class LearningTask:
                 f"Go back to those, or change groups. {self._way_out()}"
             )
 
-    def _check_offset(
-        self, member: Member, partition: int, committed: int | None, head: Head | None
-    ) -> None:
+    def _check_offset(self, partition: int, committed: int | None, head: Head | None) -> None:
         if committed == (None if head is None else head.next_offset):
             return
-        if member.committed([partition])[partition] != committed:
-            raise TransientError(f"partition {partition} has moved to another worker")
         place = f"{self._source}:{partition}"
         if head is None:
             raise StateError(

@@ -1,161 +1,109 @@
 """The worker loop: poll, compute, commit. After any failure it starts over from its last commit."""
 
 import logging
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 
-from stream_scale.kafka.clients.protocol import Client, Member
 from stream_scale.kafka.commit import AtLeastOnceCommitter, Committer
-from stream_scale.kafka.errors import OutOfRangeError, TransientError
-from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.errors import TransientError
+from stream_scale.kafka.group import CHECK_SECONDS, Group, take_turns
+from stream_scale.kafka.intake import Intake
 from stream_scale.kafka.reader import POLL_SECONDS
 from stream_scale.kafka.worker.options import WorkerOptions
-from stream_scale.kafka.worker.output import DeadLetters, Sink
 from stream_scale.kafka.worker.processor import Processor, Totals
-from stream_scale.kafka.worker.progress import Progress
-from stream_scale.kafka.worker.tasks import Task
 from stream_scale.kafka.worker.transaction import Input, Pace, Transaction
-from stream_scale.records.batch import Messages
-from stream_scale.records.codec import TryAgain
 
 log = logging.getLogger(__name__)
 
-JOIN_SECONDS = 20.0
-_CHECK_SECONDS = 5.0
 
-
-class _Interrupted(Exception):
-    """The assignment has changed, or we were asked to stop."""
-
-
-@dataclass
 class Worker:
-    """One member of `group`. A turn is the time from one restore until something changes."""
-
-    client: Client
-    source: str
-    group: str
-    sink: Sink | None
-    dead_letters: DeadLetters
-    task: Task
-    options: WorkerOptions
-    observer: Observer
-    stop: threading.Event
+    def __init__(self, group: Group, processor: Processor, options: WorkerOptions) -> None:
+        self._group, self._origin, self._processor = group, group.origin, processor
+        self._task, self._observer = processor.task, processor.observer
+        self._at_least_once = options.at_least_once
+        self._pace = Pace(options.batch_size, self._task.commit_interval)
 
     def run(self) -> Totals:
-        self._processor = Processor(
-            self.task, self.sink, self.dead_letters, self.options, self.observer
-        )
-        self._pace = Pace(self.options.batch_size, self.task.commit_interval)
-        self._progress = Progress(self.client, self.source, self.group, self.options)
-        self._member = self.client.member(self.source, self.group)
-        try:
-            while not self.stop.is_set():
-                try:
-                    self._take_turn()
-                    break
-                except _Interrupted:
-                    continue
-                except (TransientError, OutOfRangeError, TryAgain) as error:
-                    log.warning("%s; starting over from the last commit", error)
-                    self.observer.recovering(str(error))
-                    self.stop.wait(self._pace.failed())
-        finally:
-            self._member.close()
+        with closing(self._group):
+            take_turns(self._take_turn, self._observer, self._group.stop)
         return self._processor.finish()
 
     def _take_turn(self) -> None:
-        partitions = self._join()
-        self._progress.check_topic()
-        self.dead_letters.refresh()
-        if self.sink:
-            self.sink.refresh()
-        with closing(self._committer(self._member, partitions)) as committer:
+        group, origin = self._group, self._origin
+        origin.check()
+        partitions = group.join()
+        outputs = [topic for topic in (self._processor.sink, self._processor.dead_letters) if topic]
+        for topic in outputs:
+            topic.refresh()
+        limit = min(topic.limit for topic in outputs)
+        with closing(self._committer(partitions, limit)) as committer:
             if partitions:
                 committer.open()
-            committed = self._member.committed(partitions)
-            self.task.restore(self._member, committed, self._keep_alive)
-            self._progress.resume(self._member, committed)
-            log.info("group %s: reading partitions %s of %s", self.group, partitions, self.source)
-            self._work(committer)
+            with group.offsets(partitions) as committed:
+                self._task.restore(committed)
+                intake = Intake(origin, group.member, origin.starts(committed))
+            self._done = intake.starts | {p: at for p, at in committed.items() if at is not None}
+            log.info("group %s: reading partitions %s of %s", group.name, partitions, origin.topic)
+            try:
+                self._work(intake, committer)
+            except TransientError:
+                self._pace.failed()
+                raise
 
-    def _join(self) -> list[int]:
-        """Wait for an assignment, and return it with every partition paused."""
-        self._member.poll(1, 0)
-        self._member.pause(self._member.assignment().partitions)
-        start = checked = time.monotonic()
-        while not (assignment := self._member.assignment()).settled:
-            if self.stop.is_set():
-                raise _Interrupted
-            if time.monotonic() - start >= JOIN_SECONDS:
-                # After a broker restart, librdkafka's member can stay out of its group for good.
-                self._member.close()
-                self._member = self.client.member(self.source, self.group)
-                raise TransientError(f"group {self.group} assigned nothing in {JOIN_SECONDS:g} s")
-            if time.monotonic() - checked >= _CHECK_SECONDS:
-                self._progress.check_topic()
-                checked = time.monotonic()
-            self._member.poll(1, POLL_SECONDS)
-        self._serial, self._membership = assignment.serial, self._member.membership()
-        return sorted(assignment.partitions)
-
-    def _committer(self, member: Member, partitions: list[int]) -> Committer:
-        batch_bytes = min(topic.limit for topic in (self.sink, self.dead_letters) if topic)
-        if self.options.at_least_once:
-            return AtLeastOnceCommitter(self.client, member, batch_bytes)
+    def _committer(self, partitions: list[int], batch_bytes: int) -> Committer:
+        if self._at_least_once:
+            return AtLeastOnceCommitter(self._origin.client, self._group.member, batch_bytes)
         # No live member shares our lowest partition, and a restarted one mostly gets it again. It
         # then ends the transaction that it died in, and readers need not wait for the timeout.
-        name = f"{self.group}.{self.source}.{min(partitions, default=-1)}"
-        return Committer(self.client, name, batch_bytes)
+        name = f"{self._group.name}.{self._origin.topic}.{min(partitions, default=-1)}"
+        return Committer(self._origin.client, name, batch_bytes)
 
-    def _work(self, committer: Committer) -> None:
+    def _work(self, intake: Intake, committer: Committer) -> None:
         """Under a backlog, each transaction commits while the next one is computed."""
         polled, ready, next_check = Input(), None, 0.0
         while True:
             limit, before = self._pace.poll_limit(polled), polled.records
             timeout = 0 if ready else min(self._pace.patience(polled), POLL_SECONDS)
-            polled.add(self._poll(limit, timeout))
-            stopping, at_end = self.stop.is_set(), self._progress.read_to_end()
+            polled.add(intake.poll(limit, timeout))
+            self._group.check_assignment()
+            stopping, at_end = self._group.stop.is_set(), intake.is_done()
             checking = time.monotonic() >= next_check
             full, drained = self._pace.is_full(polled), polled.records - before < limit
             if not polled.records:
-                self.observer.idle()
+                self._observer.idle()
             # With no records, a commit only moves the offsets past transaction markers.
             waited = not self._pace.patience(polled) if polled.records else checking
             if stopping or at_end or full or (drained and waited):
                 with self._committing(committer, ready):
-                    ready = self._compute(polled)
+                    ready = self._compute(intake, polled)
                 polled = Input()
             if ready and (stopping or at_end or (drained and not full)):
                 with self._committing(committer, ready):
                     ready = None
-            if stopping or (at_end and self._progress.group_is_done()):
+            if stopping or (at_end and self._group_is_done()):
                 return
             if checking:
-                self._progress.check_topic()
-                self.observer.lag(self._progress.lag())
-                next_check = time.monotonic() + _CHECK_SECONDS
+                self._observer.lag(
+                    {p: max(at - self._done[p], 0) for p, at in intake.look().items()}
+                )
+                next_check = time.monotonic() + CHECK_SECONDS
 
-    def _poll(self, limit: int, timeout: float) -> Iterator[Messages]:
-        batches = self._member.poll(limit, timeout)
-        if self._member.assignment().serial != self._serial:
-            raise _Interrupted
-        return self._progress.within_end(batches)
-
-    def _keep_alive(self) -> None:
-        self._poll(1, 0)
-        if self.stop.is_set():
-            raise _Interrupted
-
-    def _compute(self, polled: Input) -> Transaction | None:
-        offsets = self._progress.advance()
+    def _compute(self, intake: Intake, polled: Input) -> Transaction | None:
+        offsets = {p: at for p, at in intake.positions().items() if at > self._done[p]}
         if not offsets:
             return None
-        self._progress.check_topic()
+        self._done |= offsets
+        self._origin.check()
         return self._processor.compute(polled, offsets)
+
+    def _group_is_done(self) -> bool:
+        """Whether the other members have reached the end too. A dead one's share comes to us."""
+        origin, ends = self._origin, self._origin.ends or {}
+        others = ends.keys() - self._done.keys()
+        earliest = origin.client.offsets(origin.topic, others, "earliest")
+        committed = self._group.member.committed(others)
+        return all((earliest[p] if at is None else at) >= ends[p] for p, at in committed.items())
 
     @contextmanager
     def _committing(self, committer: Committer, ready: Transaction | None) -> Iterator[None]:
@@ -163,7 +111,8 @@ class Worker:
         if ready is None:
             yield
             return
-        finish = committer.start(ready.outgoing, self.source, ready.offsets, self._membership)
+        membership = self._group.membership
+        finish = committer.start(ready.outgoing, self._origin.topic, ready.offsets, membership)
         try:
             yield
         finally:

@@ -7,20 +7,22 @@ import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from stream_scale import Scaler, Snapshot
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client
+from stream_scale.kafka.group import Group
+from stream_scale.kafka.intake import Origin
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.signals import stop_on_signals
-from stream_scale.kafka.topics import require
 from stream_scale.kafka.worker.learner import LearningTask
 from stream_scale.kafka.worker.loop import Worker
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.output import DeadLetters, Sink
-from stream_scale.kafka.worker.processor import Totals
+from stream_scale.kafka.worker.processor import Processor, Totals
 from stream_scale.kafka.worker.tasks import FrozenTask, Task
 from stream_scale.records.codec import Codec
 from stream_scale.records.scale import Serving
@@ -55,20 +57,10 @@ def learn(job: WorkerJob, start: Scaler | Snapshot) -> Totals:
         raise ConfigError(
             "learning needs transactions: at least once, it would count records twice"
         )
-
-    def task(client: Client) -> Task:
-        emit, interval = job.sink is not None, job.options.commit_interval
-        return LearningTask(
-            client,
-            job.source.topic,
-            job.group,
-            start,
-            job.codec,
-            emit=emit,
-            commit_interval=interval,
-        )
-
-    return _run(job, task)
+    emit, interval = job.sink is not None, job.options.commit_interval
+    return _run(
+        job, partial(LearningTask, start=start, codec=job.codec, emit=emit, interval=interval)
+    )
 
 
 def group_name(source: Address, sink: Address | None, options: WorkerOptions) -> str:
@@ -81,24 +73,22 @@ def group_name(source: Address, sink: Address | None, options: WorkerOptions) ->
     return name
 
 
-def _run(job: WorkerJob, make_task: Callable[[Client], Task]) -> Totals:
-    source, sink, group = job.source, job.sink, job.group
+def _run(job: WorkerJob, make_task: Callable[[Group], Task]) -> Totals:
+    source, sink = job.source, job.sink
     connection, options = job.connection, job.options
-    dead = source.sibling(options.dead_letters or f"{group if sink is None else sink.topic}.dlq")
+    dead = source.sibling(
+        options.dead_letters or f"{job.group if sink is None else sink.topic}.dlq"
+    )
     with stop_on_signals(job.stop) as stopping, connection.open(source.servers) as client:
         check_topics(client, connection, {"source": source, "sink": sink, "dead letters": dead})
-        require(client, source.topic)
-        return Worker(
-            client=client,
-            source=source.topic,
-            group=group,
-            task=make_task(client),
-            sink=None if sink is None else Sink(client, source.topic, sink.topic, options),
-            dead_letters=DeadLetters(client, source.topic, dead.topic),
-            options=options,
-            observer=job.observer,
-            stop=stopping,
-        ).run()
+        origin = Origin(
+            client, source.topic, until_end=options.until_end, allow_gaps=options.allow_gaps
+        )
+        group = Group(origin, job.group, stopping)
+        task = make_task(group)
+        output = None if sink is None else Sink(client, source.topic, sink.topic, options)
+        letters = DeadLetters(client, source.topic, dead.topic)
+        return Worker(group, Processor(task, output, letters, options, job.observer), options).run()
 
 
 def check_topics(client: Client, connection: Connection, uses: dict[str, Address | None]) -> None:

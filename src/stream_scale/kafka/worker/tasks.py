@@ -1,9 +1,9 @@
 """What a worker does with its records. `LearningTask` has a module of its own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from stream_scale.kafka.clients.protocol import Member, Outgoing
+from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.records.batch import Decoded, Messages
 from stream_scale.records.codec import Codec
 from stream_scale.records.scale import Serving
@@ -13,9 +13,7 @@ class Task(Protocol):
     codec: Codec
     commit_interval: float
 
-    def restore(
-        self, member: Member, committed: Mapping[int, int | None], keep_alive: Callable[[], None]
-    ) -> None:
+    def restore(self, committed: Mapping[int, int | None]) -> None:
         """Drop all memory, and take on these partitions as of these offsets of the group."""
 
     def process(self, batches: Sequence[Messages]) -> list[Decoded]:
@@ -33,9 +31,7 @@ class FrozenTask:
     def __init__(self, serving: Serving, codec: Codec) -> None:
         self._serving, self.codec = serving, codec
 
-    def restore(
-        self, member: Member, committed: Mapping[int, int | None], keep_alive: Callable[[], None]
-    ) -> None:
+    def restore(self, committed: Mapping[int, int | None]) -> None:
         """There is no state."""
 
     def process(self, batches: Sequence[Messages]) -> list[Decoded]:

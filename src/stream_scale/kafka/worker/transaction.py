@@ -11,7 +11,6 @@ from stream_scale.records.batch import Decoded, Messages
 _FIRST_POLL = 200
 _POLL_BYTES = 1 << 20
 _TRANSACTION_BYTES = 4 << 20
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 3.0
 
 
 @dataclass
@@ -41,7 +40,7 @@ class Transaction:
 
 
 class Pace:
-    """How much to poll, when to commit, and how long to wait after a failure.
+    """How much to poll, and when to commit.
 
     Transactions are small when the worker keeps up, and large under a backlog. Polls stay small,
     because decoding takes many times the input's size.
@@ -51,7 +50,6 @@ class Pace:
         self._largest = self._batch_size = batch_size
         self._interval = commit_interval
         self._poll_size = _FIRST_POLL
-        self._backoff = _FIRST_BACKOFF
 
     def poll_limit(self, polled: Input) -> int:
         if polled.records:
@@ -66,11 +64,8 @@ class Pace:
         return max(polled.since + self._interval - time.monotonic(), 0)
 
     def committed(self) -> None:
-        self._backoff = _FIRST_BACKOFF
         self._batch_size = min(2 * self._batch_size, self._largest)
 
-    def failed(self) -> float:
-        """The seconds to wait. Batches halve: one too slow for its timeout would always fail."""
+    def failed(self) -> None:
+        """Batches halve: one too slow for its timeout would always fail."""
         self._batch_size = max(self._batch_size // 2, 1)
-        wait, self._backoff = self._backoff, min(2 * self._backoff, _LONGEST_BACKOFF)
-        return wait

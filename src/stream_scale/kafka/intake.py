@@ -1,0 +1,123 @@
+"""The topic that a long-running job reads: which one it is, where to start, and what is left."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+
+from stream_scale.kafka.clients.protocol import Client, Reader
+from stream_scale.kafka.errors import StateError
+from stream_scale.kafka.reader import before, stable_ends
+from stream_scale.kafka.topics import require
+from stream_scale.records.batch import Messages
+
+log = logging.getLogger(__name__)
+
+_QUICKEST_RECREATION = 0.05  # Seconds to delete, create, refill and fetch a topic, at the least.
+
+
+def reset_command(group: str, topic: str, partition: int, target: str) -> str:
+    return (
+        f"kafka-consumer-groups.sh --bootstrap-server HOST:PORT --group {group} "
+        f"--topic {topic}:{partition} --reset-offsets {target} --execute"
+    )
+
+
+class Origin:
+    """With `until_end`, `ends` has the offsets at which the job stops."""
+
+    def __init__(self, client: Client, topic: str, *, until_end: bool, allow_gaps: bool) -> None:
+        self.client, self.topic, self._allow_gaps = client, topic, allow_gaps
+        self._found, self._checked = require(client, topic), -math.inf
+        self.ends = stable_ends(client, topic) if until_end else None
+
+    def check(self) -> range:
+        """Its partitions. Stops if it was recreated: a client would read on, at the old offset."""
+        now, known = time.monotonic(), self._found.id
+        if now - self._checked >= _QUICKEST_RECREATION:
+            found = self.client.describe(self.topic)
+            if found is None or found.id != known:
+                fate = "it is gone" if found is None else f"its id is now {found.id}"
+                raise StateError(
+                    f"topic {self.topic} (id {known}) was deleted or recreated while it was read: "
+                    f"{fate}. To read a new topic from its start, run with a new --group"
+                )
+            self._found, self._checked = found, now
+        return range(len(self.ends) if self.ends else self._found.partitions)
+
+    def starts(self, offsets: Mapping[int, int | None]) -> dict[int, int]:
+        """Where to read on from these offsets. A partition without one starts at its earliest."""
+        earliest = self.client.offsets(self.topic, offsets, "earliest")
+        latest = self.client.offsets(self.topic, offsets, "latest")
+        for partition, offset in offsets.items():
+            if offset is None or earliest[partition] <= offset <= latest[partition]:
+                continue
+            where = f"the group is at offset {offset} of {self.topic}:{partition}"
+            if offset > latest[partition]:
+                raise StateError(
+                    f"{where}, which ends at {latest[partition]}: the topic was recreated or "
+                    "truncated. Run with a new --group, or stop all workers and run: "
+                    f"{reset_command('GROUP', self.topic, partition, '--to-earliest')}"
+                )
+            start = earliest[partition]
+            gap = f"{where}, which now starts at {start}: {start - offset} offsets are gone"
+            if not self._allow_gaps:
+                raise StateError(
+                    f"{gap}, deleted before they were read. Pass --allow-gaps to go on without "
+                    "them, and raise the topic's retention or add workers"
+                )
+            log.warning("%s, since retention deleted them; going on without them", gap)
+        return {p: max(offset or 0, earliest[p]) for p, offset in offsets.items()}
+
+
+class Intake:
+    """One turn's reading, which never passes the origin's `ends`."""
+
+    def __init__(self, origin: Origin, reader: Reader, starts: Mapping[int, int]) -> None:
+        self._origin, self._reader = origin, reader
+        self.starts: dict[int, int] = {}
+        self.paused: set[int] = set()
+        self.ends = dict(origin.ends or {})
+        self.start(starts)
+
+    def start(self, offsets: Mapping[int, int]) -> None:
+        """Take on more partitions, or go on with paused ones."""
+        if offsets:
+            self._reader.start(offsets)
+            self.starts = {**offsets, **self.starts}
+            self.paused -= offsets.keys()
+
+    def pause(self, partitions: set[int]) -> None:
+        if running := partitions - self.paused:
+            self._reader.pause(running)
+            self.paused |= running
+
+    def poll(self, limit: int, timeout: float) -> list[Messages]:
+        batches, ends = self._reader.poll(limit, timeout), self._origin.ends
+        if ends is None:
+            return batches
+        kept = {b.partition: before(b, ends.get(b.partition, 0)) for b in batches}
+        self.pause({p for p, b in zip(kept, batches, strict=True) if kept[p] is not b})
+        return list(filter(None, kept.values()))
+
+    def positions(self) -> dict[int, int]:
+        """The next offset to read in each partition."""
+        positions, ends = {p: self._reader.position(p) for p in self.starts}, self._origin.ends
+        return (
+            positions if ends is None else {p: min(positions[p], ends.get(p, 0)) for p in positions}
+        )
+
+    def unread(self) -> dict[int, int]:
+        """The offsets that each partition still held, as of the last `look`."""
+        return {p: max(self.ends.get(p, 0) - at, 0) for p, at in self.positions().items()}
+
+    def is_done(self) -> bool:
+        return self._origin.ends is not None and not any(self.unread().values())
+
+    def look(self) -> dict[int, int]:
+        """Ask the brokers where the partitions end, so that an outage is not taken for quiet."""
+        self._origin.check()
+        ends = self._origin.client.offsets(self._origin.topic, self.starts, "stable")
+        if self._origin.ends is None:
+            self.ends = ends
+        return ends
