@@ -40,6 +40,16 @@ class Topic:
 
     partitions: int
     id: str
+    replicas: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    """A member of a group, as its coordinator sees it."""
+
+    id: str
+    host: str
+    partitions: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +148,11 @@ class Producer(Protocol):
 
 
 class Client(Protocol):
-    """One cluster. An adapter is built as `Adapter(servers, properties)`."""
+    """One cluster. An adapter is built as `Adapter(servers, properties)`.
+
+    After a question has gone unanswered, it asks the next through new connections to `servers`:
+    the old ones may lead to a broker that hangs, or to addresses that no broker has any more.
+    """
 
     def cluster_id(self) -> str:
         """The cluster's id. If no broker answers, the error names the servers and the cause."""
@@ -146,14 +160,19 @@ class Client(Protocol):
     def describe(self, topic: str) -> Topic | None:
         """Fresh facts on a topic, or None if it is missing. Never creates it."""
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        """Create a topic with the cluster's default replication. It may exist already."""
+    def create(
+        self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> None:
+        """Create a topic, by default with the cluster's replication. It may exist already."""
+
+    def delete(self, topic: str) -> None:
+        """Delete a topic. It may be gone already."""
 
     def grow(self, topic: str, partitions: int) -> None:
         """Raise a topic's partition count to this. It may be as high already."""
 
-    def config(self, topic: str) -> dict[str, str]:
-        """A topic's effective settings, defaults included."""
+    def config(self, topic: str, *, own: bool = False) -> dict[str, str]:
+        """A topic's effective settings, or with `own` only those that were set on the topic."""
 
     def offsets(self, topic: str, partitions: Collection[int], at: Mark | int) -> dict[int, int]:
         """Offsets at a mark, or of the first record at or after a time in milliseconds.
@@ -161,6 +180,18 @@ class Client(Protocol):
         "stable" is the end under read_committed, and "latest" the high watermark under
         read_uncommitted. A partition with no record that late is left out.
         """
+
+    def members(self, group: str) -> list[Peer]:
+        """A group's present members. A group that does not exist has none."""
+
+    def committed(self, group: str, topic: str) -> dict[int, int]:
+        """The next offsets that a group has in a topic, without joining it."""
+
+    def set_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
+        """Move the offsets of a group that has no members."""
+
+    def delete_group(self, group: str) -> None:
+        """Delete a group that has no members, with its offsets. It may be gone already."""
 
     def reader(self, topic: str) -> Reader:
         """A reader outside any group, with no partition started."""

@@ -8,10 +8,17 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import confluent_kafka
-from confluent_kafka import IsolationLevel, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
     ConfigResource,
+    ConfigSource,
     OffsetSpec,
     ResourceType,
 )
@@ -20,10 +27,11 @@ from confluent_kafka.cimpl import NewPartitions, NewTopic
 from stream_scale.kafka.clients.confluent.consumer import ConfluentMember, ConfluentReader
 from stream_scale.kafka.clients.confluent.library import Library
 from stream_scale.kafka.clients.confluent.producer import ConfluentProducer
-from stream_scale.kafka.clients.protocol import BATCH_BYTES, TIMEOUT, Mark, Topic
+from stream_scale.kafka.clients.protocol import BATCH_BYTES, TIMEOUT, Mark, Peer, Topic
 from stream_scale.kafka.errors import KafkaError, TransientError
 
 _LONGEST_WAIT = TIMEOUT + 2  # In case the library misses its own timeout.
+_SET_ON_TOPIC = ConfigSource.DYNAMIC_TOPIC_CONFIG.value
 _MARKS: dict[Mark, Any] = {
     "earliest": OffsetSpec.earliest,
     "stable": OffsetSpec.latest,
@@ -41,8 +49,8 @@ class ConfluentClient:
     def __init__(self, servers: str, properties: Mapping[str, object]) -> None:
         self._library = Library(servers, properties)
         self._failures: dict[str, confluent_kafka.KafkaError] = {}
-        self._admin = self._library.build(AdminClient, "admin", {"error_cb": self._note_failure})
         self._cluster_id: str | None = None
+        self._renew()
 
     def cluster_id(self) -> str:
         if self._cluster_id is None:
@@ -57,19 +65,27 @@ class ConfluentClient:
             asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT)
             found = asked[topic].result(_LONGEST_WAIT)
             topic_id = uuid.UUID(bytes=base64.b64decode(f"{found.topic_id}=="))
-            return Topic(len(found.partitions), str(topic_id) if topic_id.int else "")
+            # A partition that is being moved has its old and its new replicas.
+            replicas = min(len(partition.replicas) for partition in found.partitions)
+            return Topic(len(found.partitions), str(topic_id) if topic_id.int else "", replicas)
         return None
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+    def create(
+        self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> None:
         with self._asking(f"create topic {topic}", unless="TOPIC_ALREADY_EXISTS"):
             if self._is_mock:
                 asker = confluent_kafka.Producer({"bootstrap.servers": self._library.servers})
                 asker.list_topics(topic, timeout=TIMEOUT)
                 return
-            wanted = NewTopic(topic, partitions, config=dict(config))
+            wanted = NewTopic(topic, partitions, replicas or -1, config=dict(config))
             self._admin.create_topics([wanted], request_timeout=TIMEOUT)[topic].result(
                 _LONGEST_WAIT
             )
+
+    def delete(self, topic: str) -> None:
+        with self._asking(f"delete topic {topic}", unless="UNKNOWN_TOPIC_OR_PART"):
+            self._admin.delete_topics([topic], request_timeout=TIMEOUT)[topic].result(_LONGEST_WAIT)
 
     def grow(self, topic: str, partitions: int) -> None:
         with self._asking(f"add partitions to topic {topic}", unless="INVALID_PARTITIONS"):
@@ -78,14 +94,16 @@ class ConfluentClient:
                 _LONGEST_WAIT
             )
 
-    def config(self, topic: str) -> dict[str, str]:
+    def config(self, topic: str, *, own: bool = False) -> dict[str, str]:
         if self._is_mock:
             return {}
         with self._asking(f"read the settings of topic {topic}"):
             resource = ConfigResource(ResourceType.TOPIC, topic)
             entries = self._admin.describe_configs([resource], request_timeout=TIMEOUT)[resource]
             return {
-                k: entry.value for k, entry in entries.result(_LONGEST_WAIT).items() if entry.value
+                name: entry.value
+                for name, entry in entries.result(_LONGEST_WAIT).items()
+                if entry.value and (not own or entry.source == _SET_ON_TOPIC)
             }
 
     def offsets(self, topic: str, partitions: Collection[int], at: Mark | int) -> dict[int, int]:
@@ -105,6 +123,42 @@ class ConfluentClient:
             }
         return {partition: offset for partition, offset in found.items() if offset >= 0}
 
+    def members(self, group: str) -> list[Peer]:
+        with self._asking(f"look up group {group}", unless="GROUP_ID_NOT_FOUND"):
+            asked = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT)
+            return [
+                Peer(
+                    each.member_id,
+                    each.host.lstrip("/"),
+                    tuple(at.partition for at in each.assignment.topic_partitions),
+                )
+                for each in asked[group].result(_LONGEST_WAIT).members
+            ]
+        return []
+
+    def committed(self, group: str, topic: str) -> dict[int, int]:
+        with self._asking(f"get the offsets of group {group}"):
+            asked = self._admin.list_consumer_group_offsets(
+                [ConsumerGroupTopicPartitions(group)], request_timeout=TIMEOUT
+            )
+            places = asked[group].result(_LONGEST_WAIT).topic_partitions
+        return {at.partition: at.offset for at in places if at.topic == topic and at.offset >= 0}
+
+    def set_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
+        wanted = ConsumerGroupTopicPartitions(
+            group, [TopicPartition(topic, *at) for at in offsets.items()]
+        )
+        with self._asking(f"set the offsets of group {group}"):
+            asked = self._admin.alter_consumer_group_offsets([wanted], request_timeout=TIMEOUT)
+            for place in asked[group].result(_LONGEST_WAIT).topic_partitions:
+                if place.error:
+                    raise KafkaException(place.error)
+
+    def delete_group(self, group: str) -> None:
+        with self._asking(f"delete group {group}", unless="GROUP_ID_NOT_FOUND"):
+            asked = self._admin.delete_consumer_groups([group], request_timeout=TIMEOUT)
+            asked[group].result(_LONGEST_WAIT)
+
     def reader(self, topic: str) -> ConfluentReader:
         return ConfluentReader(self._library, topic)
 
@@ -122,6 +176,10 @@ class ConfluentClient:
     @property
     def _is_mock(self) -> bool:
         return self.cluster_id().startswith("mockCluster")
+
+    def _renew(self) -> None:
+        """The handle never bootstraps again by itself, and keeps asking a broker that hangs."""
+        self._admin = self._library.build(AdminClient, "admin", {"error_cb": self._note_failure})
 
     def _note_failure(self, failure: confluent_kafka.KafkaError) -> None:
         self._failures[failure.name()] = failure
@@ -145,6 +203,7 @@ class ConfluentClient:
                 failures.clear()
                 failures["_TRANSPORT"] = refusal
                 raise kind(f"cannot log in to {where}: {explain(refusal)}")
+        self._renew()
         failure = failures.get("_RESOLVE") or failures.get("_TRANSPORT")
         cause = explain(failure) if failure else f"no answer in {TIMEOUT:g} s"
         raise TransientError(f"cannot reach {where}: {cause}")
@@ -157,7 +216,10 @@ class ConfluentClient:
         try:
             yield
         except TimeoutError:
+            self._renew()
             raise TransientError(f"cannot {doing}: no answer in {TIMEOUT:g} s") from None
         except KafkaException as failure:
+            if failure.args[0].code() < 0:  # The library's own codes: no broker has answered.
+                self._renew()
             if failure.args[0].name() != unless:
                 raise self._library.error(doing, failure.args[0]) from None

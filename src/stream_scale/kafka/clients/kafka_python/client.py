@@ -12,10 +12,10 @@ from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
 from stream_scale.kafka.background import in_background
 from stream_scale.kafka.clients.kafka_python.cluster import Cluster
-from stream_scale.kafka.clients.kafka_python.consumer import GroupMember, PartitionReader
+from stream_scale.kafka.clients.kafka_python.consumer import GroupMember, PartitionReader, to_commit
 from stream_scale.kafka.clients.kafka_python.producer import CheckedProducer
 from stream_scale.kafka.clients.properties import ClientProperties
-from stream_scale.kafka.clients.protocol import BATCH_BYTES, TIMEOUT, Mark, Topic
+from stream_scale.kafka.clients.protocol import BATCH_BYTES, TIMEOUT, Mark, Peer, Topic
 from stream_scale.kafka.errors import KafkaError
 
 _MARKS = {"earliest": OffsetSpec.EARLIEST, "stable": OffsetSpec.LATEST, "latest": OffsetSpec.LATEST}
@@ -40,13 +40,26 @@ class KafkaPythonClient:
             with self._cluster.translating():
                 raise error(topic)
         identity = found.get("topic_id")
-        return Topic(len(found["partitions"]), str(uuid.UUID(str(identity))) if identity else "")
+        # A partition that is being moved has its old and its new replicas.
+        replicas = min(len(partition["replica_nodes"]) for partition in found["partitions"])
+        return Topic(
+            len(found["partitions"]), str(uuid.UUID(str(identity))) if identity else "", replicas
+        )
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        wanted = {topic: {"num_partitions": partitions, "configs": dict(config)}}
+    def create(
+        self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> None:
+        shape = {"num_partitions": partitions, "replication_factor": replicas or -1}
+        wanted = {topic: {**shape, "configs": dict(config)}}
         answer = self._ask(lambda admin: admin.create_topics(wanted, raise_errors=False))
         (result,) = answer["topics"]
         self._check(result["error_code"], result["error_message"], errors.TopicAlreadyExistsError)
+
+    def delete(self, topic: str) -> None:
+        (result,) = self._ask(lambda admin: admin.delete_topics([topic], raise_errors=False))[
+            "topics"
+        ]
+        self._check(result["error_code"], topic, errors.UnknownTopicOrPartitionError)
 
     def grow(self, topic: str, partitions: int) -> None:
         wanted = {topic: partitions}
@@ -54,11 +67,16 @@ class KafkaPythonClient:
         (result,) = answer.results
         self._check(result.error_code, result.error_message, errors.InvalidPartitionsError)
 
-    def config(self, topic: str) -> dict[str, str]:
+    def config(self, topic: str, *, own: bool = False) -> dict[str, str]:
         resource = ConfigResource(ConfigResourceType.TOPIC, topic)
         answer = self._ask(lambda admin: admin.describe_configs([resource], config_filter="all"))
         if settings := answer["topic"][topic]:
-            return {name: setting["value"] for name, setting in settings.items()}
+            return {
+                name: setting["value"]
+                for name, setting in settings.items()
+                if setting["value"]
+                and (not own or setting["config_source"] == "DYNAMIC_TOPIC_CONFIG")
+            }
         # The library drops the broker's error, and leaves the settings empty.
         if self.describe(topic) is None:
             self._check(errors.UnknownTopicOrPartitionError.errno, topic)
@@ -70,6 +88,36 @@ class KafkaPythonClient:
         asked = {TopicPartition(topic, partition): spec for partition in partitions}
         found = self._ask(lambda admin: admin.list_partition_offsets(asked, level, TIMEOUT * 1000))
         return {place.partition: each.offset for place, each in found.items() if each.offset >= 0}
+
+    def members(self, group: str) -> list[Peer]:
+        found = self._ask(lambda admin: admin.describe_groups([group]))[group]
+        if found["error"] and "GroupIdNotFound" not in found["error"]:
+            with self._cluster.translating():
+                raise errors.KafkaError(found["error"])
+        return [
+            Peer(
+                each["member_id"],
+                each["client_host"].lstrip("/"),
+                _partitions(each["member_assignment"]),
+            )
+            for each in found["members"]
+        ]
+
+    def committed(self, group: str, topic: str) -> dict[int, int]:
+        found = self._ask(lambda admin: admin.list_group_offsets(group))[group]
+        return {
+            at.partition: o.offset for at, o in found.items() if at.topic == topic and o.offset >= 0
+        }
+
+    def set_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
+        wanted = to_commit(topic, offsets)
+        for error in self._ask(lambda admin: admin.alter_group_offsets(group, wanted)).values():
+            self._check(error.errno, group)
+
+    def delete_group(self, group: str) -> None:
+        result = self._ask(lambda admin: admin.delete_groups([group]))[group]
+        if result != "OK":
+            self._check(getattr(errors, result).errno, group, errors.GroupIdNotFoundError)
 
     def reader(self, topic: str) -> PartitionReader:
         return PartitionReader(self._cluster, topic)
@@ -108,3 +156,8 @@ class KafkaPythonClient:
 
 def _is_disconnection(error: BaseException | None) -> bool:
     return isinstance(error, errors.KafkaConnectionError | errors.NodeNotReadyError)
+
+
+def _partitions(assignment: Any) -> tuple[int, ...]:
+    topics = assignment["assigned_partitions"] if assignment else ()
+    return tuple(partition for topic in topics for partition in topic["partitions"])
