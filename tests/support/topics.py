@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 from contextlib import suppress
+from itertools import cycle
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -14,7 +15,15 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+)
 
 
 def wait_for(condition, seconds=60):
@@ -24,6 +33,12 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.05)
     return result
+
+
+def as_bytes(value):
+    """Dicts become JSON, and text becomes UTF-8."""
+    text = json.dumps(value) if isinstance(value, dict) else value
+    return text.encode() if isinstance(text, str) else text
 
 
 class Topics:
@@ -44,9 +59,10 @@ class Topics:
         """A name that no other test uses."""
         return f"{stem}-{uuid.uuid4().hex[:8]}"
 
-    def create(self, partitions=1, config=None, name=None):
+    def create(self, partitions=1, config=None, name=None, replicas=None):
         name = name or self.name()
-        self.admin.create_topics([NewTopic(name, partitions, config=config or {})])[name].result()
+        wanted = NewTopic(name, partitions, replicas or -1, config=config or {})
+        self.admin.create_topics([wanted])[name].result()
         wait_for(lambda: len(self.ends(name)) == partitions)
         return name
 
@@ -62,6 +78,21 @@ class Topics:
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
         wait_for(lambda: not self.partitions(topic))
+
+    def config(self, topic):
+        resource = ConfigResource("topic", topic)
+        entries = self.admin.describe_configs([resource])[resource].result()
+        return {name: entry.value for name, entry in entries.items()}
+
+    def alter(self, topic, config):
+        how = {"incremental_operation": AlterConfigOpType.SET}
+        entries = [ConfigEntry(name, str(value), **how) for name, value in config.items()]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        wait_for(lambda: all(self.config(topic)[e.name] == e.value for e in entries))
+
+    def replicas(self, topic):
+        return len(self.admin.list_topics(timeout=30).topics[topic].partitions[0].replicas)
 
     def expire(self, topic, before):
         """Delete partition 0's records before an offset, as retention does."""
@@ -97,21 +128,42 @@ class Topics:
 
         return wait_for(answered)
 
+    def start(self, topic):
+        """The earliest offset of partition 0."""
+        (answer,) = self.admin.list_offsets(
+            {TopicPartition(topic, 0): OffsetSpec.earliest()}
+        ).values()
+        return answer.result().offset
+
     def committed(self, group):
         """A group's next offsets, by partition."""
         asked = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
         return {at.partition: at.offset for at in asked[group].result(90).topic_partitions}
 
+    def set_offsets(self, group, topic, offsets):
+        places = [TopicPartition(topic, *place) for place in offsets.items()]
+        wanted = ConsumerGroupTopicPartitions(group, places)
+        self.admin.alter_consumer_group_offsets([wanted])[group].result()
+
+    def forget(self, group):
+        """Delete a group's offsets, as `offsets.retention.minutes` does."""
+        self.admin.delete_consumer_groups([group])[group].result()
+
     def write(self, topic, values, partition=None, **fields):
         """Send dicts as JSON, bytes and None as given; by default to each partition in turn."""
+        targets = cycle(range(self.partitions(topic)) if partition is None else [partition])
+        self.send(topic, ((next(targets), as_bytes(value), fields) for value in values))
+
+    def send(self, topic, messages):
+        """Each message is a partition, a value, and a dict with any key, headers and timestamp."""
         settings = {"enable.idempotence": True, "message.max.bytes": 1 << 26}
-        producer = Producer({**self.settings, **settings})
-        count, failures = self.partitions(topic), set()
-        fields["on_delivery"] = lambda error, _: failures.add(error and error.str())
-        for index, value in enumerate(values):
-            data = json.dumps(value).encode() if isinstance(value, dict) else value
-            target = index % count if partition is None else partition
-            producer.produce(topic, data, partition=target, **fields)
+        producer, failures = Producer({**self.settings, **settings}), set()
+
+        def note(error, _):
+            failures.add(error and error.str())
+
+        for index, (partition, value, fields) in enumerate(messages):
+            producer.produce(topic, value, partition=partition, on_delivery=note, **fields)
             if index % 20_000 == 19_999:
                 producer.flush()
         assert producer.flush(60) == 0

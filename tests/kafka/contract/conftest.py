@@ -1,4 +1,7 @@
-"""The obligations of `stream_scale.kafka.clients.protocol`, checked on each adapter."""
+"""The obligations of `stream_scale.kafka.clients.protocol`, checked on each adapter.
+
+The in-memory client, on which other tests rely, must meet them too.
+"""
 
 import pytest
 
@@ -6,8 +9,8 @@ from tests.support.clients import Session
 
 
 @pytest.fixture
-def session(client_name, broker):
-    with Session(client_name, broker.servers) as opened:
+def session(client_name, topics):
+    with Session(client_name, topics.servers) as opened:
         yield opened
 
 

@@ -11,7 +11,10 @@ from tests.support.broker import free_ports
 from tests.support.clients import Session, numbered, outgoing, patiently
 from tests.support.topics import wait_for
 
+pytestmark = pytest.mark.everywhere
 
+
+@pytest.mark.on_kafka
 def test_both_clients_spell_ids_alike(broker, topics):
     topic = topics.create(3)
     seen = set()
@@ -40,6 +43,7 @@ def test_creating_and_growing_may_be_repeated(client, topics):
     settings = patiently(lambda: client.config(name))
     assert settings["cleanup.policy"] == "compact"
     assert settings["retention.ms"] == "604800000"
+    assert client.config(name, own=True) == {"cleanup.policy": "compact"}
     for count in (4, 4, 3):
         client.grow(name, count)
     wait_for(lambda: client.describe(name).partitions == 4)
@@ -54,8 +58,9 @@ def test_a_setting_that_the_broker_refuses_is_not_worth_retrying(client, topics)
 def test_a_recreated_topic_has_another_id(client, topics):
     topic = topics.create()
     before = client.describe(topic)
-    topics.admin.delete_topics([topic])[topic].result()
+    client.delete(topic)
     wait_for(lambda: client.describe(topic) is None)
+    client.delete(topic)
     topics.create(name=topic)
     assert client.describe(topic).id != before.id
 
@@ -78,12 +83,46 @@ def test_offsets_by_time_leave_out_partitions_with_nothing_so_late(client, topic
     assert client.offsets(topic, [0, 1], -1) == {0: 0, 1: 0}
 
 
+def test_more_replicas_than_brokers_are_refused(client, topics):
+    with pytest.raises(KafkaError, match=r"(?i)replica") as refusal:
+        client.create(name := topics.name(), 1, {}, 3)
+    assert not isinstance(refusal.value, TransientError)
+    client.create(name, 1, {}, 1)
+    assert wait_for(lambda: client.describe(name)).replicas == 1
+
+
+def test_a_group_is_looked_at_moved_and_deleted_from_outside(session, client, topics):
+    topic, group = topics.create(2), topics.name()
+    assert (client.members(group), client.committed(group, topic)) == ([], {})
+    member = session.joined(topic, group)
+    member.commit({1: 4})
+    assert [(m.host, sorted(m.partitions)) for m in client.members(group)] == [
+        ("127.0.0.1", [0, 1])
+    ]
+    assert (client.committed(group, topic), client.committed(group, "other")) == ({1: 4}, {})
+    for change in (
+        lambda: client.set_offsets(group, topic, {0: 1}),
+        lambda: client.delete_group(group),
+    ):
+        with pytest.raises(KafkaError):
+            change()
+    member.close()
+    wait_for(lambda: not client.members(group))
+    client.set_offsets(group, topic, {0: 2, 1: 3})
+    assert topics.committed(group) == {0: 2, 1: 3}
+    for _ in range(2):
+        client.delete_group(group)
+    assert topics.committed(group) == {}
+
+
+@pytest.mark.on_kafka
 def test_a_closed_port_is_named(client_name):
     servers = f"127.0.0.1:{free_ports(1)[0]}"
     with pytest.raises(TransientError, match=f"{servers}.*(?i:refused)"):
         Session(client_name, servers)
 
 
+@pytest.mark.on_kafka
 def test_a_server_that_never_answers_is_given_up_on(client_name):
     with closing(socket.create_server(("127.0.0.1", 0))) as silent:
         servers = f"127.0.0.1:{silent.getsockname()[1]}"
@@ -91,6 +130,7 @@ def test_a_server_that_never_answers_is_given_up_on(client_name):
             Session(client_name, servers)
 
 
+@pytest.mark.on_kafka
 def test_an_unknown_property_is_refused_by_name(client_name, broker):
     with pytest.raises(ConfigError, match=r"sesion\.timeout\.ms"):
         Session(client_name, broker.servers, {"sesion.timeout.ms": 9000})

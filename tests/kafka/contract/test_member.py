@@ -7,6 +7,8 @@ from stream_scale.kafka.errors import TransientError
 from tests.support.clients import Session, numbered, outgoing, read_to, settle, values_of
 from tests.support.topics import wait_for
 
+pytestmark = pytest.mark.everywhere
+
 
 def test_an_assignment_begins_paused(session, topics):
     topic = topics.create(2)
@@ -45,13 +47,11 @@ def test_output_and_offsets_commit_together(session, topics):
 
 
 @pytest.mark.parametrize("other_client", CLIENTS)
-def test_members_share_partitions_and_an_old_generation_is_fenced(
-    session, other_client, broker, topics
-):
+def test_members_share_partitions_and_an_old_generation_is_fenced(session, other_client, topics):
     source, sink, group = topics.create(4), topics.create(), topics.name()
     first = session.joined(source, group)
     alone, stale = first.assignment(), first.membership()
-    with Session(other_client, broker.servers) as other:
+    with Session(other_client, topics.servers) as other:
         second = other.member(source, group)
         settle(first, second, total=4)
         assert first.assignment().partitions.isdisjoint(second.assignment().partitions)
@@ -65,11 +65,11 @@ def test_members_share_partitions_and_an_old_generation_is_fenced(
     assert topics.read(sink) == []
 
 
-def test_a_member_that_stopped_polling_cannot_commit(client_name, broker, topics):
+def test_a_member_that_stopped_polling_cannot_commit(client_name, topics):
     source, sink, group = topics.create(), topics.create(), topics.name()
     impatient = {"session.timeout.ms": 1500, "heartbeat.interval.ms": 200}
     with Session(
-        client_name, broker.servers, impatient | {"max.poll.interval.ms": 1500}
+        client_name, topics.servers, impatient | {"max.poll.interval.ms": 1500}
     ) as session:
         member = session.joined(source, group)
         time.sleep(2.5)

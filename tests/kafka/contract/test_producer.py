@@ -10,6 +10,8 @@ from stream_scale.kafka.errors import KafkaError, TooLargeError, TransientError
 from stream_scale.records.headers import unpack_headers
 from tests.support.clients import Session, numbered, outgoing, read_to, values_of
 
+pytestmark = pytest.mark.everywhere
+
 
 def deliver(session, *sends):
     producer = session.producer()
@@ -47,6 +49,7 @@ def test_a_record_without_a_time_gets_the_present(session, topics):
     assert [message.timestamp()[1] >= before for message in topics.read(topic)] == [True, True]
 
 
+@pytest.mark.on_kafka
 def test_keys_go_where_java_would_send_them(session, topics):
     ours, reference = topics.create(5), topics.create(5)
     keys = [b"", *numbered(0, 40)]
@@ -59,17 +62,17 @@ def test_keys_go_where_java_would_send_them(session, topics):
     assert {m.key(): m.partition() for m in topics.read(ours)} == expected | {None: 3}
 
 
-def test_more_records_than_the_queue_holds_arrive_in_order(client_name, broker, topics):
+def test_more_records_than_the_queue_holds_arrive_in_order(client_name, topics):
     topic = topics.create()
-    with Session(client_name, broker.servers, {"queue.buffering.max.messages": 5}) as session:
+    with Session(client_name, topics.servers, {"queue.buffering.max.messages": 5}) as session:
         deliver(session, outgoing(topic, numbered(0, 200)))
     assert [message.value() for message in topics.read(topic)] == numbered(0, 200)
 
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "snappy", "zstd"])
-def test_each_codec_is_written_and_read(client_name, broker, topics, codec):
+def test_each_codec_is_written_and_read(client_name, topics, codec):
     topic, values = topics.create(), [b"compressible " * 50] * 20
-    with Session(client_name, broker.servers, {"compression.type": codec}) as session:
+    with Session(client_name, topics.servers, {"compression.type": codec}) as session:
         deliver(session, outgoing(topic, values))
         assert values_of(read_to(session.reader(topic, {0: 0}), {0: 20})) == values
     assert [message.value() for message in topics.read(topic)] == values
@@ -113,6 +116,16 @@ def test_a_record_that_the_broker_refuses_fails_the_commit_for_good(session, top
         producer.commit(topic, {}, None)
     assert not isinstance(refusal.value, TransientError)
     assert topics.read(topic) == []
+
+
+@pytest.mark.parametrize("hours", [-2, 2])
+def test_a_timestamp_that_the_topic_refuses_fails_the_commit_for_good(session, topics, hours):
+    topic = topics.create(1, {"message.timestamp.before.max.ms": "3600000"})
+    producer = session.transaction(topics.name(), outgoing(topic, [b"first"]))
+    producer.send(outgoing(topic, [b"odd"], timestamps=[int(time.time() + 3600 * hours) * 1000]))
+    with pytest.raises(KafkaError) as refusal:
+        producer.commit(topic, {}, None)
+    assert not isinstance(refusal.value, TransientError)
 
 
 def test_a_producer_goes_on_after_aborting_an_empty_transaction(session, topics):

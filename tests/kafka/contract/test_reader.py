@@ -1,9 +1,10 @@
 import pytest
-from confluent_kafka import TopicPartition
 
 from stream_scale.kafka.errors import OutOfRangeError
 from tests.support.clients import numbered, outgoing, read_to, values_of
 from tests.support.topics import wait_for
+
+pytestmark = pytest.mark.everywhere
 
 
 def test_polls_keep_order_and_their_limit(session, topics):
@@ -82,8 +83,7 @@ def test_a_compacted_topic_is_read_past_its_gaps_and_emptied_markers(session, to
 def test_an_offset_that_is_gone_or_not_yet_there_is_never_skipped(session, topics, offset):
     topic = topics.create()
     topics.write(topic, numbered(0, 10))
-    for deletion in topics.admin.delete_records([TopicPartition(topic, 0, 5)]).values():
-        deletion.result()
+    topics.expire(topic, before=5)
     reader = session.reader(topic, {0: offset})
     with pytest.raises(OutOfRangeError):
         wait_for(lambda: reader.poll(10, 0.05))
