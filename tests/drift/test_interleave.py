@@ -1,5 +1,7 @@
 """Partitions back into time order, with no broker."""
 
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,16 +12,7 @@ from stream_scale.kafka.drift.interleave import Interleaver, Readings
 
 def merged(partitions, fetch, room):
     """Fetch from each partition in turn while it has room, as `WholeTopic` does."""
-    whole = {
-        p: Readings(
-            np.zeros((len(times), 1)),
-            np.array(times, float),
-            np.full(len(times), p),
-            np.arange(len(times)),
-            np.zeros(len(times), bool),
-        )
-        for p, times in enumerate(partitions)
-    }
+    whole = {p: readings_at(p, times) for p, times in enumerate(partitions)}
     interleaver, read, out = Interleaver(), dict.fromkeys(whole, 0), []
     for _ in range(10_000):
         for p, readings in whole.items():
@@ -66,3 +59,31 @@ def test_wrong_clocks_hold_nothing_up():
     out = merged(times, 700, 4000)
     assert worst_share_error(out, 0.5) < 0.02
     assert out.times.max() == 9999
+
+
+def readings_at(partition, times):
+    count = len(times)
+    columns = np.full(count, partition), np.arange(count), np.zeros(count, bool)
+    return Readings(np.zeros((count, 1)), np.array(times, float), *columns)
+
+
+@pytest.mark.parametrize("run", [6, 400])
+def test_a_run_of_wrong_clocks_at_the_end_of_a_fetch_lets_no_partition_run_ahead(run):
+    times = [np.arange(10_000.0), np.arange(10_000.0)]
+    times[0][1400 - run : 1400] = 4e9
+    out = merged(times, 700, 4000)
+    assert np.abs(np.cumsum(2 * out.partitions - 1)).max() <= run + 2
+
+
+@pytest.mark.parametrize("run", [6, 5000])
+def test_records_from_the_future_do_not_wait_for_the_clock(run):
+    interleaver, now = Interleaver(), time.time()
+    interleaver.add(0, readings_at(0, [now - 9] * 5 + [now + 3000] * run))
+    interleaver.add(1, readings_at(1, now - np.arange(10.0)[::-1]))
+    due = interleaver.release({0: 0, 1: 0}, ())
+    assert (interleaver.held(0), due.times.max() < now) == (0, True)
+
+
+def test_a_backlog_that_runs_on_into_the_future_keeps_its_times():
+    times = [time.time() - 500 + np.arange(5000.0)] * 2
+    assert merged(times, 700, 4000).times.tolist() == np.repeat(times[0], 2).tolist()

@@ -1,30 +1,31 @@
 """The monitor's guarantees on a topic, on Apache Kafka with both clients."""
 
+import itertools
 import json
 import re
 import signal
 import time
 import urllib.request
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
-from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import NewPartitions
 from prometheus_client.parser import text_string_to_metric_families
 
 import stream_scale as ss
 from stream_scale.kafka.drift import whole_topic
 from tests.support.commands import invoke, refusal
 from tests.support.drift import reference_of
+from tests.support.fault_jobs import assert_each_record_once
 from tests.support.topics import wait_for
 from tests.support.workers import Command, in_background
 
 SHARES = [0.55, 0.25, 0.15, 0.05]
 HOUR_AGO = (int(time.time()) // 60 - 60) * 60_000
 SECOND = timedelta(seconds=1)
+
+pytestmark = pytest.mark.in_memory
 
 
 def keyed(count, seed):
@@ -38,12 +39,14 @@ REFERENCE = reference_of(x=keyed(50_000, 0)[1])
 
 
 def send(topics, topic, partitions, values, milliseconds=None):
-    producer = Producer({**topics.settings, "enable.idempotence": True})
-    for i, (partition, value) in enumerate(zip(partitions, values, strict=True)):
-        data = value if value is None or isinstance(value, bytes) else json.dumps({"x": value})
-        stamp = 0 if milliseconds is None else HOUR_AGO + int(milliseconds[i])
-        producer.produce(topic, data, partition=int(partition), timestamp=stamp)
-    assert producer.flush(60) == 0
+    stamps = (
+        [0] * len(values) if milliseconds is None else [HOUR_AGO + int(m) for m in milliseconds]
+    )
+    data = (
+        v if v is None or isinstance(v, bytes) else json.dumps({"x": v}).encode() for v in values
+    )
+    fields = ({"timestamp": stamp} for stamp in stamps)
+    topics.send(topic, zip(map(int, partitions), data, fields, strict=True))
 
 
 def reports_of(topics, topic, window, **options):
@@ -53,15 +56,6 @@ def reports_of(topics, topic, window, **options):
     return reports
 
 
-def assert_each_record_once(events, ends):
-    for partition, end in ends.items():
-        spans = [span for event in events if (span := event["offsets"].get(str(partition)))]
-        assert (spans[0][0], spans[-1][1]) == (0, end)
-        assert all(one[1] == following[0] for one, following in pairwise(spans))
-    for event in events:
-        assert event["records"] == sum(end - start for start, end in event["offsets"].values())
-
-
 @pytest.fixture
 def snapshot(tmp_path):
     REFERENCE.save(tmp_path / "scaler.json")
@@ -69,6 +63,7 @@ def snapshot(tmp_path):
 
 
 @pytest.mark.parametrize("per_millisecond", [1, 5000, 100_000])
+@pytest.mark.everywhere
 def test_a_keyed_backlog_is_steady(topics, client_name, monkeypatch, per_millisecond):
     monkeypatch.setattr(whole_topic, "_HELD_VALUES", 64_000)
     source, (partitions, values) = topics.create(4), keyed(40_000, 1)
@@ -94,20 +89,21 @@ def test_a_live_keyed_topic_is_steady_until_it_moves(topics, client_name):
     assert (reports[-1].drifted, job.result().drifted) == (["x"], ["x"])
 
 
+@pytest.mark.everywhere
 def test_idle_partitions_do_not_hold_a_window_open(topics, client_name):
     source, reports = topics.create(3), []
     send(topics, source, [1] + [0] * 250, [0.0] * 251, [0, *range(0, 2500, 10)])
     monitor, options = ss.DriftMonitor(REFERENCE, SECOND), {"client": client_name, "idle": SECOND}
     with in_background(ss.watch, topics.url(source), monitor, reports.append, **options):
         wait_for(lambda: len(reports) == 3)
-        topics.admin.create_partitions([NewPartitions(source, 4)])[source].result()
-        wait_for(lambda: topics.partitions(source) == 4)
+        topics.grow(source, 4)
         send(topics, source, [3] * 5, [0.0] * 5, range(9000, 9005))
         wait_for(lambda: len(reports) == 4)
     assert [report.records for report in reports] == [101, 100, 50, 5]
 
 
 @pytest.mark.parametrize("window", [1000, SECOND])
+@pytest.mark.everywhere
 def test_stopping_and_starting_gives_the_events_of_one_run(topics, client_name, window):
     source, once, twice = topics.create(4), topics.name(), topics.name()
     partitions, values = keyed(8001, 1)
@@ -124,6 +120,7 @@ def test_stopping_and_starting_gives_the_events_of_one_run(topics, client_name, 
     assert "the mean rose" in found[-1]["features"]["x"]["reason"]
 
 
+@pytest.mark.on_kafka
 def test_a_standby_takes_over_and_no_event_is_lost_or_repeated(topics, client_name, snapshot):
     source, events = topics.create(4), topics.name()
     line = ["drift", topics.url(source), "--snapshot", snapshot, "--events", events]
@@ -158,18 +155,19 @@ def test_a_standby_takes_over_and_no_event_is_lost_or_repeated(topics, client_na
     assert_each_record_once(found, topics.ends(source))
 
 
-def test_it_rides_out_a_broker_restart(broker, topics, client_name):
-    source, events = topics.create(4), topics.name()
-    options = {"events": events, "client": client_name, "idle": SECOND}
-    monitor = ss.DriftMonitor(REFERENCE, 1000)
-    with in_background(ss.watch, topics.url(source), monitor, **options) as job:
-        send(topics, source, *keyed(2500, 1))
-        wait_for(lambda: len(topics.read(events)) == 2)
-        broker.restart()
-        send(topics, source, *keyed(2500, 2))
-        wait_for(lambda: len(topics.read(events)) >= 5 or job.done(), 120)
-    job.result()
-    assert_each_record_once(topics.records(events), topics.ends(source))
+def test_a_partition_whose_clock_runs_ahead_stalls_no_window(topics, monkeypatch):
+    monkeypatch.setattr(whole_topic, "_HELD_VALUES", 2000)
+    source, reports, count = topics.create(2), [], itertools.count()
+    monitor, ahead = ss.DriftMonitor(REFERENCE, 100), 3_600_000 + 3_000_000
+
+    def keeps_coming():
+        send(topics, source, [0] * 50, [0.0] * 50, [ahead] * 50)
+        send(topics, source, [1] * 50, [0.0] * 50)
+        return next(count) >= 30
+
+    with in_background(ss.watch, topics.url(source), monitor, reports.append, idle=600 * SECOND):
+        wait_for(keeps_coming)
+        wait_for(lambda: len(reports) >= 29, 10)
 
 
 def test_text_and_unreadable_records_are_missing_and_tombstones_are_skipped(topics):
@@ -195,8 +193,7 @@ def test_records_lost_to_retention_are_reported_and_the_rest_checked(topics, cap
     send(topics, source, [0] * 250, [0.0] * 250)
     reports_of(topics, source, 100, events=events)
     send(topics, source, [0] * 250, [0.0] * 250)
-    (deletion,) = topics.admin.delete_records([TopicPartition(source, 0, 300)]).values()
-    deletion.result()
+    topics.expire(source, before=300)
     reports_of(topics, source, 100, events=events)
     assert [event["offsets"]["0"][0] for event in topics.records(events)] == [0, 100, 300, 400]
     assert "retention deleted" in caplog.text
@@ -209,6 +206,7 @@ def test_calibrating_on_a_topic_equals_calibrating_on_its_records(topics):
     assert found == ss.DriftMonitor(REFERENCE, 500).calibrate(values, columns="x")
 
 
+@pytest.mark.on_kafka
 def test_gauges_health_and_a_page_while_it_runs(topics, snapshot, tmp_path):
     source, page = topics.create(), tmp_path / "report.html"
     send(topics, source, [0] * 100, [99.0] * 100)
@@ -243,6 +241,7 @@ def test_the_command_gives_a_verdict_or_one_clear_line(topics, snapshot):
     assert invoke("drift", source, "--snapshot", scalers, "--until-end").exit_code == 1
 
 
+@pytest.mark.on_kafka
 def test_the_consumer_publishes_one_inactive_candidate_on_lasting_drift(topics, tmp_path):
     source, scalers, (partitions, values) = topics.create(4), topics.name(), keyed(24_000, 1)
     values[2000:4000] += 50  # This passes.

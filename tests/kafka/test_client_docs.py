@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from prometheus_client import generate_latest
 
+import stream_scale as ss
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.properties import ClientProperties
 from stream_scale.kafka.metrics import WorkerMetrics
@@ -43,6 +44,16 @@ def test_the_table_of_metrics_is_complete():
         r"TYPE (stream_scale_\w+)", generate_latest(WorkerMetrics().registry).decode()
     )
     assert sorted(listed) == sorted(name for name in served if not name.endswith("_created"))
+
+
+@pytest.mark.in_memory
+def test_the_commands_for_operators_run(topics):
+    topics.write(topics.create(name="raw"), [{"a": 11}, b"{"])
+    ss.transform(topics.url("raw"), topics.url("scaled"), shifted(10).freeze(), until_end=True)
+    for line in "".join(blocks("operations.md", "sh")).splitlines():
+        run(*shlex.split(line.replace("localhost:9092", topics.servers))[1:])
+    assert len(topics.read("raw")) == 3
+    assert topics.committed("stream-scale.raw.to.scaled") == {}
 
 
 @pytest.mark.parametrize("page", ["snapshot-topics.md", "monitoring.md"])

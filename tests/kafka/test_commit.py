@@ -5,12 +5,13 @@ import threading
 
 import pytest
 
-from stream_scale.kafka import commit
 from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.commit import Committer
 from stream_scale.kafka.errors import StateError, TransientError
-from stream_scale.kafka.state.store import StateStore
+from stream_scale.kafka.state.store import load_all
 from stream_scale.records.batch import Messages
+
+pytestmark = pytest.mark.in_memory
 
 
 class HangingClient:
@@ -32,14 +33,14 @@ class HangingClient:
         self.closed.set()
 
 
-def test_a_commit_that_hangs_is_abandoned_with_its_producer(monkeypatch):
-    monkeypatch.setattr(commit, "DEADLINE_SECONDS", 0.05)
+def test_a_commit_that_hangs_is_abandoned_with_its_producer():
     client = HangingClient()
     with pytest.raises(TransientError, match="did not finish a commit"):
-        Committer(client, "id").commit([], "topic", {0: 1}, None)
+        Committer(client, "id", seconds=0.05).commit([], "topic", {0: 1}, None)
     assert client.closed.is_set()
 
 
+@pytest.mark.everywhere
 def test_a_producer_fenced_with_records_queued_fails_in_a_way_that_may_pass(
     topics, pipeline, capfd
 ):
@@ -69,18 +70,19 @@ def state(topics, pipeline):
             producer.send(outgoing)
             producer.flush()
 
-        yield lambda: StateStore(client, pipeline.source, 0), write
+        yield lambda: load_all(client, pipeline.source, [0])[0], write
         producer.close()
 
 
 def test_parts_grow_shrink_and_go(state):
     new_store, write = state
-    large, first, second = random.Random(0).randbytes(2_500_000), new_store(), new_store()
-    assert first.load() == (None, {})
+    large, first = random.Random(0).randbytes(2_500_000), new_store()
+    assert first.take() == (None, {})
     write(first.update(b"1", {"a#0": large, "b": b"", "\udc80": large}))
-    assert second.load() == (b"1", {"a#0": large, "b": b"", "\udc80": large})
+    second = new_store()
+    assert second.take() == (b"1", {"a#0": large, "b": b"", "\udc80": large})
     write(second.update(b"2", {"a#0": b"small", "\udc80": None}))
-    assert new_store().load() == (b"2", {"a#0": b"small", "b": b""})
+    assert new_store().take() == (b"2", {"a#0": b"small", "b": b""})
 
 
 def test_parts_without_their_head_are_not_applied(state):
@@ -89,7 +91,7 @@ def test_parts_without_their_head_are_not_applied(state):
     write(store.update(b"1", {"a": b"old"}))
     half = store.update(b"2", {"a": b"new"})
     write(Outgoing(half.topic, 0, half.records.take(slice(1))))
-    assert new_store().load() == (b"1", {"a": b"old"})
+    assert new_store().take() == (b"1", {"a": b"old"})
 
 
 def test_state_that_lost_a_part_is_refused(topics, pipeline, state):
@@ -97,4 +99,4 @@ def test_state_that_lost_a_part_is_refused(topics, pipeline, state):
     write(new_store().update(b"1", {"a": b"1", "b": b"2"}))
     topics.expire(pipeline.source, before=1)
     with pytest.raises(StateError, match="is incomplete"):
-        new_store().load()
+        new_store().take()

@@ -11,24 +11,21 @@ from tests.support.fault_run import FaultRun, Plan
 from tests.support.topics import wait_for
 from tests.support.workers import Command
 
-SHORT = {
-    "records": 24_000,
-    "faults": 5,
-    "batch_size": 50,
-    "session_ms": 2400,
-    "transaction_ms": 4000,
-}
+
+def test_a_worker_or_monitor_that_fails_leaves_no_trace(jvm, tmp_path):
+    faults = "kill,pause,leave,restart_broker"
+    FaultRun(Plan(brokers=1, faults=faults, session_ms=3000), tmp_path, jvm).run()
 
 
-def test_faults_leave_no_trace_in_output_or_state(broker, client_name, tmp_path):
-    FaultRun(broker, Plan(client=client_name, **SHORT), tmp_path).run()
+def test_three_brokers_that_die_hang_and_move_leave_no_trace(jvm, tmp_path):
+    FaultRun(Plan(members=1, faults="kill_broker,hang_broker,move_brokers"), tmp_path, jvm).run()
 
 
-def test_the_same_check_fails_with_transactions_off(broker, client_name, tmp_path):
-    one_kill = {**SHORT, "records": 16_000, "faults": 1, "workers": 1, "partitions": 2}
-    plan = Plan(client=client_name, mode="at-least-once", **one_kill)
+def test_the_same_check_fails_with_transactions_off(jvm, client_name, tmp_path):
+    small = {"brokers": 1, "members": 1, "session_ms": 1800}
+    plan = Plan(clients=client_name, jobs="at-least-once", faults="kill", **small)
     with pytest.raises(AssertionError, match=r"^0 records lost, [1-9]\d* repeated"):
-        FaultRun(broker, plan, tmp_path).run()
+        FaultRun(plan, tmp_path, jvm).run()
 
 
 @pytest.fixture

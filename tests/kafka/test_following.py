@@ -13,6 +13,8 @@ from tests.support.workers import Command
 
 A, B = shifted(10), shifted(20)
 
+pytestmark = pytest.mark.in_memory
+
 
 class Refusals(Observer):
     def __init__(self):
@@ -26,6 +28,7 @@ def label(message):
     return dict(message.headers())["stream-scale-snapshot"].decode()
 
 
+@pytest.mark.on_kafka
 def test_a_follower_swaps_under_load_and_loses_no_record(topics, client_name):
     source, sink, name = topics.create(2), topics.create(2), topics.name("snapshots")
     url, numbers = topics.url(name), itertools.count()
@@ -86,7 +89,10 @@ def test_a_file_is_scaled_by_a_snapshot_from_a_topic(topics, tmp_path):
         (A, (f"snapshot/{B.id}#0", b"garbage"), "damaged"),
         (
             A,
-            (f"snapshot/{B.id}#0", zlib.compress(B.to_bytes().replace(b'n":1', b'n":9'))),
+            (
+                f"snapshot/{B.id}#0",
+                zlib.compress(B.to_bytes().replace(b'version":', b'version":9')),
+            ),
             "upgrade",
         ),
         (A, (f"entry/{B.id}", b'{"format":2}'), "format 2"),
@@ -120,6 +126,7 @@ def test_a_worker_that_starts_on_a_damaged_snapshot_serves_the_one_before(topics
     assert f"snapshot {B.id} on topic {name}" in caplog.text
 
 
+@pytest.mark.everywhere
 def test_following_outlasts_a_deleted_topic(topics, client_name, caplog):
     url = topics.url(name := topics.name())
     publish(A, url, activate=True)

@@ -1,15 +1,13 @@
 import os
 import signal
-import socket
 import subprocess
 from contextlib import contextmanager
 
 import pytest
 
 import stream_scale as ss
-from tests.support.broker import free_ports
 from tests.support.commands import run
-from tests.support.scraping import announced_ports, scrape
+from tests.support.scraping import announced_ports, get, scrape
 from tests.support.snapshot_topics import shifted
 from tests.support.topics import wait_for
 from tests.support.workers import Command
@@ -50,27 +48,15 @@ def two_workers(*arguments, **keywords):
         wait_for(lambda: not family(command))
 
 
-def adjacent_ports():
-    while True:
-        (port,) = free_ports(1)
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port + 1))
-            except OSError:
-                continue
-        return [port, port + 1]
-
-
-def test_workers_share_the_topic_each_with_its_own_port(transform, topics, places, client_name):
+def test_workers_share_the_topic_and_one_port(transform, topics, places, client_name):
     source, sink = places
-    ports = adjacent_ports()
     static = {"STREAM_SCALE_KAFKA_GROUP_INSTANCE_ID": "host"}
-    job = *transform, "--metrics", ports[0], "--client", client_name
-    with two_workers(*job, env=static) as command:
-        assert sorted(announced_ports(command.log)) == ports
-        wait_for(lambda: [len(scrape(port).get("lag", ())) for port in ports] == [2, 2])
+    with two_workers(*transform, "--metrics", 0, "--client", client_name, env=static) as command:
+        (port,) = announced_ports(command.log)
+        wait_for(lambda: sorted(worker for _, worker in scrape(port).get("lag", ())) == [*"1122"])
         topics.write(source, [{"n": n, "a": 11} for n in range(400)])
-        wait_for(lambda: [scrape(port)["records_total"][()] for port in ports] == [200, 200])
+        wait_for(lambda: scrape(port)["records_total"] == {("1",): 200, ("2",): 200})
+        assert get(port, "/ready") == get(port, "/live") == (200, "ok\n")
         command.stop()
         assert "done: 400 records" in command.log
     assert sorted(record["n"] for record in topics.records(sink)) == list(range(400))

@@ -10,7 +10,10 @@ import stream_scale as ss
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.errors import TooLargeError
 from stream_scale.kafka.reader import read_topic, tail_topic
-from stream_scale.kafka.writer import TopicWriter, values_only
+from stream_scale.kafka.writer import TopicWriter
+from stream_scale.records.batch import Messages
+
+pytestmark = pytest.mark.in_memory
 
 
 def read(pipeline, **options):
@@ -26,6 +29,7 @@ def test_partitions_come_in_order_with_progress(new_pipeline):
     assert (steps[0], steps[-1]) == ((1, 3), (3, 3))
 
 
+@pytest.mark.everywhere
 def test_a_period_is_kept_though_timestamps_are_out_of_order(new_pipeline):
     pipeline = new_pipeline(2, config={"retention.ms": -1})
     for second in (10, 20, 40, 15, 30, 29):
@@ -38,6 +42,7 @@ def test_a_period_is_kept_though_timestamps_are_out_of_order(new_pipeline):
         read(pipeline, since=until, until=since)
 
 
+@pytest.mark.everywhere
 def test_an_open_transaction_hides_later_records_and_is_reported(topics, pipeline, caplog):
     topics.transaction(pipeline.source, [{"a": 1}]).commit_transaction()
     topics.transaction(pipeline.source, [{"a": 2}]).abort_transaction()
@@ -48,18 +53,19 @@ def test_an_open_transaction_hides_later_records_and_is_reported(topics, pipelin
     producer.abort_transaction()
 
 
+@pytest.mark.everywhere
 def test_what_is_written_can_be_followed(topics, pipeline):
     address, stop, seen = pipeline.address(topics.name()), threading.Event(), []
     with TopicWriter(address, pipeline.connection) as writer:
-        writer.write(values_only([b"1", None], [("h", b"x")]))
+        writer.write(Messages.of([b"1", None], headers=[[("h", b"x")]] * 2))
         for batch in tail_topic(address, pipeline.connection, stop=stop):
             seen += batch.values
             if len(seen) == 2:
-                writer.write(values_only([b"3"]))
+                writer.write(Messages.of([b"3"]))
             if len(seen) == 3:
                 stop.set()
         with pytest.raises(TooLargeError):
-            writer.write(values_only([b"x" * 2_000_000]))
+            writer.write(Messages.of([b"x" * 2_000_000]))
     assert seen == [b"1", None, b"3"]
 
 

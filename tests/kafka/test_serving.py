@@ -7,16 +7,13 @@ from decimal import Decimal
 import numpy as np
 import pytest
 from confluent_kafka import Producer
-from confluent_kafka.admin import ConfigResource
 from scipy.stats import rankdata
 from sklearn import preprocessing
 
 import stream_scale as ss
-from stream_scale.kafka.clients.protocol import Assignment
 from stream_scale.kafka.commit import Committer
-from stream_scale.kafka.errors import KafkaError, TransientError
+from stream_scale.kafka.errors import TransientError
 from stream_scale.kafka.observer import Observer
-from stream_scale.kafka.worker import loop as worker
 from stream_scale.kafka.worker.processor import Totals
 from stream_scale.records.codec import TryAgain
 from stream_scale.records.json.codec import JsonCodec
@@ -26,7 +23,10 @@ from tests.support.workers import Command, in_background
 
 DAY_MS = 86_400_000
 
+pytestmark = pytest.mark.in_memory
 
+
+@pytest.mark.on_kafka
 def test_fit_and_transform_equal_scikit_learn(topics, client_name, tmp_path):
     kinds = ["standard", "minmax", "maxabs", "quantile"]
     data = np.random.default_rng(0).lognormal(0, 2, (20_000, 4)) - 1
@@ -52,6 +52,7 @@ def test_fit_and_transform_equal_scikit_learn(topics, client_name, tmp_path):
     )  # Three digests, merged.
 
 
+@pytest.mark.everywhere
 def test_key_headers_timestamp_partition_and_other_fields_are_kept(topics, new_pipeline):
     pipeline, frozen = new_pipeline(3), standard(0, 2).freeze()
     rest = '"id":12345678901234567890,"price":1.234567890123456789012345,"at":{"city":"Łódź"}'
@@ -67,6 +68,7 @@ def test_key_headers_timestamp_partition_and_other_fields_are_kept(topics, new_p
     assert json.loads(message.value(), parse_float=Decimal) == expected
 
 
+@pytest.mark.everywhere
 def test_bad_records_are_dead_lettered_and_the_rest_flow(pipeline):
     bad = [b'{"a":', b"[1]", b'{"a":"x"}', b'{"a":1,"b":"\xff"}']
     pipeline.write([{"a": 1}, *bad, None, b'{"a": NaN}', {"a": 3}], key=b"k", headers={"h": b"1"})
@@ -91,6 +93,7 @@ def test_mostly_bad_records_stop_the_worker_unless_allowed(topics, pipeline):
     assert pipeline.serve(max_bad_share=1) == Totals(records=151, dead_letters=150)
 
 
+@pytest.mark.everywhere
 def test_large_records_pass_where_the_topics_allow_them(new_pipeline):
     pipeline = new_pipeline(config={"max.message.bytes": 4_000_000})
     pipeline.write([{"a": 1, "text": "x" * 3_000_000}, b"x" * 3_999_000])
@@ -99,6 +102,7 @@ def test_large_records_pass_where_the_topics_allow_them(new_pipeline):
     assert [len(letter.value()) for letter in pipeline.dead_letters()] == [3_999_000]
 
 
+@pytest.mark.everywhere
 def test_oversized_output_and_dead_letters_are_no_crash_loop(topics, new_pipeline):
     pipeline = new_pipeline(config={"max.message.bytes": 4_000_000})
     topics.create(name=pipeline.sink)
@@ -112,6 +116,7 @@ def test_oversized_output_and_dead_letters_are_no_crash_loop(topics, new_pipelin
     assert int(facts["stream-scale-truncated"]) > 2_000_000 > len(letter.value()) > 1_000_000
 
 
+@pytest.mark.on_kafka
 def test_a_sink_with_a_small_message_limit_takes_a_backlog(topics, pipeline):
     topics.create(name=pipeline.sink, config={"max.message.bytes": 10_000})
     pipeline.write({"a": i} for i in range(5000))
@@ -119,6 +124,7 @@ def test_a_sink_with_a_small_message_limit_takes_a_backlog(topics, pipeline):
     assert pipeline.output() == [{"a": i - 1.0} for i in range(5000)]
 
 
+@pytest.mark.on_kafka
 def test_a_full_producer_queue_loses_and_reorders_nothing(new_pipeline):
     pipeline = new_pipeline(properties={"queue.buffering.max.messages": 5})
     pipeline.write({"a": i} for i in range(200))
@@ -126,6 +132,7 @@ def test_a_full_producer_queue_loses_and_reorders_nothing(new_pipeline):
     assert pipeline.output() == [{"a": i - 1.0} for i in range(200)]
 
 
+@pytest.mark.on_kafka
 def test_with_other_partition_counts_records_go_by_key(topics, new_pipeline):
     pipeline, like_java = new_pipeline(2), topics.create(5)
     topics.create(5, name=pipeline.sink)
@@ -142,6 +149,7 @@ def test_with_other_partition_counts_records_go_by_key(topics, new_pipeline):
     assert [json.loads(m.value())["a"] + 1 for m in messages if not m.key()] == list(range(20))
 
 
+@pytest.mark.everywhere
 def test_aborted_input_is_skipped_and_a_rerun_adds_only_what_is_new(topics, pipeline):
     topics.transaction(pipeline.source, [{"a": 1}]).commit_transaction()
     topics.transaction(pipeline.source, [{"a": 100}]).abort_transaction()
@@ -191,45 +199,6 @@ def test_a_batch_too_large_to_commit_in_time_shrinks_until_it_fits(pipeline, mon
     pipeline.write({"a": i} for i in range(50))
     pipeline.serve(batch_size=100)
     assert pipeline.output() == [{"a": i - 1.0} for i in range(50)]
-
-
-def test_a_member_that_never_joins_is_replaced(topics, pipeline, monkeypatch):
-    with pipeline.connection.open(topics.servers) as client:
-        adapter = type(client)
-    member, members = adapter.member, []
-
-    def first_is_stuck(*arguments):
-        members.append(member(*arguments))
-        if len(members) == 1:
-            members[0].poll = lambda limit, timeout: time.sleep(timeout) or []
-            members[0].assignment = Assignment
-        return members[-1]
-
-    monkeypatch.setattr(adapter, "member", first_is_stuck)
-    monkeypatch.setattr(worker, "JOIN_SECONDS", 4)
-    pipeline.write([{"a": 1}])
-    assert pipeline.serve().records == 1
-    assert len(members) > 1
-
-
-def test_a_new_sink_keeps_a_backfill_as_long_as_its_source(topics, new_pipeline):
-    pipeline = new_pipeline(2, config={"retention.ms": -1})
-    pipeline.write([{"a": 1}], timestamp=DAY_MS)
-    pipeline.serve()
-    resource = ConfigResource("topic", pipeline.sink)
-    assert (
-        topics.admin.describe_configs([resource])[resource].result()["retention.ms"].value == "-1"
-    )
-    assert topics.partitions(pipeline.sink) == 2
-
-
-def test_a_sink_that_would_delete_a_backfill_at_once_is_refused(topics, new_pipeline):
-    pipeline = new_pipeline(config={"retention.ms": -1})
-    topics.create(name=pipeline.sink, config={"retention.ms": DAY_MS})
-    pipeline.write([{"a": 1}], timestamp=DAY_MS)
-    with pytest.raises(KafkaError, match=r"would delete the output at once.*LogAppendTime"):
-        pipeline.serve()
-    assert pipeline.serve(allow_gaps=True).records == 1
 
 
 def test_the_observer_hears_of_commits_lag_and_idleness(pipeline):

@@ -17,6 +17,8 @@ from tests.support.snapshot_topics import overwrite, point_to, shifted
 STORED_SAMPLE = Path(__file__).with_name("snapshot_topic_v1.jsonl")
 A, B, C = shifted(10), shifted(20), shifted(30)
 
+pytestmark = pytest.mark.in_memory
+
 
 @pytest.fixture
 def name(topics):
@@ -28,6 +30,7 @@ def url(topics, name):
     return topics.url(name)
 
 
+@pytest.mark.everywhere
 def test_publishing_listing_and_rolling_back_through_the_command(url, client_name, tmp_path):
     client = "--client", client_name
     for snapshot, flags in [(A, ["--activate"]), (B, ["--activate"]), (C, [])]:
@@ -54,6 +57,7 @@ def test_what_was_rolled_back_from_does_not_return(url):
     assert history(url).active.previous == ()
 
 
+@pytest.mark.everywhere
 def test_a_snapshot_past_the_message_limit_comes_back_whole(url, name, topics, client_name):
     scaler = ss.QuantileTransformer()
     scaler.learn_many(np.random.default_rng(0).normal(size=(250, 1000)))
@@ -66,6 +70,7 @@ def test_a_snapshot_past_the_message_limit_comes_back_whole(url, name, topics, c
         load_published(url, large.id)
 
 
+@pytest.mark.everywhere
 def test_an_old_snapshot_is_found_behind_many_records(url, name, topics, client_name):
     publish(A, url, activate=True)
     topics.write(name, [b"of a later release"] * 500, key=b"other")
@@ -81,6 +86,7 @@ def test_a_publisher_that_died_leaves_nothing(url, name, topics):
     assert history(url).active.id == A.id
 
 
+@pytest.mark.everywhere
 def test_publishers_that_overlap_lose_no_activation(url, client_name):
     snapshots = [shifted(by) for by in range(4)]
     with ThreadPoolExecutor(4) as pool:
@@ -126,7 +132,7 @@ def test_mistakes_get_one_line(url, name, topics, tmp_path):
     [
         (b"not zlib", "damaged"),
         (zlib.compress(A.to_bytes().replace(b"10.0", b"11.0")), "does not match its id"),
-        (zlib.compress(A.to_bytes().replace(b'"version":1', b'"version":99')), "version 99"),
+        (zlib.compress(A.to_bytes().replace(b'"version":', b'"version":99')), "version 99"),
         (zlib.compress(B.to_bytes()), f"is snapshot {B.id}"),
     ],
     ids=["garbage", "edited", "newer", "another"],

@@ -13,24 +13,14 @@ from tests.support.pipeline import standard
 from tests.support.topics import wait_for
 from tests.support.workers import in_background
 
+pytestmark = pytest.mark.in_memory
+
 
 @pytest.fixture
 def learned(pipeline):
     pipeline.write([{"a": 1}, {"a": 2}, {"a": 3}])
     pipeline.learn()
     return pipeline
-
-
-def test_reset_offsets(learned):
-    learned.set_offset(1)
-    with pytest.raises(
-        StateError, match=r"has offset 1 .* up to offset 3.*--to-offset 3 --execute"
-    ):
-        learned.learn()
-    learned.set_offset(3)
-    learned.write([{"a": 4}])
-    learned.learn()
-    assert learned.freeze().describe()["a"]["count"] == len(learned.output()) == 4
 
 
 def test_deleted_state(topics, learned):
@@ -48,6 +38,7 @@ def test_a_recreated_topic(topics, learned, caplog):
     assert "learned from another topic" in caplog.text
 
 
+@pytest.mark.everywhere
 def test_a_topic_recreated_under_a_running_worker(topics, pipeline):
     pipeline.write([{"a": 1}] * 3)
     with in_background(pipeline.serve) as job:
@@ -80,6 +71,7 @@ def test_retention_overtaking_a_stopped_worker(topics, learned):
     assert learned.freeze().describe()["a"]["count"] == 5
 
 
+@pytest.mark.everywhere
 def test_retention_overtaking_a_running_worker(topics, new_pipeline):
     pipeline = new_pipeline()
     pipeline.write([{"a": 1, "text": "x" * 500_000}] * 120)  # More than a client fetches ahead.
@@ -95,7 +87,9 @@ def test_retention_overtaking_a_running_worker(topics, new_pipeline):
 def test_an_offset_past_the_end(pipeline):
     pipeline.write([{"a": 1}])
     pipeline.set_offset(50)
-    with pytest.raises(StateError, match=r"at offset 50 .* ends at 1.*--to-earliest"):
+    with pytest.raises(
+        StateError, match=r"at offset 50 .* ends at 1.*stream-scale reset.*new sink"
+    ):
         pipeline.serve()
 
 
@@ -104,13 +98,6 @@ def test_an_uncompacted_state_topic(topics, pipeline, policy):
     topics.create(name=pipeline.state, config={"cleanup.policy": policy})
     with pytest.raises(StateError, match=f"cleanup.policy={policy},.*cleanup.policy=compact$"):
         pipeline.learn()
-
-
-def test_a_compacted_sink_for_records_without_keys(topics, pipeline):
-    topics.create(name=pipeline.sink, config={"cleanup.policy": "compact"})
-    pipeline.write([{"a": 1}])
-    with pytest.raises(KafkaError, match="takes no record without a key"):
-        pipeline.serve()
 
 
 def test_freezing_a_group_that_has_learned_nothing(pipeline):
@@ -132,6 +119,7 @@ def refusal(tmp_path, client, source, sink, *options):
     return line
 
 
+@pytest.mark.everywhere
 def test_wrong_topics_get_one_line(topics, client_name, tmp_path):
     name, missing = topics.create(), topics.name()
     source, sink = topics.url(name), topics.url(topics.name())
@@ -142,6 +130,7 @@ def test_wrong_topics_get_one_line(topics, client_name, tmp_path):
     assert "the same topic" in refusal(tmp_path, client_name, source, sink, "--dead-letters", name)
 
 
+@pytest.mark.on_kafka
 def test_an_unreachable_broker_gets_one_line(client_name, tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -15,6 +15,8 @@ from stream_scale.kafka.state.checkpoint import Head
 # and "x", from a warm start that knew a = 1 and 2.
 SAMPLE = json.loads(Path(__file__).with_name("state-format-1.json").read_text())
 
+pytestmark = pytest.mark.in_memory
+
 
 def test_a_group_goes_on_from_format_1(topics, pipeline):
     with pipeline.connection.open(topics.servers) as client:
@@ -37,7 +39,7 @@ def test_a_group_goes_on_from_format_1(topics, pipeline):
 
 @pytest.mark.parametrize(
     ("head", "cause"),
-    [(b'{"format": 2}', "has format 2.*upgrade"), (b'{"format": 1}', "damaged"), (b"x", "damaged")],
+    [(b'{"format": 3}', "has format 3.*upgrade"), (b'{"format": 1}', "damaged"), (b"x", "damaged")],
 )
 def test_a_newer_or_damaged_head_is_refused(head, cause):
     with pytest.raises(StateError, match=cause):

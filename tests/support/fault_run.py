@@ -1,233 +1,223 @@
-"""A seeded run of real workers through crashes, pauses, rebalances and broker restarts.
+"""A seeded run of real workers and monitors through the faults of a real cluster.
 
-    python -m tests.support.fault_run --client kafka-python
+    python -m tests.support.fault_run --seed 2
 
-With its defaults it is the long run. The test suite runs a short one.
+With its defaults it is the long run. The test suite runs short ones.
 """
 
 import argparse
-import json
 import random
 import signal
 import tempfile
 import time
-from collections import Counter, defaultdict
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from confluent_kafka import IsolationLevel, KafkaException
+from confluent_kafka import KafkaException
 
 import stream_scale as ss
-from tests.support.broker import Broker
+from tests.support.broker import archive_classes
+from tests.support.cluster import Cluster
+from tests.support.commands import write_lines
+from tests.support.fault_jobs import Job, MonitorJob
 from tests.support.topics import Topics, wait_for
+from tests.support.traffic import BAD_EVERY, Arrivals, Feeder, message
 from tests.support.workers import Command
 
-FAULTS = ("kill", "pause", "join", "restart_broker", "leave")
-SCALES = ("--scale", "load=quantile-normal", "--scale", "sensor_*=standard")
-BAD_EVERY = 997
+MOST_EXTRA_PAUSE = 15
 
 
 @dataclass(frozen=True)
 class Plan:
-    client: str = "confluent-kafka"
-    mode: str = "learn"  # Or "frozen", or "at-least-once": frozen with transactions off.
+    """Lists are separated by commas. Each kind of job runs on each client, all at once."""
+
     seed: int = 1
-    records: int = 1_000_000
+    clients: str = "confluent-kafka,kafka-python"
+    jobs: str = "frozen,learning,monitor"  # Also "at-least-once", which must fail.
+    faults: str = "kill,pause,leave,kill_broker,hang_broker,restart_broker,move_brokers"
+    brokers: int = 3
+    members: int = 2
     partitions: int = 6
-    workers: int = 3
-    faults: int = 30
-    batch_size: int = 200  # Small, so that a worker spends most of its time inside commits.
+    rate: int = 300
     session_ms: int = 6000
-    transaction_ms: int = 10_000
-
-
-def message(index, rng):
-    if index % BAD_EVERY == BAD_EVERY - 1:
-        return b'{"id": %d, "load": "high"}' % index
-    sensors = {f"sensor_{i}": rng.gauss(i, 1) for i in range(4)}
-    return {"id": index, "load": rng.lognormvariate(0, 2), **sensors}
 
 
 class FaultRun:
-    def __init__(self, broker, plan, folder, say=lambda text: None):
-        self.broker, self.plan, self.folder, self.say = broker, plan, Path(folder), say
-        self.rng = random.Random(plan.seed)
-        self.topics = Topics(broker.servers)
-        self.source = self.topics.create(plan.partitions)
-        self.sink = self.topics.create(plan.partitions)  # Also the name of the group.
-        self.workers, self.started = [], []
-        self.written = self.struck_mid_commit = 0
+    def __init__(self, plan, folder, jvm, say=print):
+        self.plan, self.folder, self.say = plan, Path(folder), say
+        self.rng, self.cluster = random.Random(plan.seed), Cluster(folder, plan.brokers, jvm)
+        self.fitted, self.slow = self.folder / "scaler.json", []
 
     def run(self):
         """Raise AssertionError unless the faults left no trace in the output or the state."""
         plan = self.plan
-        faults = [FAULTS[i % len(FAULTS)] for i in range(plan.faults)]
-        self.rng.shuffle(faults)
-        share = plan.records // (plan.faults + 1)
-        with ExitStack() as self.processes:
-            self.feed(plan.records - share * plan.faults)
-            if plan.mode != "learn":
-                self.command(
-                    "fit", self.topics.url(self.source), *SCALES, "-o", self.fitted
-                ).finish()
-            for _ in range(plan.workers):
-                self.join()
-            for number, fault in enumerate(faults, 1):
-                self.await_output()
-                self.feed(share)
-                time.sleep(self.rng.uniform(0, 0.2))
-                self.say(f"fault {number}: {fault}")
-                getattr(self, fault)()
-            self.await_output()
-            while self.workers:
-                self.leave(keep=0)
-            restarts = sum(worker.log.count("starting over") for worker in self.started)
-            self.say(f"{self.struck_mid_commit} struck mid-commit; {restarts} recoveries")
+        with self.cluster, ExitStack() as self.processes:
+            self.prepare()
+            with self.feeder, self.start():
+                for fault in self.rng.sample(names := plan.faults.split(","), len(names)):
+                    self.suffer(fault)
+            self.topics = Topics(self.cluster.servers)
             self.verify()
+        struck = sum(job.struck_mid_commit for job in self.jobs)
+        assert struck or not {"kill", "pause"} & {*names}, "no fault struck inside a commit"
+        assert not self.slow, f"output paused {MOST_EXTRA_PAUSE} s longer than input: {self.slow}"
+
+    def prepare(self):
+        plan, self.topics = self.plan, Topics(self.cluster.servers)
+        safe = {"min.insync.replicas": min(plan.brokers, 2)}
+        self.source = self.topics.create(plan.partitions, safe, replicas=plan.brokers)
+        self.feeder = Feeder(
+            self.cluster.servers, self.source, plan.partitions, plan.rate, plan.seed
+        )
+        sample = write_lines(
+            self.folder / "a.jsonl", (message(i, self.rng) for i in range(BAD_EVERY - 1))
+        )
+        kinds = {"load": ss.QuantileTransformer(), "sensor_*": ss.StandardScaler()}
+        ss.fit(sample, ss.ColumnScaler(kinds)).save(self.fitted)
+        self.jobs = [
+            (MonitorJob if kind == "monitor" else Job)(self, kind, client)
+            for kind in plan.jobs.split(",")
+            for client in plan.clients.split(",")
+        ]
+
+    def start(self):
+        self.refill()
+        topics = [self.source, *(job.sink for job in self.jobs)]
+        self.arrivals = Arrivals(
+            self.cluster.servers, {t: self.topics.partitions(t) for t in topics}
+        )
+        return self.arrivals
+
+    def refill(self):
+        for job in self.jobs:
+            while len(job.members) < self.plan.members:
+                job.join()
+        self.wait_for(lambda job: job.is_complete())
+
+    def suffer(self, fault):
+        self.refill()
+        self.await_output()
+        began = time.time()
+        getattr(self, fault)()
+        self.await_output()
+        source = self.arrivals.longest_pause(self.source, began)
+        pauses = {str(job): self.arrivals.longest_pause(job.sink, began) for job in self.jobs}
+        listed = ", ".join(f"{job} {pause:.0f}" for job, pause in pauses.items())
+        self.say(f"{fault}: the source paused for {source:.0f} s; {listed}")
+        self.slow += [(fault, job) for job in pauses if pauses[job] > source + MOST_EXTRA_PAUSE]
 
     def kill(self):
-        victim = self.halt_mid_commit()
-        victim.kill()
-        self.workers.remove(victim)
-        self.join()
+        """The other members must take over. Only a lone one is replaced at once."""
+        for job, victim in zip(self.jobs, self.halt_mid_commit(), strict=True):
+            victim.kill()
+            job.members.remove(victim)
+            if not job.members:
+                job.join()
+        time.sleep(1)  # What the victims had committed must not pass for a recovery.
 
     def pause(self):
-        victim = self.halt_mid_commit()
-        time.sleep(self.plan.session_ms / 1000 + self.rng.uniform(1, 6))
-        victim.process.send_signal(signal.SIGCONT)
+        victims = self.halt_mid_commit()
+        time.sleep(self.plan.session_ms / 1000 * self.rng.uniform(1.1, 1.8))
+        for victim in victims:
+            victim.process.send_signal(signal.SIGCONT)
 
-    def join(self):
-        interval = ("--batch-size", self.plan.batch_size, "--commit-interval", 0.05)
-        self.workers.append(self.transform(self.sink, "--client", self.plan.client, *interval))
-        self.started.append(self.workers[-1])
+    def leave(self):
+        self.dismiss([self.rng.choice(job.active()) for job in self.jobs])
+        self.refill()
 
-    def leave(self, keep=1):
-        if len(self.workers) <= keep:
-            self.join()
-        leaver = self.workers.pop(self.rng.randrange(len(self.workers)))
-        leaver.await_log("reading partitions")
-        leaver.stop()
+    def kill_broker(self):
+        self.rng.choice(self.cluster.nodes).kill()
+        self.cluster.start()
 
     def restart_broker(self):
-        for worker in self.workers:  # One that finds no broker at its start rightly gives up.
-            worker.await_log("reading partitions")
-        self.rng.choice([self.broker.kill, self.broker.stop])()
-        self.broker.start()
+        self.rng.choice(self.cluster.nodes).stop()
+        self.cluster.start()
+
+    def hang_broker(self):
+        """It stays hung until every job has got round it."""
+        with self.rng.choice(self.cluster.nodes).hung():
+            time.sleep(1)
+            self.await_output()
+        self.cluster.start()
+
+    def move_brokers(self):
+        for node in self.cluster.nodes:
+            node.kill()
+        self.cluster.readdress()
+        self.cluster.start()
 
     def halt_mid_commit(self):
-        """SIGSTOP a worker, if possible while it has written output that it has not committed."""
-        victim = self.rng.choice(self.workers)
-        for _ in range(20):
-            victim.process.send_signal(signal.SIGSTOP)
-            time.sleep(0.05)
-            if self.output_in_doubt():
-                self.struck_mid_commit += 1
-                break
-            victim.process.send_signal(signal.SIGCONT)
-            time.sleep(0.01)
-        victim.process.send_signal(signal.SIGSTOP)
-        return victim
+        rngs = [random.Random(self.rng.random()) for _ in self.jobs]
+        with ThreadPoolExecutor(len(self.jobs)) as pool:
+            return list(pool.map(Job.halt_mid_commit, self.jobs, rngs))
 
-    def output_in_doubt(self):
-        written = self.topics.ends(self.sink)
-        if self.plan.mode == "at-least-once":
-            return sum(written.values()) > sum(self.topics.committed(self.sink).values())
-        return written != self.topics.ends(self.sink, IsolationLevel.READ_COMMITTED)
-
-    def feed(self, count):
-        indices = range(self.written, self.written + count)
-        rng = random.Random(f"{self.plan.seed} {self.written}")
-        self.topics.write(self.source, (message(i, rng) for i in indices), headers={"trace": b"1"})
-        self.written += count
+    def dismiss(self, leavers):
+        for leaver in leavers:
+            leaver.process.terminate()
+        for leaver in leavers:
+            leaver.finish(40)
+        for job in self.jobs:
+            job.members = [member for member in job.members if member not in leavers]
 
     def await_output(self):
-        def caught_up():
-            for worker in self.workers:
-                worker.check_running()
-            try:
-                return sum(self.topics.committed(self.sink).values()) == self.written
-            except KafkaException:
-                return False
+        now = time.time()
+        self.wait_for(lambda job: self.arrivals.has_reached(job.sink, now))
 
-        try:
-            wait_for(caught_up, 240)
-        except AssertionError as error:
-            error.add_note("\n".join(worker.log[-3000:] for worker in self.workers))
-            raise
+    def wait_for(self, condition):
+        def holds(job):
+            for member in job.members:
+                member.check_running()
+            with suppress(KafkaException):
+                return condition(job)
+
+        for job in self.jobs:
+            try:
+                wait_for(lambda job=job: holds(job), 90)
+            except AssertionError as error:
+                error.add_note("\n".join([f"{job}:", *(m.log[-3000:] for m in job.members)]))
+                raise
 
     def verify(self):
-        good, bad = defaultdict(list), []
-        for record in self.topics.stream(self.source):
-            index = json.loads(record.value())["id"]
-            (bad if index % BAD_EVERY == BAD_EVERY - 1 else good[record.partition()]).append(index)
-        output = self.output(self.sink)
-        ids = {p: [json.loads(row[0])["id"] for row in rows] for p, rows in output.items()}
-        seen = Counter(index for indices in ids.values() for index in indices)
-        lost, repeated = self.written - len(bad) - len(seen), seen.total() - len(seen)
-        assert (lost, repeated) == (0, 0), f"{lost} records lost, {repeated} repeated"
-        assert ids == good, "records are out of order"
-        dead = [record["id"] for record in self.topics.records(f"{self.sink}.dlq")]
-        assert sorted(dead) == sorted(bad), "dead letters were lost or repeated"
-
-        calm = self.topics.name()
-        self.transform(calm, "--until-end").finish(1200)
-        assert output == self.output(calm), "the bytes differ from a fault-free run's"
-        self.say(f"{len(seen)} records and {len(dead)} dead letters: once, in order, same bytes")
-        if self.plan.mode == "learn":
-            snapshot = self.freeze(self.sink)
-            assert {row["count"] for row in snapshot.describe().values()} == {len(seen)}
-            assert snapshot.id == self.freeze(calm).id
-            self.say(f"frozen count {len(seen)}, and snapshot {snapshot.id} as without faults")
-
-    def output(self, topic):
-        rows = defaultdict(list)
-        for record in self.topics.stream(topic):
-            rows[record.partition()].append((record.value(), record.timestamp(), record.headers()))
-        return rows
-
-    def freeze(self, group):
-        path = self.folder / f"{group}.json"
-        self.command("freeze", self.topics.url(self.source), "--group", group, "-o", path).finish()
-        return ss.Snapshot.load(path)
-
-    def transform(self, sink, *options):
-        how = {
-            "learn": ("--learn", *SCALES),
-            "frozen": ("--snapshot", self.fitted),
-            "at-least-once": ("--snapshot", self.fitted, "--at-least-once"),
-        }[self.plan.mode]
-        urls = self.topics.url(self.source), self.topics.url(sink)
-        return self.command("transform", *urls, "--group", sink, *how, *options)
+        calm = {job.kind: Job(self, job.kind, "confluent-kafka") for job in self.jobs}
+        calm.pop("monitor", None)
+        for job in calm.values():
+            job.join("--until-end")
+        ends = self.topics.ends(self.source)
+        self.wait_for(lambda job: job.has_finished(ends))
+        self.dismiss([member for job in self.jobs for member in job.members])
+        for job in calm.values():
+            job.members[0].finish()
+        for job in self.jobs:
+            restarts = sum(member.log.count("starting over") for member in job.started)
+            faults = f"{job.struck_mid_commit} struck mid-commit, {restarts} recoveries"
+            self.say(f"{job}: {job.verify(calm.get(job.kind))}; {faults}")
+            if any(name == str(job) for _, name in self.slow):
+                self.say("\n".join(member.log for member in job.started))
 
     def command(self, *arguments):
         timeouts = {
             "STREAM_SCALE_KAFKA_SESSION_TIMEOUT_MS": str(self.plan.session_ms),
             "STREAM_SCALE_KAFKA_HEARTBEAT_INTERVAL_MS": str(self.plan.session_ms // 6),
-            "STREAM_SCALE_KAFKA_TRANSACTION_TIMEOUT_MS": str(self.plan.transaction_ms),
         }
         return self.processes.enter_context(Command(*arguments, env=timeouts))
-
-    @property
-    def fitted(self):
-        return self.folder / "scaler.json"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for field in fields(Plan):
-        parser.add_argument(
-            f"--{field.name}".replace("_", "-"), type=field.type, default=field.default
-        )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the broker is stopped too.
+        flag = f"--{field.name}".replace("_", "-")
+        parser.add_argument(flag, type=field.type, default=field.default, help="%(default)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the brokers stop too.
     plan, start = Plan(**vars(parser.parse_args())), time.monotonic()
 
     def say(text):
         print(f"{time.monotonic() - start:5.0f} s  {text}", flush=True)
 
-    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder, "kafka")) as broker:
+    with tempfile.TemporaryDirectory() as folder:
         say(plan)
-        FaultRun(broker, plan, folder, say).run()
+        FaultRun(plan, folder, archive_classes(Path(folder, "first")), say).run()
         say("passed")
 
 

@@ -1,6 +1,8 @@
 """A source, a sink and a group of a test's own, and the worker's jobs on them."""
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from datetime import timedelta
+
+import numpy as np
 
 import stream_scale as ss
 from stream_scale.kafka.address import Address
@@ -11,6 +13,7 @@ from stream_scale.kafka.worker import run as jobs
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.records.json.codec import JsonCodec
 from stream_scale.records.scale import Serving
+from tests.support.drift import reference_of
 
 
 def standard(*learned, **parameters):
@@ -19,6 +22,14 @@ def standard(*learned, **parameters):
     for value in learned:
         scaler.learn_one({"a": value})
     return scaler
+
+
+def numbers(values):
+    return [{"a": float(value)} for value in values]
+
+
+def learned_and_scaled(scaler, rows):
+    return [scaler.learn_one(row) or scaler.transform_one(row) for row in rows]
 
 
 class Pipeline:
@@ -53,12 +64,29 @@ class Pipeline:
     def fit(self, start=None, **settings):
         return self._run(jobs.learn, None, start or standard(), **settings)
 
+    def watch(self, window=10, **settings):
+        """Run a drift monitor of `a`, with the sink for its events."""
+        monitor = ss.DriftMonitor(reference_of(a=np.arange(1000.0)), window)
+        settings = {
+            "until_end": "stop" not in settings,
+            "idle": timedelta(seconds=0.2),
+            "client": self.connection.client,
+            **settings,
+        }
+        return ss.watch(
+            self.topics.url(self.source), monitor, events=self.sink, group=self.group, **settings
+        )
+
+    def command(self, name, *options):
+        """The arguments of a command that names this job."""
+        places = map(self.topics.url, (self.source, self.sink))
+        return name, *places, "--group", self.group, "--client", self.connection.client, *options
+
     def freeze(self):
         return freeze_group(self.address(self.source), self.group, self.connection)
 
     def set_offset(self, offset):
-        wanted = ConsumerGroupTopicPartitions(self.group, [TopicPartition(self.source, 0, offset)])
-        self.topics.admin.alter_consumer_group_offsets([wanted])[self.group].result()
+        self.topics.set_offsets(self.group, self.source, {0: offset})
 
     def _run(self, job, sink, scaler, codec=None, observer=None, stop=None, **options):
         """A job with a `stop` runs until then, and one without runs to the end."""

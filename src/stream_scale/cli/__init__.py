@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from stream_scale.atomic import whole_output
+from stream_scale.cli import logs
 from stream_scale.cli.display import printable
 from stream_scale.errors import Error
 
@@ -27,6 +28,9 @@ COMMANDS = (
     "history",
     "rollback",
     "drift",
+    "status",
+    "reset",
+    "replay",
 )
 
 
@@ -37,6 +41,12 @@ class Failure(click.ClickException):
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
+
+    def show(self, file: Any = None) -> None:
+        if logs.are_json():
+            log.error("%s", self.message)
+        else:
+            super().show(file)
 
 
 class Commands(click.Group):

@@ -1,6 +1,8 @@
-"""The TOML file of `--config`, which gives every option and argument a default."""
+"""Defaults for every option and argument: from the environment, and the file of `--config`."""
 
 import difflib
+import os
+import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,11 +12,26 @@ import click
 
 from stream_scale.errors import ConfigError
 
+ENVIRONMENT_PREFIX = "STREAM_SCALE_"
+
 
 def load(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
-    """Take defaults from the file: top-level keys, then the table named after the command."""
-    if path is None:
-        return
+    ctx.default_map = (_from_file(ctx, path) if path else {}) | dict(_from_environment(ctx.command))
+
+
+def _from_environment(command: click.Command) -> Iterator[tuple[str, Any]]:
+    """An option that may be repeated takes several words, quoted as in a shell."""
+    for key, parameter in _parameters(command).items():
+        variable = ENVIRONMENT_PREFIX + key.upper().replace("-", "_")
+        if (text := os.environ.get(variable)) and parameter.name:
+            try:
+                yield parameter.name, shlex.split(text) if parameter.multiple else text
+            except ValueError as error:
+                raise ConfigError(f"{variable}: {error}") from None
+
+
+def _from_file(ctx: click.Context, path: Path) -> dict[str, Any]:
+    """Top-level keys, and then the table named after the command."""
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -32,7 +49,7 @@ def load(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
     table = tables.get(ctx.info_name or "", {})
     for key in table:
         _check(key, set(own), f"{path}, [{ctx.info_name}]")
-    ctx.default_map = {
+    return {
         parameter.name: _default(parameter, key, value, path)
         for key, value in [*document.items(), *table.items()]
         if (parameter := own.get(_spelling(key))) and parameter.name

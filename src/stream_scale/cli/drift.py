@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -74,6 +75,7 @@ def command(
     from stream_scale.cli.targets import check_target
     from stream_scale.drift import DriftHistory, DriftMonitor
     from stream_scale.jobs import drift as jobs
+    from stream_scale.jobs.launch import outlast_outage
 
     for target in filter(None, (html, calibrate)):
         check_target(source, target)
@@ -108,7 +110,11 @@ def command(
             if source.address is None:
                 raise ConfigError("--metrics is only for a topic")
             output.gauges = _serve(stack, metrics, monitor.reference.id)
-        jobs.watch_source(source, history, options, output.show, output.gauges)
+        watch = partial(jobs.watch_source, source, history, options, output.show, output.gauges)
+        if output.gauges and is_live:
+            outlast_outage(watch, output.gauges)
+        else:
+            watch()
     output.finish()
     if history.drifted and not is_live:
         raise SystemExit(1)

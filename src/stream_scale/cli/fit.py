@@ -1,5 +1,6 @@
 """`stream-scale fit`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ import click
 
 from stream_scale.cli.display import printable
 from stream_scale.cli.framework import subcommand
-from stream_scale.cli.options import source_options
+from stream_scale.cli.options import source_to_end_options
 from stream_scale.cli.scales import scaler_options
 from stream_scale.cli.workers import Launch, learning_options
 from stream_scale.errors import ConfigError
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 @subcommand("fit")
 @click.option("-o", "--output", metavar="FILE", help="Where to write the snapshot.")
 @scaler_options
-@source_options
+@source_to_end_options
 @learning_options
 def command(source: "Source", output: str | None, scaler: "Scaler | None", launch: Launch) -> None:
     """Learn the features of SOURCE, and write a snapshot.
@@ -34,12 +35,16 @@ def command(source: "Source", output: str | None, scaler: "Scaler | None", launc
 
     if scaler is None:
         raise ConfigError("name the features to scale, as in --scale 'load_ms=standard'")
+    if launch.options["group"] is None:
+        if (since := launch.options.pop("since")) == "latest":
+            raise ConfigError("--since latest is for fit --group, which waits for new records")
+        source = replace(source, since=since)
     route = launch.route(source, None, is_worker=launch.options["group"] is not None)
     if route.options.group is not None:
         if output or source.period:
             raise ConfigError(
-                "fit --group learns the whole topic into Kafka, so it takes no --output, --since "
-                "or --until: collect its snapshot with stream-scale freeze"
+                "fit --group goes on learning into Kafka, so it takes no --output or --until: "
+                "collect its snapshot with stream-scale freeze"
             )
         launch.run(route, partial(route.learn, scaler))
         return

@@ -1,7 +1,6 @@
 """What every subcommand is made with."""
 
 import functools
-import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,14 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from stream_scale.cli import config
-from stream_scale.cli.display import printable
+from stream_scale.cli import config, logs
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 
 
 def subcommand(name: str) -> Callable[[Function], click.Command]:
-    """Like `click.command`, and adds `--config` and `--log-level`."""
+    """Like `click.command`, and adds `--config` and the options for logs."""
 
     def decorate(function: Function) -> click.Command:
         command = click.command(name, context_settings={"show_default": True})(function)
@@ -26,6 +24,7 @@ def subcommand(name: str) -> Callable[[Function], click.Command]:
                 ["--config"],
                 type=click.Path(dir_okay=False, path_type=Path),
                 callback=config.load,
+                envvar=f"{config.ENVIRONMENT_PREFIX}CONFIG",
                 is_eager=True,
                 expose_value=False,
                 help="A TOML file of options. The command line overrides it.",
@@ -34,9 +33,17 @@ def subcommand(name: str) -> Callable[[Function], click.Command]:
                 ["--log-level"],
                 type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
                 default="info",
-                callback=_start_logging,
+                callback=logs.set_level,
                 expose_value=False,
                 help="How much to say on standard error.",
+            ),
+            click.Option(
+                ["--log-format"],
+                type=click.Choice(["text", "json"], case_sensitive=False),
+                default="text",
+                callback=logs.set_format,
+                expose_value=False,
+                help="How to write log lines.",
             ),
         ]
         return command
@@ -67,17 +74,3 @@ def was_typed(name: str) -> bool:
     """Whether a parameter of the running command stands on the command line."""
     source = click.get_current_context().get_parameter_source(name)
     return source is ParameterSource.COMMANDLINE
-
-
-class _Line(logging.Formatter):
-    """Messages quote the names of fields and files, which a terminal must not act on."""
-
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return printable(super().formatMessage(record))
-
-
-def _start_logging(_ctx: click.Context, _option: click.Parameter, level: str) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Line("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logging.basicConfig(handlers=[handler])
-    logging.getLogger("stream_scale").setLevel(level.upper())

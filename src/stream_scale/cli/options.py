@@ -114,4 +114,5 @@ _BAD_RECORDS = (
 _SOURCE = (click.argument("source"), *_READING, *_BAD_RECORDS, kafka_options)
 # Each gives a command its argument `source`, with all that says how to read it.
 source_options = option_group("source", _source, *_SOURCE, *_PERIOD)
+source_to_end_options = option_group("source", _source, *_SOURCE, _PERIOD[1])
 source_and_sink_options = option_group("source", _source, *_SOURCE, *_WRITING)

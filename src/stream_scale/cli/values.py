@@ -78,6 +78,7 @@ class Parsed(click.ParamType[Any]):
 
 DURATION = Parsed("duration", duration)
 SECONDS = Parsed("duration", seconds)
+START = Parsed("time|latest", lambda text: "latest" if text.lower() == "latest" else moment(text))
 TIME = Parsed("time", moment)
 WINDOW = Parsed("count|duration", window)
 PAIR = Parsed("name=value", pair)

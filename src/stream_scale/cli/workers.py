@@ -2,12 +2,13 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from stream_scale.cli.framework import option_group, was_typed
-from stream_scale.cli.values import SECONDS
+from stream_scale.cli.values import SECONDS, START
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.worker.options import WORKER_ONLY, WorkerOptions
 
@@ -60,7 +61,7 @@ def _launch(workers: int, metrics: str | None, **options: Any) -> Launch:
 metrics_option = click.option(
     "--metrics",
     metavar="[HOST:]PORT",
-    help="Serve Prometheus /metrics and /health, on loopback unless HOST is given.",
+    help="Serve Prometheus /metrics, /live and /ready, on loopback unless HOST is given.",
 )
 _OPTIONS = (
     click.option("--group", help="The consumer group."),
@@ -82,7 +83,7 @@ _OPTIONS = (
         "--workers",
         type=click.IntRange(1, 256),
         default=1,
-        help="How many members of the group to run here. Each takes the next metrics port.",
+        help="How many members of the group to run here.",
     ),
     metrics_option,
 )
@@ -90,5 +91,16 @@ _AT_LEAST_ONCE = click.option(
     "--at-least-once", is_flag=True, help="Serve without transactions: a crash repeats records."
 )
 _INVERSE = click.option("--inverse", is_flag=True, help="Undo the scaling of a snapshot.")
-learning_options = option_group("launch", _launch, *_OPTIONS)
-serving_options = option_group("launch", _launch, *_OPTIONS, _AT_LEAST_ONCE, _INVERSE)
+_START = "ISO 8601 (UTC by default), an age such as 7d, or for a group `latest`."
+_SINCE = partial(click.option, "--since", type=START)
+learning_options = option_group(
+    "launch", _launch, *_OPTIONS, _SINCE(help=f"Leave out records before this time: {_START}")
+)
+serving_options = option_group(
+    "launch",
+    _launch,
+    *_OPTIONS,
+    _SINCE(help=f"Where a new group starts: {_START}"),
+    _AT_LEAST_ONCE,
+    _INVERSE,
+)

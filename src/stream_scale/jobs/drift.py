@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -127,13 +126,15 @@ def watch_source(
             idle = options.idle.total_seconds()
             feed = Feed(origin, opened.codec(), _names(monitor), opened.period, idle)
             ledger = Ledger(origin)
-            if events is not None:
-                sink = address.sibling(events)
-                check_topics(cluster, connection, {"source": address, "events": sink})
-                name = group_name(address, sink, WorkerOptions(group=options.group))
-                ledger = GroupLedger(Group(origin, name, stopping), sink.topic, monitor)
-            with closing(ledger), progress_bar(opened.name, opened.progress and until_end) as show:
-                Watcher(feed, monitor, ledger, deliver, observer or _Bar(show), stopping).run()
+            with progress_bar(opened.name, opened.progress and until_end) as show:
+                observer = observer or _Bar(show)
+                if events is not None:
+                    sink = address.sibling(events)
+                    check_topics(cluster, connection, {"source": address, "events": sink})
+                    name = group_name(address, sink, WorkerOptions(group=options.group))
+                    group = Group(origin, name, connection, observer, stopping)
+                    ledger = GroupLedger(group, sink.topic, monitor, has_since=bool(opened.since))
+                Watcher(feed, monitor, ledger, deliver, observer, stopping).run()
         if events is not None or not until_end or stopping.is_set():
             return found
     _check_verdict(opened.name, found)
@@ -169,7 +170,7 @@ def calibrate_source(source: Source, monitor: DriftMonitor) -> Snapshot:
     with source.connection.open(source.address.servers) as cluster:
         origin = Origin(cluster, source.address.topic, until_end=True, allow_gaps=True)
         feed = Feed(origin, source.codec(), _names(monitor), source.period)
-        with feed.open(dict.fromkeys(origin.check())) as whole:
+        with feed.open(dict.fromkeys(origin.to_read())) as whole:
             parts = whole.to_the_end()
             return monitor.calibrate_batches((p.values, p.times, monitor.features) for p in parts)
 

@@ -1,5 +1,6 @@
 """Where records go when no worker writes them: scaled ones, and dead letters."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
@@ -21,7 +22,7 @@ def open_sink(name: str, source: Source, *, follows: bool) -> AbstractContextMan
     if is_address(name):
         if formats.registry:
             raise ConfigError("a file has no schema to derive one from: leave out --registry")
-        return TopicWriter(Address.parse(name), source.connection)
+        return TopicWriter(Address.parse(name), source.connection, _whole_files(source))
     if kinds and all(kind.is_spreadsheet for kind in kinds.values()):
         like_source = next(iter(kinds)) if name == "-" else None
         formats = replace(formats, keep_formulas=True, format=formats.format or like_source)
@@ -40,9 +41,17 @@ def open_dead_letters(source: Source) -> Iterator[Callable[[Decoded], object]]:
             yield lambda batch: None
         elif is_address(place):
             # The topic is made only when it is needed.
-            writer = TopicWriter(Address.parse(place), source.connection)
+            writer = TopicWriter(
+                Address.parse(place), source.connection, _whole_files(source), for_letters=True
+            )
             topic = cache(lambda: stack.enter_context(writer))
             yield lambda batch: topic().write(letters_as_messages(batch, topic().limit))
         else:
             stream = stack.enter_context(creating(place))
             yield lambda batch: stream.write(letters_as_lines(batch))
+
+
+def _whole_files(source: Source) -> str | None:
+    """A name for files that are sure to end. A pipe's records cannot wait for its end."""
+    is_finite = source.address is None and total_size(source.paths) is not None
+    return os.path.abspath(source.name) if is_finite else None

@@ -16,31 +16,52 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
 
-from stream_scale.kafka.clients.protocol import BATCH_BYTES, Client, Member, Outgoing, Producer
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.properties import ClientProperties
+from stream_scale.kafka.clients.protocol import (
+    BATCH_BYTES,
+    TRANSACTION_TIMEOUT_MS,
+    Client,
+    Member,
+    Outgoing,
+    Producer,
+)
 from stream_scale.kafka.errors import TransientError
 
 DEADLINE_SECONDS = 20.0
-_ABORT_SECONDS = 2.0
+TRANSACTION_TIMEOUT = "transaction.timeout.ms"
+_ABORT_SECONDS = 1.0
 
 Work = Callable[[Producer], None]
 Finish = Callable[[], float]  # Waits for a commit, and returns its seconds or raises its error.
+
+
+def transaction_seconds(connection: Connection, default_ms: int = TRANSACTION_TIMEOUT_MS) -> float:
+    """How long the broker lets a transaction run. Waiting any longer for one is of no use."""
+    own = ClientProperties(connection.properties).for_role("producer").get(TRANSACTION_TIMEOUT, "")
+    return (int(own) if own.isdecimal() else default_ms) / 1000
 
 
 class Committer:
     """Commits under one transactional id, which no other live worker may hold."""
 
     def __init__(
-        self, client: Client, transactional_id: str | None, batch_bytes: int = BATCH_BYTES
+        self,
+        client: Client,
+        transactional_id: str | None,
+        batch_bytes: int = BATCH_BYTES,
+        seconds: float = DEADLINE_SECONDS,
     ) -> None:
         self._client = client
         self._id = transactional_id
         self._batch_bytes = batch_bytes
+        self._seconds = seconds
         self._producer: _Watched | None = None
 
     def open(self) -> None:
         """End any transaction that an earlier holder of the id left open, and fence that holder."""
         if self._producer is None:
-            self._submit(self._prepare)()
+            self.submit(self._prepare)()
 
     def commit(
         self,
@@ -67,26 +88,23 @@ class Committer:
                 producer.send(records)
             producer.commit(topic, offsets, membership)
 
-        return self._submit(transact)
+        return self.submit(transact)
 
     def close(self) -> None:
         if self._producer is not None:
             self._producer.close()
             self._producer = None
 
-    def _prepare(self, producer: Producer) -> None:
-        producer.begin()
-        producer.abort()
-
-    def _submit(self, work: Work) -> Finish:
+    def submit(self, work: Work) -> Finish:
+        """Use the producer in the background. It is dropped if the work fails or hangs."""
         if self._producer is None:
             self._producer = _Watched(self._client.producer(self._id, self._batch_bytes))
         watched, result = self._producer, self._producer.submit(work)
 
         def finish() -> float:
             try:
-                if not wait([result], DEADLINE_SECONDS).done:
-                    raise TransientError(f"Kafka did not finish a commit in {DEADLINE_SECONDS:g} s")
+                if not wait([result], self._seconds).done:
+                    raise TransientError(f"Kafka did not finish a commit in {self._seconds:g} s")
                 return result.result()
             except BaseException:
                 if self._id and result.done():  # Readers then need not wait for its timeout.
@@ -96,9 +114,16 @@ class Committer:
 
         return finish
 
+    def _prepare(self, producer: Producer) -> None:
+        producer.begin()
+        producer.abort()
+
 
 class AtLeastOnceCommitter(Committer):
-    """Writes, and then stores the offsets. A crash between the two repeats records."""
+    """Writes, and then stores the offsets. A crash between the two repeats records.
+
+    Bookmarks come first among the outgoing records, and wait for the others as the offsets do.
+    """
 
     def __init__(self, client: Client, member: Member, batch_bytes: int) -> None:
         super().__init__(client, None, batch_bytes)
@@ -112,11 +137,12 @@ class AtLeastOnceCommitter(Committer):
         membership: object,
     ) -> Finish:
         def deliver(producer: Producer) -> None:
-            for records in outgoing:
-                producer.send(records)
-            producer.flush()
+            for part in (outgoing[1:], outgoing[:1]):
+                for records in part:
+                    producer.send(records)
+                producer.flush()
 
-        delivered = self._submit(deliver)
+        delivered = self.submit(deliver)
 
         def finish() -> float:
             seconds = delivered()

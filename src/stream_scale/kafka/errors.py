@@ -2,6 +2,9 @@
 
 from stream_scale.errors import Error
 
+# Goes with any advice to change groups.
+ANEW = "A new group writes the source's records again, so give it a new sink, or --since"
+
 
 class KafkaError(Error):
     """A failure that trying again will not mend. The message names the cause."""
@@ -9,6 +12,10 @@ class KafkaError(Error):
 
 class TransientError(KafkaError):
     """A failure that may pass: a timeout, a moved leader, a rebalance, a fenced producer."""
+
+
+class StalledError(TransientError):
+    """The brokers answer, and yet a consumer brings nothing of what they hold."""
 
 
 class TooLargeError(KafkaError):

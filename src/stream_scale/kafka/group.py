@@ -5,23 +5,33 @@ goes on from them. Any rebalance or failure ends it, and the next one starts fro
 """
 
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
-from stream_scale.kafka.clients.protocol import Member
-from stream_scale.kafka.errors import OutOfRangeError, StateError, TransientError
+from stream_scale.kafka.background import in_background
+from stream_scale.kafka.bookmarks import Bookmarks
+from stream_scale.kafka.clients.connection import Connection
+from stream_scale.kafka.clients.protocol import Member, Outgoing
+from stream_scale.kafka.commit import AtLeastOnceCommitter, Committer, Finish, transaction_seconds
+from stream_scale.kafka.errors import OutOfRangeError, StalledError, StateError, TransientError
 from stream_scale.kafka.intake import Origin
 from stream_scale.kafka.observer import Observer
-from stream_scale.kafka.reader import POLL_SECONDS
+from stream_scale.kafka.reader import POLL_SECONDS, await_markers
+from stream_scale.kafka.topics import require
+from stream_scale.kafka.worker.options import Since
 from stream_scale.records.codec import TryAgain
 
 log = logging.getLogger(__name__)
 
-JOIN_SECONDS = 20.0
-CHECK_SECONDS = 5.0
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 2.0
+JOIN_SECONDS = 12.0
+CHECK_SECONDS = 2.0
+_RENEWAL_SECONDS = 8.0
+_FENCED_AT_ONCE = 8
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 1.0
 _SOUND_TURN_SECONDS = 15.0
 
 
@@ -29,31 +39,66 @@ class Interrupted(Exception):
     """The assignment has changed, or we were asked to stop."""
 
 
-def take_turns(turn: Callable[[], None], observer: Observer, stop: threading.Event) -> None:
-    """Call `turn` until it returns or `stop` is set, with exponential backoff after failures."""
-    backoff = _FIRST_BACKOFF
+def take_turns(
+    turn: Callable[[], None],
+    observer: Observer,
+    stop: threading.Event,
+    renew: Callable[[], None] = lambda: None,
+) -> None:
+    """Call `turn` until it returns or `stop` is set, with exponential backoff after failures.
+
+    A client's handle can lose its cluster for good. So `renew` is called to drop the handles that
+    outlive a turn, when one of them has stalled or turns keep failing.
+    """
+    backoff, failing_since = _FIRST_BACKOFF, math.inf
     while not stop.is_set():
+        observer.alive()
         began = time.monotonic()
         try:
             turn()
             return
         except Interrupted:
-            continue
+            failing_since = math.inf
         except (TransientError, OutOfRangeError, TryAgain) as error:
             log.warning("%s; starting over from the last commit", error)
             observer.recovering(str(error))
-        if time.monotonic() - began > _SOUND_TURN_SECONDS:
-            backoff = _FIRST_BACKOFF
-        stop.wait(backoff)
-        backoff = min(2 * backoff, _LONGEST_BACKOFF)
+            now = time.monotonic()
+            if now - began > _SOUND_TURN_SECONDS or failing_since == math.inf:
+                backoff, failing_since = _FIRST_BACKOFF, now
+            is_lasting = (
+                isinstance(error, TransientError) and now - failing_since > _RENEWAL_SECONDS
+            )
+            if is_lasting or isinstance(error, StalledError):
+                renew()
+                failing_since = now
+            stop.wait(backoff)
+            backoff = min(2 * backoff, _LONGEST_BACKOFF)
 
 
 class Group:
-    """One member of the group `name`. `membership` lets the broker fence the turn's commits."""
+    """One member of the group `name`. A turn calls `join`, `open` and `offsets`, in that order."""
 
-    def __init__(self, origin: Origin, name: str, stop: threading.Event) -> None:
-        self.origin, self.name, self.stop = origin, name, stop
+    def __init__(
+        self,
+        origin: Origin,
+        name: str,
+        connection: Connection,
+        observer: Observer,
+        stop: threading.Event,
+    ) -> None:
+        self.origin, self.name, self.observer, self.stop = origin, name, observer, stop
+        self.bookmarks = Bookmarks(origin, name)
+        self._commit_seconds = transaction_seconds(connection)
         self._member: Member | None = None
+        self._committer = Committer(origin.client, None)
+
+    def run(self, turn: Callable[[], None]) -> None:
+        try:
+            take_turns(turn, self.observer, self.stop, self._renew)
+        finally:
+            self._committer.close()
+            if self._member is not None:
+                self._member.close()
 
     @property
     def member(self) -> Member:
@@ -62,24 +107,97 @@ class Group:
 
     def join(self) -> list[int]:
         """Wait for an assignment, and return it with every partition paused."""
+        self._committer.close()
+        self.origin.check()
         member, deadline = self.member, time.monotonic() + JOIN_SECONDS
-        member.poll(1, 0)
         member.pause(member.assignment().partitions)
+        member.poll(1, 0)
         while not (assignment := member.assignment()).settled:
             if self.stop.is_set():
                 raise Interrupted
             if time.monotonic() >= deadline:
-                # After a broker restart, librdkafka's member can stay out of its group for good.
-                self.close()
-                raise TransientError(f"group {self.name} assigned nothing in {JOIN_SECONDS:g} s")
+                raise StalledError(f"group {self.name} assigned nothing in {JOIN_SECONDS:g} s")
             member.poll(1, POLL_SECONDS)
-        self._serial, self.membership = assignment.serial, member.membership()
+        self._serial, self._membership = assignment.serial, member.membership()
         return sorted(assignment.partitions)
+
+    def open(self, writers: Sequence[object], outputs: Sequence[str], batch_bytes: int) -> None:
+        """Commit as the first of `writers`, which no other live member may be.
+
+        A member that died in a commit holds up the readers of its `outputs` until the transaction
+        times out. It was one of the writers that the live members now are, so they end it at once.
+        """
+        client, topic = self.origin.client, self.origin.topic
+        self.bookmarks.prepare()
+        self._committer, *others = (
+            Committer(client, f"{self.name}.{topic}.{writer}", batch_bytes, self._commit_seconds)
+            for writer in writers
+        )
+        self._committer.open()
+        written = [*outputs, *[self.bookmarks.topic] * self.bookmarks.are_kept]
+        if others and any(await_markers(client, name)[1] for name in written):
+            with ThreadPoolExecutor(_FENCED_AT_ONCE) as pool:
+                list(pool.map(_fence, others))
+
+    def open_without_transactions(self, batch_bytes: int) -> None:
+        self.bookmarks.prepare()
+        self._committer = AtLeastOnceCommitter(self.origin.client, self.member, batch_bytes)
+
+    def commit(
+        self, outgoing: Sequence[Outgoing], offsets: Mapping[int, int], *, is_start: bool = False
+    ) -> Finish:
+        """Begin to write the records and store the next offsets. Finish before the next poll."""
+        records = [self.bookmarks.outgoing(offsets, is_start=is_start), *outgoing]
+        return self._committer.start(
+            [each for each in records if len(each.records)],
+            self.origin.topic,
+            offsets,
+            self._membership,
+        )
+
+    def place_if_new(self, since: Since, *, leads: bool) -> None:
+        """Start a new group there. One member places every partition, and the others wait."""
+        partitions = self.origin.check()
+        while {*self.member.committed(partitions).values()} == {None} and not self.bookmarks.read(
+            partitions, self.keep_alive
+        ):
+            if leads:
+                self.commit([], self.origin.offsets_since(since), is_start=True)()
+                return
+            self.keep_alive(POLL_SECONDS)
+
+    def check_new(self, committed: Mapping[int, int | None], sink: str) -> None:
+        """A group without offsets is new, or has lost them. Only bookmarks can tell which."""
+        client, partitions = self.origin.client, self.origin.check()
+        if {*committed.values()} != {None}:
+            return
+        # Our own members store offsets with their first output, so ask for those last.
+        own = range(require(client, sink).partitions)
+        is_used = client.offsets(sink, own, "earliest") != client.offsets(sink, own, "stable")
+        if is_used and {*self.member.committed(partitions).values()} == {None}:
+            doubt = f"group {self.name} has no offsets, and topic {sink} holds records already"
+            if not self.bookmarks.are_kept:
+                raise StateError(
+                    f"{doubt}: the offsets may have expired. Say where to start with --since, or "
+                    f"allow topic {self.bookmarks.topic} to start at the earliest offset"
+                )
+            log.warning("%s; it starts at the earliest offset of %s", doubt, self.origin.topic)
 
     @contextmanager
     def offsets(self, partitions: Collection[int]) -> Iterator[dict[int, int | None]]:
         """The group's next offsets. A misfit found in the block counts if they stood still."""
         committed = self.member.committed(partitions)
+        missing = [partition for partition, offset in committed.items() if offset is None]
+        ends = self.origin.client.offsets(self.origin.topic, missing, "latest")
+        if marks := self.bookmarks.read([p for p in missing if ends[p]], self.keep_alive):
+            log.warning(
+                "group %s has lost its offsets; going on from those in %s",
+                self.name,
+                self.bookmarks.topic,
+            )
+            recalled = {partition: mark.next_offset for partition, mark in marks.items()}
+            self._committer.commit([], self.origin.topic, recalled, self._membership)
+            committed |= recalled
         try:
             yield committed
         except StateError:
@@ -89,6 +207,7 @@ class Group:
 
     def check_assignment(self) -> None:
         """Call after each poll of the member, before using what it brought."""
+        self.observer.alive()
         if self.member.assignment().serial != self._serial:
             raise Interrupted
 
@@ -99,7 +218,12 @@ class Group:
         if self.stop.is_set():
             raise Interrupted
 
-    def close(self) -> None:
+    def _renew(self) -> None:
         member, self._member = self._member, None
         if member is not None:
-            member.close()
+            in_background(member.close)  # It may wait for a coordinator that hangs.
+
+
+def _fence(committer: Committer) -> None:
+    with closing(committer):
+        committer.open()

@@ -6,21 +6,16 @@ import time
 from collections.abc import Mapping
 
 from stream_scale.kafka.clients.protocol import Client, Reader
-from stream_scale.kafka.errors import StateError
-from stream_scale.kafka.reader import before, stable_ends
-from stream_scale.kafka.topics import require
+from stream_scale.kafka.errors import ANEW, StalledError, StateError
+from stream_scale.kafka.reader import before, milliseconds, stable_ends
+from stream_scale.kafka.topics import ids_differ, require
+from stream_scale.kafka.worker.options import Since
 from stream_scale.records.batch import Messages
 
 log = logging.getLogger(__name__)
 
 _QUICKEST_RECREATION = 0.05  # Seconds to delete, create, refill and fetch a topic, at the least.
-
-
-def reset_command(group: str, topic: str, partition: int, target: str) -> str:
-    return (
-        f"kafka-consumer-groups.sh --bootstrap-server HOST:PORT --group {group} "
-        f"--topic {topic}:{partition} --reset-offsets {target} --execute"
-    )
+STALL_SECONDS = 6.0
 
 
 class Origin:
@@ -29,21 +24,34 @@ class Origin:
     def __init__(self, client: Client, topic: str, *, until_end: bool, allow_gaps: bool) -> None:
         self.client, self.topic, self._allow_gaps = client, topic, allow_gaps
         self._found, self._checked = require(client, topic), -math.inf
+        self.id = self._found.id
         self.ends = stable_ends(client, topic) if until_end else None
 
-    def check(self) -> range:
+    def check(self, *, fresh: bool = False) -> range:
         """Its partitions. Stops if it was recreated: a client would read on, at the old offset."""
-        now, known = time.monotonic(), self._found.id
-        if now - self._checked >= _QUICKEST_RECREATION:
+        now = time.monotonic()
+        if fresh or now - self._checked >= _QUICKEST_RECREATION:
             found = self.client.describe(self.topic)
-            if found is None or found.id != known:
+            if found is None or ids_differ(found.id, self.id):
                 fate = "it is gone" if found is None else f"its id is now {found.id}"
                 raise StateError(
-                    f"topic {self.topic} (id {known}) was deleted or recreated while it was read: "
-                    f"{fate}. To read a new topic from its start, run with a new --group"
+                    f"topic {self.topic} (id {self.id}) was deleted or recreated while it was "
+                    f"read: {fate}. To read a new topic from its start, run with a new --group"
                 )
-            self._found, self._checked = found, now
-        return range(len(self.ends) if self.ends else self._found.partitions)
+            self._found, self._checked, self.id = found, now, found.id or self.id
+        return range(self._found.partitions)
+
+    def to_read(self) -> range:
+        """Its partitions, but for any that were added after its `ends` were taken."""
+        return self.check()[: len(self.ends) if self.ends else None]
+
+    def offsets_since(self, since: Since) -> dict[int, int]:
+        """Each partition's first record from that time on, or else its end."""
+        partitions = self.check()
+        ends = self.client.offsets(self.topic, partitions, "stable")
+        if since == "latest":
+            return ends
+        return ends | self.client.offsets(self.topic, partitions, milliseconds(since))
 
     def starts(self, offsets: Mapping[int, int | None]) -> dict[int, int]:
         """Where to read on from these offsets. A partition without one starts at its earliest."""
@@ -56,8 +64,8 @@ class Origin:
             if offset > latest[partition]:
                 raise StateError(
                     f"{where}, which ends at {latest[partition]}: the topic was recreated or "
-                    "truncated. Run with a new --group, or stop all workers and run: "
-                    f"{reset_command('GROUP', self.topic, partition, '--to-earliest')}"
+                    "truncated. Stop the group and run stream-scale reset, which says what it "
+                    f"would read again, or run with a new --group. {ANEW}"
                 )
             start = earliest[partition]
             gap = f"{where}, which now starts at {start}: {start - offset} offsets are gone"
@@ -78,6 +86,8 @@ class Intake:
         self.starts: dict[int, int] = {}
         self.paused: set[int] = set()
         self.ends = dict(origin.ends or {})
+        self._waited = 0.0
+        self._standing: dict[int, tuple[int, float]] = {}
         self.start(starts)
 
     def start(self, offsets: Mapping[int, int]) -> None:
@@ -94,6 +104,7 @@ class Intake:
 
     def poll(self, limit: int, timeout: float) -> list[Messages]:
         batches, ends = self._reader.poll(limit, timeout), self._origin.ends
+        self._waited += 0 if batches else timeout
         if ends is None:
             return batches
         kept = {b.partition: before(b, ends.get(b.partition, 0)) for b in batches}
@@ -120,4 +131,19 @@ class Intake:
         ends = self._origin.client.offsets(self._origin.topic, self.starts, "stable")
         if self._origin.ends is None:
             self.ends = ends
+        self._check_movement()
         return ends
+
+    def _check_movement(self) -> None:
+        """Only time spent in empty polls counts: under a backlog, a partition may wait its turn."""
+        standing, self._standing = self._standing, {}
+        for partition, position in self.positions().items():
+            if position < self.ends.get(partition, 0) and partition not in self.paused:
+                then, since = standing.get(partition, (None, 0.0))
+                since = since if then == position else self._waited
+                self._standing[partition] = position, since
+                if self._waited - since >= STALL_SECONDS:
+                    raise StalledError(
+                        f"{self._origin.topic}:{partition} has records, and none has come for "
+                        f"{STALL_SECONDS:g} s"
+                    )

@@ -25,6 +25,9 @@ class WorkerMetrics(Observer, Collector):
         self._dead = self._counter("dead_letters", "Bad records sent to the dead-letter topic.")
         self._recoveries = self._counter("recoveries", "Restarts from the last commit.")
         self._refusals = self._counter("refused_snapshots", "Active snapshots not swapped in.")
+        self._notices = Counter(
+            "stream_scale_notices", "What a job warns of.", ["kind"], registry=self.registry
+        )
         self._commit_seconds = Histogram(
             "stream_scale_commit_seconds",
             "Time to write and commit one transaction.",
@@ -48,9 +51,14 @@ class WorkerMetrics(Observer, Collector):
         if commit.scaler is not None and not self._ranges:
             self._snapshot_id = commit.scaler.id
         for batch in commit.batches:
+            for kind, count in batch.notices.items():
+                self._notices.labels(kind).inc(count)
             for features in batch.features():
                 names = list(map(batch.selection.feature_for, features.names))
                 self._features.add(names, features.values, ranges)
+
+    def alive(self) -> None:
+        self.health.pulse()
 
     def lag(self, behind: Mapping[int, int]) -> None:
         self._behind = behind

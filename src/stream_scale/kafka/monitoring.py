@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from socketserver import ThreadingMixIn
-from typing import Self
+from typing import Protocol, Self
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -20,6 +20,7 @@ from stream_scale.errors import ConfigError
 log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 30.0  # Longer than a group takes to replace a dead member.
+LIVENESS_SECONDS = 120.0  # Longer than any call to Kafka, or to a registry, may wait.
 _ENDPOINT = re.compile(r"(?:(?:\[([^\]]+)\]|([^:]+)):)?([0-9]{1,5})")
 
 
@@ -49,13 +50,30 @@ class Endpoint:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
+class Probed(Protocol):
+    def complaint(self) -> str | None:
+        """Why it is not ready, or None."""
+
+    def silence(self) -> str | None:
+        """Why it is not live, or None."""
+
+
 class Health:
-    """Healthy only while progress keeps being reported, so a loop that hangs cannot look well."""
+    """Ready only while progress keeps being reported, and live while the loop comes round."""
 
     def __init__(self, patience: float = PATIENCE_SECONDS) -> None:
         self._patience = patience
         self._last_beat: float | None = None
         self._cause = ""
+        self._last_pulse = time.monotonic()
+
+    def pulse(self) -> None:
+        """The loop has come round, with or without Kafka."""
+        self._last_pulse = time.monotonic()
+
+    def silence(self) -> str | None:
+        quiet = time.monotonic() - self._last_pulse
+        return f"hung for {quiet:.0f} s" if quiet > LIVENESS_SECONDS else None
 
     def beat(self) -> None:
         """Work was finished, or there is known to be none."""
@@ -66,7 +84,6 @@ class Health:
         self._cause = f": {cause}"
 
     def complaint(self) -> str | None:
-        """Why it is not healthy, or None."""
         if self._last_beat is None:
             return f"starting{self._cause}"
         quiet = time.monotonic() - self._last_beat
@@ -75,17 +92,18 @@ class Health:
 
 @contextmanager
 def serve_metrics(
-    endpoint: Endpoint, registry: CollectorRegistry, health: Health
+    endpoint: Endpoint, registry: CollectorRegistry, health: Probed
 ) -> Iterator[Endpoint]:
-    """Answer /metrics and /health from a thread, and yield the endpoint that was bound."""
+    """Answer /metrics and the probes from a thread, and yield the endpoint that was bound."""
     metrics = make_wsgi_app(registry)
+    probes = {"/live": health.silence, "/ready": health.complaint, "/health": health.complaint}
 
     def answer(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
         if request["PATH_INFO"] == "/metrics":
             return list(metrics(request, respond))
-        status, text = "404 Not Found", "see /metrics or /health"
-        if request["PATH_INFO"] == "/health":
-            complaint = health.complaint()
+        status, text = "404 Not Found", "see /metrics, /live or /ready"
+        if probe := probes.get(request["PATH_INFO"]):
+            complaint = probe()
             status, text = ("503 Service Unavailable", complaint) if complaint else ("200 OK", "ok")
         respond(status, [("Content-Type", "text/plain; charset=utf-8")])
         return [f"{text}\n".encode(errors="replace")]
@@ -98,7 +116,7 @@ def serve_metrics(
         server.set_app(answer)
         threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         bound = Endpoint(endpoint.host, server.server_port)
-        log.info("metrics at http://%s/metrics, health at /health", bound)
+        log.info("metrics at http://%s/metrics, probes at /live and /ready", bound)
         try:
             yield bound
         finally:

@@ -35,6 +35,9 @@ class Observer:
     def committed(self, commit: Commit) -> None:
         """Records have been committed. Called once for each transaction, never for an abort."""
 
+    def alive(self) -> None:
+        """The job's loop has come round, whether or not Kafka answers. It is called very often."""
+
     def idle(self) -> None:
         """The worker is in its group with its state restored, and a poll has brought nothing."""
 

@@ -4,14 +4,14 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
-from stream_scale.kafka.clients.protocol import Client, Reader
+from stream_scale.kafka.clients.protocol import Client, Mark, Reader
 from stream_scale.kafka.errors import OutOfRangeError, TransientError
 from stream_scale.kafka.topics import require
 from stream_scale.records.batch import Messages
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.1
 _POLL_LIMIT = 10_000
 _MARKER_SECONDS = 1
+_WINDOW_GROWTH = 16
 _PATIENCE_SECONDS = 30  # Longer than a dead writer's transaction stays open.
 
 
@@ -37,8 +38,8 @@ def read_topic(
     Only those with `since <= timestamp < until` are kept. `progress` hears of the offsets done and
     their total.
     """
-    first = -math.inf if since is None else _milliseconds(since)
-    last = math.inf if until is None else _milliseconds(until)
+    first = -math.inf if since is None else milliseconds(since)
+    last = math.inf if until is None else milliseconds(until)
     if first >= last:
         raise ConfigError(f"since ({since}) must come before until ({until})")
     topic = address.topic
@@ -86,17 +87,24 @@ def read_range(
     end: int,
     keep_alive: Callable[[], None] | None = None,
 ) -> Iterator[Messages]:
-    """Yield the committed records from `start` up to `end`. `keep_alive` runs before each poll.
+    return read_ranges(reader, {partition: range(start, end)}, keep_alive)
+
+
+def read_ranges(
+    reader: Reader, spans: Mapping[int, range], keep_alive: Callable[[], None] | None = None
+) -> Iterator[Messages]:
+    """Yield the committed records in each partition's span. `keep_alive` runs before each poll.
 
     Only the position shows the end: markers, aborted records and compaction all leave gaps.
     """
-    if start >= end:
-        return
-    reader.start({partition: start})
-    position, moved = start, time.monotonic()
-    while position < end:
+    positions = {partition: span.start for partition, span in spans.items() if span}
+    if positions:
+        reader.start(positions)
+    moved = time.monotonic()
+    while positions:
         if keep_alive:
             keep_alive()
+        partition, position = next(iter(positions.items()))
         try:
             batches = reader.poll(_POLL_LIMIT, POLL_SECONDS)
         except OutOfRangeError:
@@ -104,19 +112,51 @@ def read_range(
                 f"partition {partition} lost offset {position} while it was being read: retention "
                 "deleted it, or the topic was recreated. Run again, or read a later period"
             ) from None
-        yield from filter(None, (before(batch, end) for batch in batches))
-        if reader.position(partition) > position:
-            position, moved = reader.position(partition), time.monotonic()
+        yield from filter(None, (before(batch, spans[batch.partition].stop) for batch in batches))
+        if (reached := {p: reader.position(p) for p in positions}) != positions:
+            positions = {p: at for p, at in reached.items() if at < spans[p].stop}
+            reader.pause(reached.keys() - positions.keys())
+            moved = time.monotonic()
         elif time.monotonic() - moved > _PATIENCE_SECONDS:
             raise TransientError(
-                f"partition {partition} has been stuck at offset {position} of {end} for "
-                f"{_PATIENCE_SECONDS} s: its broker is down, or a transaction is still open"
+                f"partition {partition} has been stuck at offset {position} of "
+                f"{spans[partition].stop} for {_PATIENCE_SECONDS} s: its broker is down, or a "
+                "transaction is still open"
             )
-    reader.pause([partition])
+
+
+def read_backwards(
+    client: Client,
+    topic: str,
+    partition: int,
+    most: int,
+    keep_alive: Callable[[], None] | None = None,
+    end: Mark = "latest",
+) -> Generator[Messages, None, None]:
+    """Yield a partition's records, the newest first, in windows that grow to `most` offsets."""
+    start, stop = (client.offsets(topic, [partition], at)[partition] for at in ("earliest", end))
+    if start >= stop:
+        return
+    window = max(most // _WINDOW_GROWTH, 1)
+    with closing(client.reader(topic)) as reader:
+        while stop > start:
+            batches = list(
+                read_range(reader, partition, max(start, stop - window), stop, keep_alive)
+            )
+            yield from (batch.take(slice(None, None, -1)) for batch in reversed(batches))
+            stop, window = stop - window, min(2 * window, most)
 
 
 def stable_ends(client: Client, topic: str) -> dict[int, int]:
     """Where each partition ends for a read_committed reader."""
+    stable, hidden = await_markers(client, topic)
+    if hidden:
+        log.warning("an open transaction hides the last %d offsets of topic %s", hidden, topic)
+    return stable
+
+
+def await_markers(client: Client, topic: str) -> tuple[dict[int, int], int]:
+    """The stable ends, and how many offsets lie behind transactions that have stayed open."""
     partitions = range(require(client, topic).partitions)
     latest = client.offsets(topic, partitions, "latest")
     # A commit returns before its markers are written: give one that has just ended time to show.
@@ -125,11 +165,8 @@ def stable_ends(client: Client, topic: str) -> dict[int, int]:
         stable = client.offsets(topic, partitions, "stable")
         hidden = sum(max(latest[p] - stable[p], 0) for p in partitions)
         if not hidden or time.monotonic() > deadline:
-            break
+            return stable, hidden
         time.sleep(0.02)
-    if hidden:
-        log.warning("an open transaction hides the last %d offsets of topic %s", hidden, topic)
-    return stable
 
 
 def before(batch: Messages, end: int) -> Messages | None:
@@ -140,6 +177,6 @@ def before(batch: Messages, end: int) -> Messages | None:
     return batch.take(slice(count)) if count else None
 
 
-def _milliseconds(moment: datetime) -> int:
+def milliseconds(moment: datetime) -> int:
     aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     return math.ceil(round(aware.timestamp() * 1000, 3))

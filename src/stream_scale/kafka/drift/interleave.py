@@ -5,6 +5,7 @@ keyed ones do, a window cut from that order would be a biased sample and look li
 """
 
 import math
+import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_low
@@ -13,7 +14,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-_RECENT = 5
+_RECENT, _REMEMBERED = 5, 1001
+FUTURE_SECONDS = 60.0  # Clocks may differ by this much.
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +52,15 @@ class Interleaver:
 
     def __init__(self) -> None:
         self._held: dict[int, Readings] = {}
-        self._recent: dict[int, list[float]] = {}
+        self._recent: dict[int, NDArray[np.float64]] = {}
 
     def held(self, partition: int) -> int:
         return len(self._held.get(partition, ()))
 
     def add(self, partition: int, readings: Readings) -> None:
         if len(readings):
-            recent = [*self._recent.get(partition, ()), *readings.times[-_RECENT:].tolist()]
-            self._recent[partition] = recent[-_RECENT:]
+            recent = [self._recent.get(partition, np.empty(0)), readings.times[-_REMEMBERED:]]
+            self._recent[partition] = np.concatenate(recent)[-_REMEMBERED:]
             if self.held(partition):
                 readings = Readings.join([self._held[partition], readings])
             self._held[partition] = readings
@@ -70,9 +72,16 @@ class Interleaver:
         The `crowded` ones can hold no more, and must be relieved even amid records of one time.
         """
         times = {p: np.sort(held.times) for p, held in self._held.items() if len(held)}
-        reaches = {p: self._reach(p, times[p] if p in crowded else None) for p in unread}
+        reaches = {p: self._reach(p, unread[p], times[p] if p in crowded else None) for p in unread}
         horizon = min(reaches.values(), default=math.inf)
         waited = [p for p, reach in reaches.items() if reach == horizon]
+        future = time.time() + FUTURE_SECONDS
+        if -math.inf < horizon < future and not any(unread[p] for p in waited):
+            # The others are read to their ends, so these would wait for the clock itself.
+            times = {
+                p: np.sort(np.where(own > future, np.nextafter(horizon, -math.inf), own))
+                for p, own in times.items()
+            }
         places = {p: _places(own) for p, own in times.items()}
         last_place = 0.0
         if any(p in crowded for p in waited):
@@ -99,10 +108,15 @@ class Interleaver:
         joined = Readings.join(due)
         return joined[np.lexsort((np.concatenate(due_places), joined.times))]
 
-    def _reach(self, partition: int, crowd: NDArray[np.float64] | None) -> float:
+    def _reach(self, partition: int, unread: int, crowd: NDArray[np.float64] | None) -> float:
         """The time up to which a partition has been read. A median ignores a wrong clock."""
-        reach = median_low(self._recent.get(partition, [-math.inf]))
-        return reach if crowd is None else max(reach, float(crowd[len(crowd) // 2]))
+        if (recent := self._recent.get(partition)) is None:
+            return -math.inf
+        reach = median_low(recent[-_RECENT:].tolist())
+        if crowd is not None:
+            return float(max(reach, crowd[len(crowd) // 2]))
+        # While more is sure to come, waiting for it costs nothing, and outlasts a run of them.
+        return float(min(reach, np.median(recent)) if unread else reach)
 
 
 def _places(times: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -5,18 +5,18 @@ or a handover, it reads the open window again.
 """
 
 import logging
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from stream_scale.drift import DriftMonitor
-from stream_scale.kafka.clients.protocol import Outgoing
-from stream_scale.kafka.commit import Committer
+from stream_scale.kafka.clients.protocol import BATCH_BYTES, Outgoing
 from stream_scale.kafka.drift.events import Window, events
-from stream_scale.kafka.group import CHECK_SECONDS, Group
+from stream_scale.kafka.group import CHECK_SECONDS, Group, take_turns
 from stream_scale.kafka.intake import Origin
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.reader import POLL_SECONDS
-from stream_scale.kafka.topics import ensure
+from stream_scale.kafka.topics import Blueprint, ensure
 
 log = logging.getLogger(__name__)
 
@@ -30,18 +30,18 @@ class Ledger:
         self._origin = origin
         self._offsets: dict[int, int] = {}
 
-    def await_lead(self, observer: Observer) -> Mapping[int, int | None]:
+    def run(self, turn: Callable[[], None], observer: Observer, stop: threading.Event) -> None:
+        take_turns(turn, observer, stop)
+
+    def await_lead(self) -> Mapping[int, int | None]:
         """Wait until this monitor is the one to read, and return each partition's next offset."""
-        return {partition: self._offsets.get(partition) for partition in self._origin.check()}
+        return {partition: self._offsets.get(partition) for partition in self._origin.to_read()}
 
     def keep_lead(self) -> None:
         """Call before each poll. Raises `Interrupted`."""
 
     def note(self, windows: Sequence[Window], offsets: Mapping[int, int]) -> None:
         self._offsets |= offsets
-
-    def close(self) -> None:
-        pass
 
 
 class GroupLedger(Ledger):
@@ -53,18 +53,25 @@ class GroupLedger(Ledger):
 
     lasting = True
 
-    def __init__(self, group: Group, events_topic: str, monitor: DriftMonitor) -> None:
+    def __init__(
+        self, group: Group, events_topic: str, monitor: DriftMonitor, *, has_since: bool
+    ) -> None:
         self._group, self._origin = group, group.origin
         self._events_topic, self._monitor = events_topic, monitor
-        ensure(group.origin.client, events_topic, 1)
-        self._committer = Committer(group.origin.client, f"{group.name}.{group.origin.topic}.drift")
+        self._has_since = has_since
+        ensure(group.origin.client, events_topic, Blueprint(like=group.origin.topic))
 
-    def await_lead(self, observer: Observer) -> Mapping[int, int | None]:
-        self._committer.close()
+    def run(self, turn: Callable[[], None], observer: Observer, stop: threading.Event) -> None:
+        self._group.run(turn)
+
+    def await_lead(self) -> Mapping[int, int | None]:
         if 0 not in self._group.join():
-            self._stand_by(observer)
-        self._committer.open()
-        return self._group.member.committed(self._origin.check())
+            self._stand_by()
+        self._group.open(["drift"], [self._events_topic], BATCH_BYTES)
+        with self._group.offsets(self._origin.to_read()) as committed:
+            if not self._has_since:
+                self._group.check_new(committed, self._events_topic)
+            return committed
 
     def keep_lead(self) -> None:
         self._group.keep_alive()
@@ -72,17 +79,13 @@ class GroupLedger(Ledger):
     def note(self, windows: Sequence[Window], offsets: Mapping[int, int]) -> None:
         topic = self._origin.topic
         outgoing = Outgoing(self._events_topic, 0, events(windows, topic, self._monitor))
-        self._committer.commit([outgoing], topic, offsets, self._group.membership)
+        self._group.commit([outgoing], offsets)()
 
-    def close(self) -> None:
-        self._committer.close()
-        self._group.close()
-
-    def _stand_by(self, observer: Observer) -> None:
+    def _stand_by(self) -> None:
         log.info("group %s: standing by while another monitor leads", self._group.name)
         while True:
             self._origin.check()
-            observer.idle()
+            self._group.observer.idle()
             next_check = time.monotonic() + CHECK_SECONDS
             while time.monotonic() < next_check:
                 self._group.keep_alive(POLL_SECONDS)

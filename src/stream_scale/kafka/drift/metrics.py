@@ -49,12 +49,16 @@ class DriftMetrics(Observer, Collector):
         if report.judged:
             self._last = report
 
+    def alive(self) -> None:
+        self.health.pulse()
+
     def idle(self) -> None:
         self.health.beat()
         self._last, self._behind = None, {}
 
     def lag(self, behind: Mapping[int, int]) -> None:
-        moving = behind != self._behind or not any(behind.values())
+        shrunk = any(left < self._behind.get(p, 0) for p, left in behind.items())
+        moving = shrunk or not any(behind.values())
         # Reading a window again after each failed commit is no progress.
         if moving and time.monotonic() - self._troubled > PATIENCE_SECONDS / 2:
             self.health.beat()

@@ -12,7 +12,6 @@ from stream_scale.kafka.drift.events import Window
 from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.interleave import Readings
 from stream_scale.kafka.drift.ledger import Ledger
-from stream_scale.kafka.group import take_turns
 from stream_scale.kafka.intake import Intake
 from stream_scale.kafka.observer import Observer
 
@@ -72,15 +71,16 @@ class Watcher:
     stop: threading.Event
 
     def run(self) -> None:
-        take_turns(self._take_turn, self.observer, self.stop)
+        self.ledger.run(self._take_turn, self.observer, self.stop)
 
     def _take_turn(self) -> None:
-        monitor, noted = self.monitor, self.ledger.await_lead(self.observer)
+        monitor, noted = self.monitor, self.ledger.await_lead()
         monitor.reset(at_edge=any(offset is not None for offset in noted.values()))
         with self.feed.open(noted) as whole:
             log.info("watching all %d partitions of %s", len(noted), self.feed.origin.topic)
             tally = Tally(whole.intake)
             while not self.stop.is_set():
+                self.observer.alive()
                 self.ledger.keep_lead()
                 if (readings := whole.poll()) is not None:
                     self._update(tally, readings)

@@ -5,7 +5,10 @@ import math
 import time
 from collections.abc import Callable, Iterator
 
-from stream_scale.kafka.drift.interleave import Interleaver, Readings
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_scale.kafka.drift.interleave import FUTURE_SECONDS, Interleaver, Readings
 from stream_scale.kafka.intake import Intake, Origin
 from stream_scale.kafka.reader import POLL_SECONDS
 from stream_scale.records.batch import Messages
@@ -40,6 +43,7 @@ class WholeTopic:
         self._heard = dict.fromkeys(intake.starts, time.monotonic())
         self._idle: set[int] = set()
         self._latest = self._looked = -math.inf
+        self._present_lead = 0
 
     def poll(self) -> Readings | None:
         """The next records, if any are due."""
@@ -62,7 +66,7 @@ class WholeTopic:
         if relieved := {p for p in intake.paused - finished if held(p) < share // 2}:
             intake.start({p: at for p, at in intake.positions().items() if p in relieved})
         if due is not None:
-            self._latest = float(due.times[-1])
+            self._note_time(due.times)
         return due
 
     def to_the_end(self) -> Iterator[Readings]:
@@ -76,9 +80,18 @@ class WholeTopic:
             return None
         return self._latest + self._looked - max(self._heard.values()) - self._idle_seconds
 
+    def _note_time(self, times: NDArray[np.float64]) -> None:
+        """Silence counts from the last record, unless that is from the future and most are not."""
+        present = times[times <= time.time() + FUTURE_SECONDS]
+        self._present_lead = min(self._present_lead + 2 * len(present) - len(times), _POLL_LIMIT)
+        if self._present_lead < 0:
+            self._latest, self._present_lead = float(times[-1]), 0
+        elif len(present):
+            self._latest = float(present[-1])
+
     def _look(self) -> None:
         asked, origin = time.monotonic(), self._origin
-        if added := sorted(origin.check() - self._heard.keys()):
+        if added := sorted(origin.to_read() - self._heard.keys()):
             log.info("topic %s has new partitions: %s", origin.topic, added)
             self.intake.start(origin.starts(dict.fromkeys(added)))
             self._heard |= dict.fromkeys(added, asked)

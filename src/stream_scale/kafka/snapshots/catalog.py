@@ -13,7 +13,7 @@ from stream_scale.errors import SnapshotError
 from stream_scale.kafka import chunks
 from stream_scale.kafka.clients.protocol import Client, Mark
 from stream_scale.kafka.errors import StateError
-from stream_scale.kafka.reader import read_range
+from stream_scale.kafka.reader import read_backwards, read_range
 from stream_scale.kafka.topics import require
 
 FORMAT = 1
@@ -145,20 +145,15 @@ class Catalog:
     def _newest_first(self) -> Generator[Message, None, None]:
         """Each key once, with its present value. Windows grow, up to a bound on memory."""
         require(self.client, self.topic)
-        start, end = (self._offset(mark) for mark in ("earliest", "latest"))
         seen: set[bytes] = set()
-        window = _FIRST_WINDOW
-        with closing(self.client.reader(self.topic)) as reader:
-            while end > start:
-                batches = list(read_range(reader, PARTITION, max(start, end - window), end))
-                for batch in reversed(batches):
-                    for key, value in zip(
-                        batch.keys.tolist()[::-1], batch.values.tolist()[::-1], strict=True
-                    ):
-                        if key is not None and key not in seen:
-                            seen.add(key)
-                            yield key, value
-                end, window = end - window, min(2 * window, _LARGEST_WINDOW)
+        with closing(
+            read_backwards(self.client, self.topic, PARTITION, _LARGEST_WINDOW)
+        ) as batches:
+            for batch in batches:
+                for key, value in zip(batch.keys, batch.values, strict=True):
+                    if key is not None and key not in seen:
+                        seen.add(key)
+                        yield key, value
 
     def _offset(self, mark: Mark) -> int:
         return self.client.offsets(self.topic, [PARTITION], mark)[PARTITION]

@@ -1,4 +1,4 @@
-"""What a learning worker stores for each input partition. docs/operations.md has the format."""
+"""What a learning worker stores for each partition. docs/exactly-once.md has the format."""
 
 import hashlib
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from stream_scale.records import scale
 from stream_scale.records.batch import Decoded
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 
-FORMAT = 1
+FORMAT = 2
 _LONGEST_NAME = 200
 
 

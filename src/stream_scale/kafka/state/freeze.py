@@ -12,10 +12,12 @@ from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.errors import KafkaError, StateError, TransientError
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.state.checkpoint import Head, Learned
-from stream_scale.kafka.state.store import StateStore, state_topic_name
-from stream_scale.kafka.topics import require
+from stream_scale.kafka.state.store import load_all, state_topic_name
+from stream_scale.kafka.topics import ids_differ, require
 
 log = logging.getLogger(__name__)
+
+_READ_TOGETHER = 16
 
 
 class NothingLearnedError(KafkaError):
@@ -37,13 +39,13 @@ def freeze_group(source: Address, group: str, connection: Connection) -> Snapsho
             )
         partition, head, learned = first
         # A source that is gone or recreated is no obstacle: freezing is how its state is saved.
-        if (found := client.describe(source.topic)) is None or found.id != head.topic_id:
+        if (found := client.describe(source.topic)) is None or ids_differ(found.id, head.topic_id):
             log.warning("group %s learned from another topic than today's %s", group, source.topic)
         offsets = {str(partition): head.next_offset}
         # Only the first partition brings the warm start along.
         merged, profile = _mergeable(learned.scaler), learned.profile
         for partition, other, learned in checkpoints:
-            if (other.topic_id, other.settings) != (head.topic_id, head.settings):
+            if ids_differ(other.topic_id, head.topic_id) or other.settings != head.settings:
                 raise StateError(
                     f"partition {partition} of group {group} was learned with other settings or "
                     "from another topic than the partitions before it, so they cannot be merged"
@@ -92,7 +94,11 @@ def _mergeable(scaler: Scaler) -> Scaler:
 def _checkpoints(client: Client, group: str) -> Iterator[tuple[int, Head, Learned]]:
     topic = state_topic_name(group)
     found = client.describe(topic)
-    for partition in range(found.partitions if found else 0):
-        head, parts = StateStore(client, topic, partition).load()
-        if head is not None:
-            yield partition, Head.from_bytes(head), Learned.restore(parts)
+    partitions = range(found.partitions if found else 0)
+    for first in partitions[::_READ_TOGETHER]:
+        for partition, store in load_all(
+            client, topic, partitions[first:][:_READ_TOGETHER]
+        ).items():
+            head, parts = store.take()
+            if head is not None and parts:
+                yield partition, Head.from_bytes(head), Learned.restore(parts)

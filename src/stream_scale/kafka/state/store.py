@@ -5,24 +5,25 @@ parts only when it meets their head, so it can read while the owner writes.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 
 from stream_scale.errors import ConfigError
 from stream_scale.kafka import chunks
 from stream_scale.kafka.address import is_topic_name
-from stream_scale.kafka.clients.protocol import Client, Mark, Outgoing
+from stream_scale.kafka.clients.protocol import Client, Outgoing
 from stream_scale.kafka.errors import StateError, TransientError
-from stream_scale.kafka.reader import read_range
+from stream_scale.kafka.reader import read_ranges
 from stream_scale.records.batch import Messages
-from stream_scale.records.headers import Headers, unpack_headers
+from stream_scale.records.headers import Headers, header_values
 
-_HEAD = b"head"
+STATE_SUFFIX = ".state"
+HEAD_KEY = b"head"
 _CHUNK_COUNT = "chunks"
 
 
 def state_topic_name(group: str) -> str:
-    name = f"{group}.state"
+    name = group + STATE_SUFFIX
     if not is_topic_name(name):
         raise ConfigError(
             f"group {group!r} cannot name its state topic: "
@@ -31,46 +32,69 @@ def state_topic_name(group: str) -> str:
     return name
 
 
-class StateStore:
-    """Load once, then update at each commit. After a failed commit, make a new one."""
-
-    def __init__(self, client: Client, topic: str, partition: int) -> None:
-        self._client = client
-        self._topic = topic
-        self._partition = partition
-        self._chunks: Counter[str] = Counter()
-
-    def load(
-        self, keep_alive: Callable[[], None] | None = None
-    ) -> tuple[bytes | None, dict[str, bytes]]:
-        """The last committed head and its parts. A new owner first asks for the group's offsets."""
-        # The stable end could lie before a commit whose marker is still on its way.
-        start, end = self._offset("earliest"), self._offset("latest")
-        head, expected = None, b"0"
-        stored: dict[bytes, bytes | None] = {}
-        unvouched: dict[bytes, bytes | None] = {}
-        with closing(self._client.reader(self._topic)) as reader:
-            for batch in read_range(reader, self._partition, start, end, keep_alive):
-                for key, value, headers in zip(
-                    batch.keys, batch.values, unpack_headers(batch.headers), strict=True
-                ):
-                    if key == _HEAD:
-                        head, expected = value, dict(headers or ()).get(_CHUNK_COUNT) or b"0"
-                        stored |= unvouched
-                        unvouched.clear()
-                    elif key is not None:
-                        unvouched[key] = value
-        live = {key: value for key, value in stored.items() if value is not None}
-        if b"%d" % len(live) != expected or (head is None and unvouched):
-            where = f"partition {self._partition} of topic {self._topic}"
-            if self._offset("latest") > end:
+def load_all(
+    client: Client,
+    topic: str,
+    partitions: Collection[int],
+    keep_alive: Callable[[], None] | None = None,
+) -> dict[int, "StateStore"]:
+    """Read these partitions side by side. A new owner first asks for the group's offsets."""
+    # The stable end could lie before a commit whose marker is still on its way.
+    starts, ends = (client.offsets(topic, partitions, at) for at in ("earliest", "latest"))
+    stores = {partition: StateStore(topic, partition) for partition in partitions}
+    if starts != ends:
+        spans = {p: range(starts[p], ends[p]) for p in partitions}
+        with closing(client.reader(topic)) as reader:
+            for batch in read_ranges(reader, spans, keep_alive):
+                stores[batch.partition].add(batch)
+    for partition, store in stores.items():
+        if not store.is_whole():
+            where = f"partition {partition} of topic {topic}"
+            if client.offsets(topic, [partition], "latest")[partition] > ends[partition]:
                 raise TransientError(f"{where} was rewritten while it was being read")
             raise StateError(f"{where} is incomplete: records were deleted from it or added to it")
+    return stores
+
+
+class StateStore:
+    """Load it, take its state once, and update it at each commit. After a failure, load again."""
+
+    def __init__(self, topic: str, partition: int) -> None:
+        self._topic, self._partition = topic, partition
+        self._head: bytes | None = None
+        self._expected = b"0"
+        self._live: dict[bytes, bytes] = {}
+        self._unvouched: dict[bytes, bytes | None] = {}
+        self._chunks: Counter[str] = Counter()
+
+    def add(self, batch: Messages) -> None:
+        rows = zip(
+            batch.keys, batch.values, header_values(batch.headers, _CHUNK_COUNT), strict=True
+        )
+        for key, value, count in rows:
+            if key == HEAD_KEY:
+                self._head, self._expected = value, count or b"0"
+                for name, chunk in self._unvouched.items():
+                    if chunk is None:
+                        self._live.pop(name, None)
+                    else:
+                        self._live[name] = chunk
+                self._unvouched.clear()
+            elif key is not None:
+                self._unvouched[key] = value
+
+    def is_whole(self) -> bool:
+        is_headless = self._head is None and self._unvouched
+        return b"%d" % len(self._live) == self._expected and not is_headless
+
+    def take(self) -> tuple[bytes | None, dict[str, bytes]]:
+        """The last committed head and its parts."""
+        live, self._live, self._unvouched = self._live, {}, {}
         parts = chunks.join(live)
         self._chunks = Counter(
             key.rpartition(b"#")[0].decode(errors="surrogatepass") for key in live
         )
-        return head, parts
+        return self._head, parts
 
     def update(self, head: bytes, changes: Mapping[str, bytes | None]) -> Outgoing:
         """The records that store a new head and the changed parts. None deletes a part."""
@@ -83,10 +107,7 @@ class StateStore:
                 self._chunks[name] = len(new)
         headers: list[Headers | None] = [None] * len(messages)
         headers.append([(_CHUNK_COUNT, b"%d" % self._chunks.total())])
-        keys, values = zip(*messages, (_HEAD, head), strict=True)
+        keys, values = zip(*messages, (HEAD_KEY, head), strict=True)
         return Outgoing(
             self._topic, self._partition, Messages.of(values, keys=keys, headers=headers)
         )
-
-    def _offset(self, mark: Mark) -> int:
-        return self._client.offsets(self._topic, [self._partition], mark)[self._partition]

@@ -1,38 +1,49 @@
 """A worker's task of learning, with a scaler for each partition and its state in Kafka."""
 
-import json
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 
 from msgspec.structs import asdict
 
 from stream_scale import Scaler, Snapshot
+from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.protocol import Outgoing
-from stream_scale.kafka.errors import StateError
 from stream_scale.kafka.group import Group
-from stream_scale.kafka.intake import reset_command
+from stream_scale.kafka.reader import read_ranges
+from stream_scale.kafka.state import fitness
+from stream_scale.kafka.state.budget import CheckpointBudget
 from stream_scale.kafka.state.checkpoint import FORMAT, Head, Learned, Settings
-from stream_scale.kafka.state.store import StateStore, state_topic_name
-from stream_scale.kafka.topics import ensure_compacted, require
+from stream_scale.kafka.state.store import load_all, state_topic_name
+from stream_scale.kafka.topic_rules import TopicRules
+from stream_scale.kafka.topics import ensure_compacted
+from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.records.batch import Decoded, Messages
 from stream_scale.records.codec import Codec
 from stream_scale.records.scale import plan_for
 
-_SHOWN = 500
+_FRAMING = 200  # What Kafka adds to a checkpoint: its batch's header, and a commit marker.
 
 
 class LearningTask:
     """See `tasks.Task`. `start` is an unlearned scaler, or a warm start."""
 
     def __init__(
-        self, group: Group, start: Scaler | Snapshot, codec: Codec, *, emit: bool, interval: float
+        self,
+        group: Group,
+        start: Scaler | Snapshot,
+        codec: Codec,
+        options: WorkerOptions,
+        *,
+        emit: bool,
     ) -> None:
-        self._client, self._source = group.origin.client, group.origin.topic
-        self._group, self._keep_alive = group.name, group.keep_alive
-        self._start = start
-        self._emit = emit
-        self._topic = state_topic_name(group.name)
-        self.codec = codec
-        self.commit_interval = interval
+        if not isinstance(start, Snapshot) and start.features:
+            raise ConfigError(
+                "this scaler has learned already: to start from it, pass its snapshot"
+            )
+        self._group, self._origin, self._topic = group, group.origin, state_topic_name(group.name)
+        self._start, self._emit = start, emit
+        self.codec, self.commit_interval = codec, options.commit_interval
         first = start.restore() if isinstance(start, Snapshot) else start
         self._parameters, self._plan = first.config(), plan_for(first, codec.formats.time_field)
         self._settings = Settings(
@@ -40,98 +51,99 @@ class LearningTask:
             warm_start=start.id if isinstance(start, Snapshot) else None,
             time_field=codec.formats.time_field,
         )
-        self._learned: dict[int, Learned] = {}
-        self._stores: dict[int, StateStore] = {}
         self._prepare_topic()
+        if options.since is not None:
+            group.bookmarks.prepare()
+            if not group.bookmarks.are_kept:
+                raise ConfigError(f"to learn from --since on, allow topic {group.bookmarks.topic}")
 
     def restore(self, committed: Mapping[int, int | None]) -> None:
-        self._learned, self._stores = {}, {}
+        group, client, source = self._group, self._origin.client, self._origin.topic
+        self._learned: dict[int, Learned] = {}
         self._prepare_topic()
-        for partition, offset in committed.items():
-            store = self._stores[partition] = StateStore(self._client, self._topic, partition)
-            data, parts = store.load(self._keep_alive)
-            head = None if data is None else Head.from_bytes(data)
-            if head is None:
-                learned = Learned.new(self._start, profiled=not self._emit)
-            else:
-                learned = Learned.restore(parts)
-                self._check_head(head, learned)
-            self._check_offset(partition, offset, head)
-            self._learned[partition] = learned
+        self._stores, heads = load_all(client, self._topic, committed, group.keep_alive), {}
+        for partition, store in self._stores.items():
+            data, parts = store.take()
+            self._learned[partition] = (
+                Learned.restore(parts)
+                if parts
+                else Learned.new(self._start, profiled=not self._emit)
+            )
+            if data is not None:
+                heads[partition] = Head.from_bytes(data)
+                self._check_head(heads[partition], self._learned[partition])
+        saved = {p: heads[p].next_offset if p in heads else None for p in committed}
+        doubtful = [p for p in committed if committed[p] != saved[p]]
+        bookmarks = group.bookmarks.read(doubtful, group.keep_alive)
+        for p in doubtful:
+            place = f"{source}:{p}"
+            fitness.check_offset(group.name, place, committed[p], heads.get(p), bookmarks.get(p))
 
-    def process(self, batches: Sequence[Messages]) -> list[Decoded]:
-        decoded = [self.codec.read(messages, self._plan) for messages in batches]
-        for batch in decoded:
-            self._learned[batch.partition].learn(batch, emit=self._emit)
-        return decoded
+        rules = TopicRules(client.config(source))
+        # A checkpoint can trail only if the records stay, and a bookmark vouches for the offset.
+        can_trail = group.bookmarks.are_kept and not rules.is_compacted
+        retention = rules.retention / 1000 if can_trail else 0
+        self._budget = CheckpointBudget(retention, self.commit_interval)
+        self._next = {p: offset for p, offset in committed.items() if offset is not None}
+        self._headless, self._saves_all = committed.keys() - heads.keys(), False
+        self._firsts: dict[int, int] = {}
+        self._unsaved = {p: time.monotonic() for p in doubtful if p in heads}
+        self._catch_up({p: heads[p].next_offset for p in self._unsaved})
+
+    def process(self, batches: Sequence[Messages]) -> Iterator[Decoded]:
+        for messages in batches:
+            self._firsts.setdefault(messages.partition, int(messages.offsets[0]))
+            yield self._learn(messages)
+
+    def overdue(self, input_bytes: int, *, closing: bool) -> Collection[int]:
+        self._budget.earn(input_bytes)
+        oldest = next(iter(self._unsaved.values()), time.monotonic())
+        is_open = bool(self._unsaved or input_bytes)
+        self._saves_all = closing or (is_open and self._budget.wants_all(oldest))
+        return [*self._unsaved][: None if self._saves_all else int(self._budget.has_room())]
 
     def checkpoint(self, offsets: Mapping[int, int]) -> list[Outgoing]:
-        return [
-            self._stores[partition].update(
-                Head(FORMAT, self._topic_id, offset, self._settings).to_bytes(),
-                self._learned[partition].changes(),
-            )
-            for partition, offset in offsets.items()
-        ]
+        """Saves the partitions that have waited longest, as far as the budget goes."""
+        self._next |= offsets
+        for partition in offsets:
+            self._unsaved.setdefault(partition, time.monotonic())
+        outgoing = []
+        for p in list(self._unsaved):
+            if self._saves_all or self._budget.has_room():
+                del self._unsaved[p]
+                outgoing.append(self._save(p, self._next[p], self._learned[p].changes()))
+            elif p in self._headless:  # A head without parts says where to learn from.
+                outgoing.append(self._save(p, self._firsts.get(p, self._next[p]), {}))
+        return outgoing
+
+    def _save(self, partition: int, offset: int, parts: Mapping[str, bytes | None]) -> Outgoing:
+        head = Head(FORMAT, self._origin.id, offset, self._settings)
+        outgoing = self._stores[partition].update(head.to_bytes(), parts)
+        self._budget.spend(outgoing.records.values.size + outgoing.records.keys.size + _FRAMING)
+        self._headless.discard(partition)
+        return outgoing
+
+    def _learn(self, messages: Messages) -> Decoded:
+        batch = self.codec.read(messages, self._plan)
+        self._learned[messages.partition].learn(batch, emit=self._emit)
+        return batch
+
+    def _catch_up(self, saved: Mapping[int, int]) -> None:
+        """Learn again what was committed after the checkpoints. Its output is there already."""
+        if saved:
+            origin = self._origin
+            spans = {p: range(start, self._next[p]) for p, start in origin.starts(saved).items()}
+            with closing(origin.client.reader(origin.topic)) as reader:
+                for messages in read_ranges(reader, spans, self._group.keep_alive):
+                    self._learn(messages)
 
     def _prepare_topic(self) -> None:
-        source = require(self._client, self._source)
-        self._topic_id = source.id
-        ensure_compacted(self._client, self._topic, source.partitions)
+        origin = self._origin
+        ensure_compacted(origin.client, self._topic, len(origin.check(fresh=True)), origin.topic)
 
     def _check_head(self, head: Head, learned: Learned) -> None:
-        if head.topic_id != self._topic_id:
-            raise StateError(
-                f"group {self._group} learned from a topic with id {head.topic_id}, and "
-                f"{self._source} has id {self._topic_id}: it was recreated, or is another topic. "
-                f"{self._way_out()}"
-            )
+        fitness.check_topic_id(self._group.name, self._origin, head)
         # The restored scaler has this release's defaults for parameters that were added since.
         then = {**asdict(head.settings), "scaler": learned.scaler.config()}
         now = {**asdict(self._settings), "scaler": self._parameters}
-        if then != now:
-            changes = "; ".join(
-                _change(name, then[name], now[name]) for name in now if then[name] != now[name]
-            )
-            raise StateError(
-                f"group {self._group} has learned with other settings: {changes}. "
-                f"Go back to those, or change groups. {self._way_out()}"
-            )
-
-    def _check_offset(self, partition: int, committed: int | None, head: Head | None) -> None:
-        if committed == (None if head is None else head.next_offset):
-            return
-        place = f"{self._source}:{partition}"
-        if head is None:
-            raise StateError(
-                f"group {self._group} is at offset {committed} of {place}, but {self._topic} has "
-                "no state for it: the state was deleted, the offsets were set by hand, or the "
-                "group ran without learning. Run with a new --group"
-            )
-        offset = "no offset" if committed is None else f"offset {committed}"
-        command = reset_command(
-            self._group, self._source, partition, f"--to-offset {head.next_offset}"
-        )
-        raise StateError(
-            f"group {self._group} has {offset} for {place}, but has learned up to offset "
-            f"{head.next_offset}: its offsets were reset or have expired. To learn anew, run with "
-            f"a new --group. To go on, stop all workers and run: {command}"
-        )
-
-    def _way_out(self) -> str:
-        return (
-            "A new --group learns anew; to keep what this one has learned, "
-            f"run stream-scale freeze --group {self._group} and start from that --snapshot"
-        )
-
-
-def _change(name: str, then: object, now: object) -> str:
-    """Say what differs, in the innermost table that holds a difference."""
-    if name.endswith(".columns") and isinstance(then, list) and isinstance(now, list):
-        then, now = dict(then), dict(now)
-        if then == now:
-            return f"{name} were in the order {json.dumps([*then])[:_SHOWN]}"
-    if isinstance(then, dict) and isinstance(now, dict) and then.keys() == now.keys():
-        key = next(key for key in now if then[key] != now[key])
-        return _change(f"{name}.{key}", then[key], now[key])
-    return f"{name} was {json.dumps(then)[:_SHOWN]}, and is now {json.dumps(now)[:_SHOWN]}"
+        fitness.check_settings(self._group.name, then, now)

@@ -3,11 +3,10 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
-from stream_scale.kafka.commit import AtLeastOnceCommitter, Committer
 from stream_scale.kafka.errors import TransientError
-from stream_scale.kafka.group import CHECK_SECONDS, Group, take_turns
+from stream_scale.kafka.group import CHECK_SECONDS, Group
 from stream_scale.kafka.intake import Intake
 from stream_scale.kafka.reader import POLL_SECONDS
 from stream_scale.kafka.worker.options import WorkerOptions
@@ -21,45 +20,43 @@ class Worker:
     def __init__(self, group: Group, processor: Processor, options: WorkerOptions) -> None:
         self._group, self._origin, self._processor = group, group.origin, processor
         self._task, self._observer = processor.task, processor.observer
-        self._at_least_once = options.at_least_once
+        self._options = options
         self._pace = Pace(options.batch_size, self._task.commit_interval)
 
     def run(self) -> Totals:
-        with closing(self._group):
-            take_turns(self._take_turn, self._observer, self._group.stop)
+        self._group.run(self._take_turn)
         return self._processor.finish()
 
     def _take_turn(self) -> None:
         group, origin = self._group, self._origin
-        origin.check()
-        partitions = group.join()
-        outputs = [topic for topic in (self._processor.sink, self._processor.dead_letters) if topic]
-        for topic in outputs:
-            topic.refresh()
-        limit = min(topic.limit for topic in outputs)
-        with closing(self._committer(partitions, limit)) as committer:
-            if partitions:
-                committer.open()
-            with group.offsets(partitions) as committed:
-                self._task.restore(committed)
-                intake = Intake(origin, group.member, origin.starts(committed))
-            self._done = intake.starts | {p: at for p, at in committed.items() if at is not None}
-            log.info("group %s: reading partitions %s of %s", group.name, partitions, origin.topic)
-            try:
-                self._work(intake, committer)
-            except TransientError:
-                self._pace.failed()
-                raise
+        partitions, since = group.join(), self._options.since
+        self._open(partitions)
+        if since is not None:
+            group.place_if_new(since, leads=0 in partitions)
+        with group.offsets(partitions) as committed:
+            self._task.restore(committed)
+            if sink := self._processor.sink:
+                group.check_new(committed, sink.topic)
+            intake = Intake(origin, group.member, origin.starts(committed))
+        self._done = intake.starts | {p: at for p, at in committed.items() if at is not None}
+        log.info("group %s: reading partitions %s of %s", group.name, partitions, origin.topic)
+        try:
+            self._work(intake)
+        except TransientError:
+            self._pace.failed()
+            raise
 
-    def _committer(self, partitions: list[int], batch_bytes: int) -> Committer:
-        if self._at_least_once:
-            return AtLeastOnceCommitter(self._origin.client, self._group.member, batch_bytes)
-        # No live member shares our lowest partition, and a restarted one mostly gets it again. It
-        # then ends the transaction that it died in, and readers need not wait for the timeout.
-        name = f"{self._group.name}.{self._origin.topic}.{min(partitions, default=-1)}"
-        return Committer(self._origin.client, name, batch_bytes)
+    def _open(self, partitions: list[int]) -> None:
+        outputs = [each for each in (self._processor.sink, self._processor.dead_letters) if each]
+        for output in outputs:
+            output.refresh()
+        batch_bytes = min(output.limit for output in outputs)
+        if self._options.at_least_once:
+            self._group.open_without_transactions(batch_bytes)
+        elif partitions:
+            self._group.open(partitions, [output.topic for output in outputs], batch_bytes)
 
-    def _work(self, intake: Intake, committer: Committer) -> None:
+    def _work(self, intake: Intake) -> None:
         """Under a backlog, each transaction commits while the next one is computed."""
         polled, ready, next_check = Input(), None, 0.0
         while True:
@@ -75,11 +72,11 @@ class Worker:
             # With no records, a commit only moves the offsets past transaction markers.
             waited = not self._pace.patience(polled) if polled.records else checking
             if stopping or at_end or full or (drained and waited):
-                with self._committing(committer, ready):
-                    ready = self._compute(intake, polled)
+                with self._committing(ready):
+                    ready = self._compute(intake, polled, closing=stopping or at_end)
                 polled = Input()
             if ready and (stopping or at_end or (drained and not full)):
-                with self._committing(committer, ready):
+                with self._committing(ready):
                     ready = None
             if stopping or (at_end and self._group_is_done()):
                 return
@@ -89,11 +86,13 @@ class Worker:
                 )
                 next_check = time.monotonic() + CHECK_SECONDS
 
-    def _compute(self, intake: Intake, polled: Input) -> Transaction | None:
+    def _compute(self, intake: Intake, polled: Input, *, closing: bool) -> Transaction | None:
         offsets = {p: at for p, at in intake.positions().items() if at > self._done[p]}
+        self._done |= offsets
+        # Their offsets go along unchanged, since only offsets let the broker fence a stale member.
+        offsets |= {p: self._done[p] for p in self._task.overdue(polled.size, closing=closing)}
         if not offsets:
             return None
-        self._done |= offsets
         self._origin.check()
         return self._processor.compute(polled, offsets)
 
@@ -106,13 +105,12 @@ class Worker:
         return all((earliest[p] if at is None else at) >= ends[p] for p, at in committed.items())
 
     @contextmanager
-    def _committing(self, committer: Committer, ready: Transaction | None) -> Iterator[None]:
+    def _committing(self, ready: Transaction | None) -> Iterator[None]:
         """Commit while the block runs, which must not poll. It counts even if the block fails."""
         if ready is None:
             yield
             return
-        membership = self._group.membership
-        finish = committer.start(ready.outgoing, self._origin.topic, ready.offsets, membership)
+        finish = self._group.commit(ready.outgoing, ready.offsets)
         try:
             yield
         finally:

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
 from stream_scale.errors import ConfigError
 
-WORKER_ONLY = ("group", "batch_size", "commit_interval", "allow_gaps", "at_least_once")
+Since = datetime | Literal["latest"]
+WORKER_ONLY = ("since", "group", "batch_size", "commit_interval", "allow_gaps", "at_least_once")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +16,7 @@ class WorkerOptions:
     """A worker's settings. Each is an option of the same name on the command line.
 
     `group`: the consumer group; by default made from the source and the sink.
+    `since`: where a new group starts: at a time, or "latest"; by default at the earliest offset.
     `until_end`: stop once the group has reached the end that the topic had at the start.
     `dead_letters`: the topic for bad records; by default `<sink>.dlq`, or `<group>.dlq`.
     `max_bad_share`: stop when more than this share of recent records is bad; 1 never stops.
@@ -24,10 +28,11 @@ class WorkerOptions:
     """
 
     group: str | None = None
+    since: Since | None = None
     until_end: bool = False
     dead_letters: str | None = None
     max_bad_share: float = 0.5
-    batch_size: int = 10_000
+    batch_size: int = 100_000
     commit_interval: float = 1.0
     allow_gaps: bool = False
     at_least_once: bool = False
@@ -36,6 +41,8 @@ class WorkerOptions:
     def __post_init__(self) -> None:
         if self.group is not None and not self.group.strip():
             raise ConfigError("the group's name is empty")
+        if not isinstance(self.since, datetime | None) and self.since != "latest":
+            raise ConfigError(f'since must be a datetime or "latest", not {self.since!r}')
         if not 0 <= self.max_bad_share <= 1:
             raise ConfigError(f"max_bad_share must be from 0 to 1, not {self.max_bad_share}")
         if not 1 <= self.batch_size <= 1_000_000:

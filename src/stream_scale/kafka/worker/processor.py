@@ -40,8 +40,9 @@ class Processor:
         self._until_end = options.until_end
 
     def compute(self, polled: Input, offsets: dict[int, int]) -> Transaction:
-        ready = Transaction(offsets, self.task.process(polled.batches), [])
-        for given, batch in zip(polled.batches, ready.batches, strict=True):
+        ready = Transaction(offsets, [], [])
+        for given, batch in zip(polled.batches, self.task.process(polled.batches), strict=True):
+            ready.batches.append(batch)
             self._first_offsets.setdefault(given.partition, given.offsets[0])
             if self.sink:
                 ready.outgoing.append(self.sink.route(given, batch, self.task.codec.stale_headers))

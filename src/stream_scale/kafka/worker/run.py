@@ -7,7 +7,6 @@ import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 from stream_scale import Scaler, Snapshot
 from stream_scale.errors import ConfigError
@@ -57,10 +56,8 @@ def learn(job: WorkerJob, start: Scaler | Snapshot) -> Totals:
         raise ConfigError(
             "learning needs transactions: at least once, it would count records twice"
         )
-    emit, interval = job.sink is not None, job.options.commit_interval
-    return _run(
-        job, partial(LearningTask, start=start, codec=job.codec, emit=emit, interval=interval)
-    )
+    emit = job.sink is not None
+    return _run(job, lambda group: LearningTask(group, start, job.codec, job.options, emit=emit))
 
 
 def group_name(source: Address, sink: Address | None, options: WorkerOptions) -> str:
@@ -73,18 +70,21 @@ def group_name(source: Address, sink: Address | None, options: WorkerOptions) ->
     return name
 
 
+def dead_letter_topic(source: Address, sink: Address | None, options: WorkerOptions) -> Address:
+    stem = group_name(source, sink, options) if sink is None else sink.topic
+    return source.sibling(options.dead_letters or f"{stem}.dlq")
+
+
 def _run(job: WorkerJob, make_task: Callable[[Group], Task]) -> Totals:
     source, sink = job.source, job.sink
     connection, options = job.connection, job.options
-    dead = source.sibling(
-        options.dead_letters or f"{job.group if sink is None else sink.topic}.dlq"
-    )
+    dead = dead_letter_topic(source, sink, options)
     with stop_on_signals(job.stop) as stopping, connection.open(source.servers) as client:
         check_topics(client, connection, {"source": source, "sink": sink, "dead letters": dead})
         origin = Origin(
             client, source.topic, until_end=options.until_end, allow_gaps=options.allow_gaps
         )
-        group = Group(origin, job.group, stopping)
+        group = Group(origin, job.group, connection, job.observer, stopping)
         task = make_task(group)
         output = None if sink is None else Sink(client, source.topic, sink.topic, options)
         letters = DeadLetters(client, source.topic, dead.topic)

@@ -1,6 +1,6 @@
 """What a worker does with its records. `LearningTask` has a module of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from stream_scale.kafka.clients.protocol import Outgoing
@@ -16,8 +16,11 @@ class Task(Protocol):
     def restore(self, committed: Mapping[int, int | None]) -> None:
         """Drop all memory, and take on these partitions as of these offsets of the group."""
 
-    def process(self, batches: Sequence[Messages]) -> list[Decoded]:
-        """Decode each batch, and take it through its scaler."""
+    def process(self, batches: Sequence[Messages]) -> Iterator[Decoded]:
+        """Decode and scale one batch at a time, so that it is written while it is in the cache."""
+
+    def overdue(self, input_bytes: int, *, closing: bool) -> Collection[int]:
+        """Before each transaction: the partitions with state to save, even if they stand still."""
 
     def checkpoint(self, offsets: Mapping[int, int]) -> list[Outgoing]:
         """The state to commit along with these next offsets."""
@@ -34,12 +37,15 @@ class FrozenTask:
     def restore(self, committed: Mapping[int, int | None]) -> None:
         """There is no state."""
 
-    def process(self, batches: Sequence[Messages]) -> list[Decoded]:
+    def process(self, batches: Sequence[Messages]) -> Iterator[Decoded]:
         plan = self._serving.plan()
-        decoded = [self.codec.read(messages, plan) for messages in batches]
-        for batch in decoded:
+        for messages in batches:
+            batch = self.codec.read(messages, plan)
             self._serving.scale(batch)
-        return decoded
+            yield batch
+
+    def overdue(self, input_bytes: int, *, closing: bool) -> Collection[int]:
+        return ()
 
     def checkpoint(self, offsets: Mapping[int, int]) -> list[Outgoing]:
         return []

@@ -1,0 +1,98 @@
+"""A lasting copy of a group's offsets. docs/exactly-once.md has the format.
+
+Kafka forgets the offsets of a group that has had no member for a week. A job that then started
+anew would write everything again, so each commit also notes its offsets in a compacted topic.
+"""
+
+import hashlib
+import logging
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import closing
+
+import msgspec
+
+from stream_scale.kafka.clients.protocol import Outgoing
+from stream_scale.kafka.errors import KafkaError, StateError, TransientError
+from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.reader import read_backwards
+from stream_scale.kafka.topics import ensure_compacted, ids_differ
+from stream_scale.records.batch import Messages
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+_ID_DIGITS = 8
+_LARGEST_WINDOW = 100_000
+
+
+class Bookmark(msgspec.Struct, frozen=True, array_like=True):
+    """`is_start` marks where --since put a new group, before it has read anything."""
+
+    format: int
+    next_offset: int
+    topic_id: str
+    is_start: bool = False
+
+
+def bookmark_topic_name(group: str) -> str:
+    stem = re.sub(r"[^a-zA-Z0-9._-]", "_", group)[:230]
+    if stem != group:
+        stem += f".{hashlib.sha256(group.encode(errors='replace')).hexdigest()[:8]}"
+    return f"{stem}.offsets"
+
+
+class Bookmarks:
+    def __init__(self, origin: Origin, group: str) -> None:
+        self._origin, self.topic = origin, bookmark_topic_name(group)
+        self.are_kept = True
+
+    def prepare(self) -> None:
+        """Create the topic, or do without it if the cluster does not allow it."""
+        try:
+            if self.are_kept:
+                ensure_compacted(self._origin.client, self.topic, 1, self._origin.topic)
+        except (TransientError, StateError):
+            raise
+        except KafkaError as error:
+            log.warning("%s; without %s, the job stops if its offsets expire", error, self.topic)
+            self.are_kept = False
+
+    def outgoing(self, offsets: Mapping[int, int], *, is_start: bool = False) -> Outgoing:
+        short_id, flag = self._origin.id[:_ID_DIGITS], [True] * is_start
+        offsets = offsets if self.are_kept else {}
+        values = [msgspec.json.encode([FORMAT, at, short_id, *flag]) for at in offsets.values()]
+        return Outgoing(self.topic, 0, Messages.of(values, keys=[*map(self._key, offsets)]))
+
+    def read(
+        self, partitions: Collection[int], keep_alive: Callable[[], None] | None = None
+    ) -> dict[int, Bookmark]:
+        """The last one of each partition, unless that is of an earlier topic of the same name."""
+        client, wanted = self._origin.client, {self._key(p): p for p in partitions}
+        found: dict[int, Bookmark] = {}
+        if not (wanted and self.are_kept) or client.describe(self.topic) is None:
+            return found
+        with closing(read_backwards(client, self.topic, 0, _LARGEST_WINDOW, keep_alive)) as batches:
+            for batch in batches:
+                for key, value in zip(batch.keys, batch.values, strict=True):
+                    if key in wanted and value is not None:
+                        found[wanted.pop(key)] = self._decode(value)
+                if not wanted:
+                    break
+        short_id = self._origin.id[:_ID_DIGITS]
+        return {p: mark for p, mark in found.items() if not ids_differ(mark.topic_id, short_id)}
+
+    def _key(self, partition: int) -> bytes:
+        return f"{self._origin.topic}:{partition}".encode()
+
+    def _decode(self, value: bytes) -> Bookmark:
+        try:
+            fields = msgspec.json.decode(value, type=list[object])
+            if fields and isinstance(fields[0], int) and fields[0] > FORMAT:
+                raise StateError(
+                    f"topic {self.topic} has format {fields[0]}, and this release reads up to "
+                    f"{FORMAT}: upgrade stream-scale"
+                )
+            return msgspec.convert(fields, Bookmark)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise StateError(f"topic {self.topic} holds a damaged offset: {error}") from None
