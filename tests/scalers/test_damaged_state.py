@@ -12,6 +12,7 @@ import pytest
 import stream_scale as ss
 from stream_scale.mappings import load_mapping
 from stream_scale.mappings.chain import applied, inverted
+from stream_scale.scalers.core import bank_state
 from tests.support.scalers import each
 
 REFUSALS = (ValueError, TypeError, LookupError, OverflowError)
@@ -59,11 +60,12 @@ def edits(stored):
 @each("name", SCALERS)
 def test_an_edited_bank_is_refused_or_goes_on(name):
     banks = list(teach(SCALERS[name].clone(), range(20)).saved_banks(mappings=False))
+    del banks[0]["fields"]  # What lies around the features is in test_edited_snapshots.py.
     refused = 0
     for edited in edits(banks):
         scaler = SCALERS[name].clone()
         try:
-            scaler.load_banks(edited)
+            bank_state.load_banks(scaler._engine, edited)
         except REFUSALS:
             refused += 1
             continue
