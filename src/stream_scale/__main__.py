@@ -1,6 +1,46 @@
-"""Runs the command as `python -m stream_scale`."""
+"""Runs the command in a process of its own, as `stream-scale` or `python -m stream_scale`."""
+
+import ctypes
+import gc
+import os
+import sys
+from contextlib import suppress
 
 from stream_scale.cli import main
 
+_READERS = ("fit", "transform", "profile", "drift")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+class _WithoutPandas:
+    """Arrow would import pandas, our slowest import, only to see that a list is not a frame."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("this command runs without pandas", name=name)
+
+
+def run() -> None:
+    """Set what a library may not set in its user's process, and run the command."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin as they start.
+    if sys.argv[1:2] and sys.argv[1] in _READERS:
+        sys.meta_path.insert(0, _WithoutPandas())
+        _keep_freed_memory()
+    try:
+        main(prog_name="stream-scale")
+    finally:
+        gc.freeze()  # Python would search every module for cycles on its way out.
+
+
+def _keep_freed_memory() -> None:
+    """Each batch needs the buffers that the last freed, which the system would clear anew."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # Only glibc has these settings.
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+            mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
+
 if __name__ == "__main__":
-    main(prog_name="stream-scale")
+    run()

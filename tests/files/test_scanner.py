@@ -1,5 +1,6 @@
 import csv
 import io
+from itertools import chain
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,10 +13,10 @@ CELLS = st.text('ab ,;"\r\né', max_size=12)
 
 def scanned(data, is_whole=True, padded=False):
     found = Scanner(data, ",", padded, WIDTH, len(data) + 1, is_whole)
-    cells, count = found.columns(range(WIDTH)), len(found.facts)
-    cells.validate(full=False)
-    cells = cells.cast("binary").to_pylist()
-    return found, [cells[row::count] for row in range(count)]
+    cells = [column.cast("binary").to_pylist() for column in found.columns(range(WIDTH))]
+    rows = list(map(list, zip(*cells, strict=True)))
+    assert found.by_row(range(WIDTH)).cast("binary").to_pylist() == list(chain(*rows))
+    return found, rows
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

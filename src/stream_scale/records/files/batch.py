@@ -41,7 +41,7 @@ class Numbers(NamedTuple):
 
 def budget_for(columns: int, usual: int) -> int:
     """Return the bytes to handle at once. Each column has a fixed cost, so wide files get more."""
-    return usual * min(max(math.isqrt(columns // 30), 1), 8)
+    return usual * min(max(math.isqrt(columns // 60), 1), 8)
 
 
 class TableBatch(Decoded):

@@ -179,8 +179,17 @@ class Scanner:
                 return False
         return True
 
-    def columns(self, columns: Sequence[int]) -> pa.Array:
-        """Return these columns' cells, one column after another, with null for an empty cell."""
+    def by_row(self, columns: Sequence[int]) -> pa.Array:
+        """Return these columns' cells, one row after another, with null for an empty cell."""
+        return self._gather(columns, True)
+
+    def columns(self, columns: Sequence[int]) -> list[pa.Array]:
+        """Return an array for each of these columns."""
+        cells = self._gather(columns, False)
+        return [cells.slice(at * self._rows, self._rows) for at in range(len(columns))]
+
+    @cython.cfunc
+    def _gather(self, columns: Sequence[int], by_row: cython.bint) -> pa.Array:
         bounds: IntRows = self.bounds
         chosen: IntView = np.array(columns, np.int32)
         rows: cython.Py_ssize_t = bounds.shape[0]
@@ -197,16 +206,21 @@ class Scanner:
         view: ByteView = data
         out: Output = cython.cast(Output, cython.address(view[0]))
         ends: IntView = offsets
+        count: cython.Py_ssize_t = chosen.shape[0]
         gaps: cython.Py_ssize_t = 0
+        done: cython.Py_ssize_t = 0
+        outer: cython.Py_ssize_t
+        inner: cython.Py_ssize_t
         size = ends[0] = 0
         with cython.nogil:
-            for index in range(chosen.shape[0]):
-                for row in range(rows):
+            for outer in range(rows if by_row else count):
+                for inner in range(count if by_row else rows):
+                    row = outer if by_row else inner
+                    index = inner if by_row else outer
                     cell: cython.p_int = cython.address(bounds[row, chosen[index]])
                     length: cython.Py_ssize_t = self._copy(cell, out + size)
-                    size += length
-                    gaps += length == 0
-                    ends[index * rows + row + 1] = size
+                    size, gaps, done = size + length, gaps + (length == 0), done + 1
+                    ends[done] = size
         valid = (
             np.packbits(offsets[1:] > offsets[: len(ends) - 1], bitorder="little") if gaps else None
         )

@@ -85,12 +85,11 @@ class _Converter:
             self._advice and not (numbers.names or numbers.lists)
         ):
             raise DataError(f"{self._path} has no column of numbers to read{self._advice}")
-        rows, order = len(block), self._columns if self._names.others else []
+        order = self._columns if self._names.others else []
         texts = [at for at, name in enumerate(order) if name not in columns]
-        cells = block.cells.columns(texts)
-        columns |= {order[at]: cells.slice(index * rows, rows) for index, at in enumerate(texts)}
+        columns |= zip((order[at] for at in texts), block.cells.columns(texts), strict=True)
         table = pa.Table.from_arrays([columns[name] for name in order], order)
-        keys = {name: block.cells.columns([at]) for name, at in self._keys.items()}
+        keys = {name: block.cells.by_row([at]) for name, at in self._keys.items()}
         origin = Origin(self._path, block.line, block.text, self._columns)
         batch = TableBatch(table, numbers, keys, self._names.selection, origin)
         totals = self._totals.find(numbers.names, numbers.values, block)

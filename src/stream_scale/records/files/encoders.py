@@ -161,8 +161,13 @@ def _repeating(table: pa.Table) -> list[str]:
         field.name
         for field, column in zip(sample.schema, sample.columns, strict=True)
         if field.type not in (pa.float64(), pa.float32(), pa.int64())
-        or len(np.unique(column.drop_null().to_numpy())) <= 0.9 * (len(column) - column.null_count)
+        or _share_distinct(column.drop_null().to_numpy()) <= 0.9
     ]
+
+
+def _share_distinct(values: Any) -> float:
+    ordered = np.sort(values)
+    return float(np.count_nonzero(ordered[1:] != ordered[:-1]) / max(len(values), 1))
 
 
 def concatenated(tables: Sequence[pa.Table]) -> pa.Table:

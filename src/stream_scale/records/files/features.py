@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_scale.errors import DataError
+from stream_scale.records.batch import Floats
 from stream_scale.records.files import numbers
 from stream_scale.records.files.batch import Numbers
 from stream_scale.records.files.blocks import Block
 from stream_scale.records.files.columns import count, has_any, matches, quoted, where
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import DecimalMark, FileOptions
+from stream_scale.records.files.scaled_table import float_columns
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +61,7 @@ class FeatureReader:
 
     def read(self, block: Block) -> tuple[Numbers, dict[str, pa.Array], dict[int, str]]:
         """Return the features, their columns, and a reason for each row that has text in one."""
-        cells: Cells = cache(block.cells.columns)
+        cells: Cells = cache(block.cells.by_row)
         rows, faults = len(block), dict[int, str]()
         empty = [at for at in list(self._undecided) if not self._classify(at, cells((at,)))]
         self._settle_marks(cells, block)
@@ -67,38 +69,39 @@ class FeatureReader:
         groups: dict[_Style, list[int]] = {}
         for at in sorted(self._styles):
             groups.setdefault(self._styles[at], []).append(at)
-        matrix = np.empty((len(order), rows))
-        matrix[np.searchsorted(order, empty)] = np.nan
-        columns = {}
+        matrix = np.empty((rows, len(order)))
+        matrix[:, np.searchsorted(order, empty)] = np.nan
         for style, group in groups.items():
-            values, bad = self._numbers(cells(tuple(group)), group, style)
-            for index in bad:
-                name, cell = self._columns[group[index // rows]], cells(tuple(group))[index].as_py()
-                faults.setdefault(index % rows, _not_a_number(name, cell, style.mark or "point"))
-            part = values.to_numpy(zero_copy_only=False).reshape(len(group), rows)
+            part = self._numbers(cells, tuple(group), style, faults)
             if len(group) == len(order):
                 matrix = part
             else:
-                matrix[np.searchsorted(order, group)] = part
-            for index, at in enumerate(group if self._names.others else ()):
-                if self._columns[at] in self._certain:
-                    columns[self._columns[at]] = values.slice(index * rows, rows)
+                matrix[:, np.searchsorted(order, group)] = part
         lists = {self._columns[at]: self._list(at, cells((at,)), faults) for at in self._lists}
-        names = [self._columns[at] for at in order]
-        return Numbers(names, matrix.T, lists, self._certain), columns | lists, faults
+        names, columns = [self._columns[at] for at in order], dict(lists)
+        if self._names.others:
+            for at, column in zip(order, float_columns(matrix, keeps_infinite=True), strict=True):
+                if self._columns[at] in self._certain:
+                    columns[self._columns[at]] = column
+        return Numbers(names, matrix, lists, self._certain), columns, faults
 
     def _numbers(
-        self, cells: pa.Array, group: list[int], style: _Style
-    ) -> tuple[pa.Array, list[int]]:
+        self, cells: Cells, group: tuple[int, ...], style: _Style, faults: dict[int, str]
+    ) -> Floats:
         mark, missing = style.mark or "point", self._options.missing
-        if style.is_bare and not missing:
-            if (values := numbers.read_bare(cells, mark)) is not None:
-                return values, []
-            rows = len(cells) // len(group)
-            for index, at in enumerate(group):
-                is_bare = numbers.read_bare(cells.slice(index * rows, rows), mark) is not None
-                self._styles[at] = _Style(style.mark, is_bare)
-        return numbers.read_numbers(cells, mark, missing)
+        text = cells(group)
+        values = numbers.read_bare(text, mark) if style.is_bare and not missing else None
+        if values is None:
+            values, bad = numbers.read_numbers(text, mark, missing)
+            for index in bad:
+                row, at = divmod(index, len(group))
+                reason = _not_a_number(self._columns[group[at]], text[index].as_py(), mark)
+                faults.setdefault(row, reason)
+            for at in group if style.is_bare and not missing else ():
+                self._styles[at] = _Style(
+                    style.mark, numbers.read_bare(cells((at,)), mark) is not None
+                )
+        return np.asarray(values.to_numpy(zero_copy_only=False).reshape(-1, len(group)))
 
     def _list(self, at: int, cells: pa.Array, faults: dict[int, str]) -> pa.Array:
         """Read cells such as `[0.5, null]`, or NumPy's `[0.5 nan]`."""
@@ -160,8 +163,8 @@ class FeatureReader:
             return
         is_usual = self._delimiter == ","
         others_mark = cache(partial(self._agreed_mark, cells))
-        for index, at in enumerate(unmarked):
-            column = cells(unmarked).slice(index * len(block), len(block))
+        for at in unmarked:
+            column = cells((at,))
             if not has_any(column, ".,"):
                 continue
             is_plain = is_usual and numbers.read_bare(column, "point") is not None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,8 +43,13 @@ def _pattern(decimal: str, thousands: str) -> str:
 _NUMBER = {mark: _pattern(*signs) for mark, signs in _SIGNS.items()}
 _INFINITY = r"^(?i:[-+]?inf(inity)?)$"
 _CODE = r"^0\d+$"
-_COMPILED = [re.compile(pattern, re.ASCII) for pattern in _NUMBER.values()]
 _NUMBER_WORD = re.compile(f"{_INFINITY}|(?i:true|false)$", re.ASCII)
+_BARE = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+
+
+@cache
+def _compiled() -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.ASCII) for pattern in _NUMBER.values()]
 
 
 def without_missing(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
@@ -79,7 +85,9 @@ def _are_numbers(cells: pa.Array) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return any(pattern.match(cell.strip()) for pattern in (*_COMPILED, _NUMBER_WORD))
+    if _BARE.fullmatch(cell) or _NUMBER_WORD.match(cell := cell.strip()):
+        return True
+    return any(map(str.isdigit, cell)) and any(pattern.match(cell) for pattern in _compiled())
 
 
 def shown_mark(cells: pa.Array) -> DecimalMark | None:
@@ -88,7 +96,7 @@ def shown_mark(cells: pa.Array) -> DecimalMark | None:
         return None
     # Arrow compiles a pattern anew on each call, so a few cells are quicker to try in Python.
     first = [cell.strip() for cell in cells[:16].to_pylist() if cell]
-    point, comma = (sum(map(bool, map(pattern.match, first))) for pattern in _COMPILED)
+    point, comma = (sum(map(bool, map(pattern.match, first))) for pattern in _compiled())
     if abs(point - comma) < 2:
         cells = pc.utf8_trim_whitespace(cells)
         point, comma = (count(matches(cells, pattern)) for pattern in _NUMBER.values())

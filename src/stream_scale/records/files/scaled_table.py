@@ -15,11 +15,11 @@ from stream_scale.scalers.selection import RAW_SUFFIX
 _DOUBLE, _SINGLE = pa.float64(), pa.float32()
 
 
-def float_columns(values: Floats) -> list[pa.Array]:
-    """Return a matrix's columns, with null for what is not finite."""
+def float_columns(values: Floats, *, keeps_infinite: bool = False) -> list[pa.Array]:
+    """Return a matrix's columns, with null for NaN and, as a rule, for infinities."""
     rows, flat = len(values), values.ravel(order="F")
-    finite = np.isfinite(flat)
-    valid = None if finite.all() else pa.py_buffer(np.packbits(finite, bitorder="little"))
+    is_valid = ~np.isnan(flat) if keeps_infinite else np.isfinite(flat)
+    valid = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     whole = pa.Array.from_buffers(_DOUBLE, len(flat), [valid, pa.py_buffer(flat)])
     return [whole.slice(at * rows, rows) for at in range(values.shape[1])]
 

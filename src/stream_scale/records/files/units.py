@@ -16,7 +16,7 @@ _WORDS = (
     "|pct|percent|counts?|pcs|units?|usd|eur|gbp|chf|jpy|cad|aud|cny|inr|euros?|dollars?|[%‰$€£¥]"
 )
 _ONE = rf"(°\w?|[nuµμmcdhkMG]?({_SYMBOLS})|(?i:{_WORDS}))(\^?-?[123]|[⁻¹²³]+)?"
-_UNIT = re.compile(rf"(1/)?{_ONE}([ */·.]{_ONE}){{0,3}}|\[(-|1/.*|[^-\d].*)\]|\(.*\)")
+_UNIT = rf"(1/)?{_ONE}([ */·.]{_ONE}){{0,3}}|\[(-|1/.*|[^-\d].*)\]|\(.*\)"
 
 
 def is_units(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -35,4 +35,4 @@ def is_units(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         cell.strip() for row in below for at, cell in enumerate(row) if at not in numeric
     )
     is_bare = has_text and len(words) == len(filled) and len(set(words)) > 1
-    return is_bare or 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) >= len(words)
+    return is_bare or 2 * sum(bool(re.fullmatch(_UNIT, word)) for word in words) >= len(words)
