@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import stream_scale as ss
 from stream_scale.records.batch import NUMBER, Messages
 from stream_scale.records.json.codec import JsonCodec
-from stream_scale.records.json.edits import Edits, edited
+from stream_scale.records.json.splice import Cells, spliced
 from stream_scale.records.spans import Spans
 
 EVERYTHING = ss.StandardScaler().selection
@@ -171,7 +171,7 @@ def test_numbers_are_rounded_as_python_rounds_them():
 
 
 @pytest.mark.parametrize(
-    ("firsts", "starts", "sizes", "kept"),
+    ("firsts", "starts", "sizes", "keeps"),
     [
         ([0, 1, 1], [5], [3], []),
         ([0, 0, 1], [5], [1], []),
@@ -179,12 +179,12 @@ def test_numbers_are_rounded_as_python_rounds_them():
         ([0, 1, 2], [5], [1], []),
         ([0, 1], [5], [1], []),
         ([0, 1, 1], [5], [-1], []),
-        ([0, 1, 1], [5], [1], [9]),
+        ([0, 1, 1], [1], [1], [True]),
     ],
 )
-def test_an_edit_outside_its_message_is_refused(firsts, starts, sizes, kept):
+def test_a_cell_outside_its_message_is_refused(firsts, starts, sizes, keeps):
     messages = Spans.of([b'{"a":1}', b'{"a":2}'])
-    old, new = Spans(messages.data, starts, sizes), Spans.repeat(b"0", len(starts))
-    edits = Edits(np.array(firsts), old, new, np.array(kept, np.intp))
+    texts, ones = Spans(messages.data, starts, sizes), np.ones(len(starts))
+    cells = Cells(np.array(firsts), texts, ones, ones > 0, np.array(keeps, np.bool_))
     with pytest.raises(ValueError, match="outside"):
-        edited(messages, np.ones(2, np.bool_), edits)
+        spliced(messages, np.ones(2, np.bool_), cells)

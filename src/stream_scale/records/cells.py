@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_scale.records.batch import (
+    ABSENT,
     NO_PARTITION,
     NUMBER,
     Decoded,
@@ -42,7 +43,8 @@ class CellBatch(Decoded):
     `columns` gives each cell's index in `names`, and no message has a column twice. `kinds` says
     whether it is a NUMBER or OTHER. `numbers` has NaN for a null and for OTHER.
 
-    The format then encodes from `scaled`, in the cells that are `changed`.
+    The format then encodes from `scaled`, in the cells that are `changed`. `added` has the features
+    that were filled where a message has no cell: which rows those are, and a value for each row.
     """
 
     def __init__(self, messages: Messages, selection: Selection) -> None:
@@ -52,7 +54,9 @@ class CellBatch(Decoded):
         if messages.partition != NO_PARTITION:
             self.times = messages.timestamps / 1000
         self.names: list[str] = []
+        self.added: dict[str, tuple[Mask, Floats]] = {}
         self._column_of: dict[str, int] = {}
+        self._in_place: tuple[Floats | None, slice] = None, slice(0)
         self.starts: Indices = np.zeros(len(messages) + 1, np.intp)
         self.hold(np.empty(0, np.intp), np.empty(0), np.empty(0, np.uint8))
 
@@ -80,6 +84,7 @@ class CellBatch(Decoded):
                 start = self.starts[rows[0]]
                 cells = slice(start, start + len(rows) * len(used))
                 values, kinds = self.numbers[cells].reshape(shape), self.kinds[cells].reshape(shape)
+                self._in_place = values, cells
             else:
                 values, kinds = np.full(shape, np.nan), np.zeros(shape, np.uint8)
                 _spread(self, rows, places, values, kinds)
@@ -90,11 +95,26 @@ class CellBatch(Decoded):
             yield self._piece(rows, names, values, None if _are_numbers(kinds.ravel()) else kinds)
 
     def put(self, features: Features, scaled: Floats, changed: Mask) -> None:
+        values, cells = self._in_place
+        if features.values is values:
+            if scaled.size == len(self.scaled):
+                self.scaled = scaled.ravel()
+            else:
+                self.scaled[cells] = scaled.ravel()
+            self.changed[cells].reshape(scaled.shape)[:] = changed
+            return
         if not self._column_of:
             self._column_of = {name: column for column, name in enumerate(self.names)}
-        if changed.shape != scaled.shape:
-            changed = np.broadcast_to(changed, scaled.shape)
+        changed = np.broadcast_to(changed, scaled.shape)
         _gather(self, features, scaled, changed.view(np.uint8))
+        if self.selection.fills and features.kinds is not None:
+            is_added = changed & (features.kinds == ABSENT)
+            for column in np.flatnonzero(is_added.any(axis=0)).tolist():
+                name = self.selection.feature_for(features.names[column])
+                empty = np.zeros(len(self), np.bool_), np.empty(len(self))
+                lacks, numbers = self.added.setdefault(name, empty)
+                rows = features.rows[is_added[:, column]]
+                lacks[rows], numbers[rows] = True, scaled[is_added[:, column], column]
 
     def _cells_of(self, rows: Indices) -> Any:
         """A slice where the rows' cells lie together, and otherwise their indices."""

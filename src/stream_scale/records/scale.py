@@ -122,12 +122,37 @@ class _Step:
     inverse: bool = False
 
     def run(self, features: Features) -> Mask:
-        """Return which cells were scaled."""
-        scaled, changed = self._scale(features)
+        """Return which of the records' own cells were scaled."""
+        whole = self._with_gaps(features) if self._fills else features
+        scaled, changed = self._scale(whole)
         if self.emits:
-            self.batch.put(features, scaled, changed)
+            self.batch.put(whole, scaled, changed)
         self._note_presence(features)
+        if self._fills and whole.kinds is not None:
+            changed = (changed & (whole.kinds != ABSENT))[:, : len(features.names)]
         return changed
+
+    @property
+    def _fills(self) -> bool:
+        return self.batch.selection.fills and self.emits and not self.inverse
+
+    def _with_gaps(self, features: Features) -> Features:
+        """Add a column of ABSENT cells for each feature with a fill that the piece lacks."""
+        meant = set(_meant(self.batch.selection, tuple(features.names)))
+        if not (lacking := [name for name in self.scaler.filled if name not in meant]):
+            return features
+        kinds, more = features.kinds, ((0, 0), (0, len(lacking)))
+        kinds = np.full(features.values.shape, NUMBER, np.uint8) if kinds is None else kinds
+        values = np.pad(features.values, more, constant_values=np.nan)
+        names = [*features.names, *lacking]
+        return replace(features, names=names, values=values, kinds=np.pad(kinds, more))
+
+    def _gap_columns(self, features: Features, is_held: Mask) -> list[int]:
+        """A column for each feature with a fill, unless one that stands for it `is_held`."""
+        meant = _meant(self.batch.selection, tuple(features.names))
+        held = {name for name, flag in zip(meant, is_held.tolist(), strict=True) if flag}
+        columns = {name: column for column, name in enumerate(meant) if name not in held}
+        return [columns[name] for name in self.scaler.filled if name in columns]
 
     def _note_presence(self, features: Features) -> None:
         batch, count, finite = self.batch, len(features.rows), np.isfinite(features.values)
@@ -165,7 +190,10 @@ class _Step:
                 is_feature = self.scaler.holds_numbers(names[column])
                 if is_feature or np.isfinite(features.values[:, column]).any():
                     return None
-            columns = np.flatnonzero(has_number & ~has_other).tolist()
+            is_plain = has_number & ~has_other
+            if self._fills:
+                is_plain[self._gap_columns(features, has_number | has_other)] = True
+            columns = np.flatnonzero(is_plain).tolist()
         # Whether a list may stand where a number does depends on which came first.
         if any(np.isfinite(features.values[:, c]).any() for c in _also_lists(tuple(names))):
             return None
@@ -207,7 +235,14 @@ class _Step:
             changed = was_feature | finite | (np.logical_or.accumulate(finite) & is_feature)
         if not is_whole:
             scaled, changed = (_widened(part, columns, shape) for part in (scaled, changed))
-        return scaled, changed if features.kinds is None else changed & (features.kinds == NUMBER)
+        if features.kinds is None:
+            return scaled, changed
+        is_written = features.kinds == NUMBER
+        if self._fills:
+            filled = set(self.scaler.filled)
+            meant = _meant(self.batch.selection, tuple(features.names))
+            is_written |= np.isfinite(scaled) & [name in filled for name in meant]
+        return scaled, changed & is_written
 
     def _by_record(self, features: Features) -> tuple[Floats, Mask]:
         shape = features.values.shape
@@ -219,14 +254,17 @@ class _Step:
             try:
                 for learner in self.learners:
                     learner.learn_one(record, time)
+                if self._fills and features.kinds is not None:
+                    gaps = self._gap_columns(features, features.kinds[index] != ABSENT)
+                    record |= {features.names[column]: None for column in gaps}
                 output = scale(record) if self.emits else {}
             except DataError as error:
                 self.batch.refuse(row, str(error))
                 continue
             for column, name in enumerate(features.names):
-                if name in output and output[name] is not record[name]:
+                if name in record and output.get(name, record[name]) is not record[name]:
                     scaled[index, column], changed[index, column] = output[name], True
-                elif name in output and output[name] is None:
+                elif name in record and name in output and output[name] is None:
                     changed[index, column] = self.scaler.holds_numbers(name)
         return scaled, changed
 

@@ -1,3 +1,4 @@
+# cython: boundscheck=False
 """Many byte strings in one buffer, so that none of them costs a Python object."""
 
 from __future__ import annotations
@@ -122,8 +123,13 @@ class Spans:
 
 @cython.cfunc
 def _lie_within(starts: IndexView, sizes: IndexView, size: cython.Py_ssize_t) -> cython.bint:
-    fits: cython.bint = starts.shape[0] == sizes.shape[0]
+    if starts.shape[0] != sizes.shape[0]:
+        return False
+    first: cython.p_Py_ssize_t = cython.address(starts[0])
+    length: cython.p_Py_ssize_t = cython.address(sizes[0])
+    signs: cython.Py_ssize_t = 0  # A loop with no branch is vectorised.
     row: cython.Py_ssize_t
-    for row in range(sizes.shape[0] if fits else 0):
-        fits &= (0 <= starts[row] <= size) & (-1 <= sizes[row] <= size - starts[row])
-    return fits
+    for row in range(sizes.shape[0]):
+        left: cython.Py_ssize_t = size - first[row]
+        signs |= first[row] | left | length[row] + 1 | left - length[row]
+    return signs >= 0

@@ -76,9 +76,10 @@ class Described:
 
     def holds_numbers(self, name: Hashable) -> bool:
         """Whether a field, in any spelling, is a feature named exactly or with a value."""
-        return self.selection.holds_numbers(name) or any(
-            map(self._engine.has_values, (name, *self.selection.respelt(name)))
-        )
+        has_values = self._engine.has_values
+        if has_values(name) or self.selection.holds_numbers(name):
+            return True
+        return any(map(has_values, self.selection.respelt(name)))
 
     def saved_banks(self, *, mappings: bool) -> Iterator[dict[str, Any]]:
         """Yield the state as JSON values: that of all records, then each group's."""

@@ -11,11 +11,13 @@ from stream_scale.records.batch import NUMBER, OTHER, Decoded, Floats, Mask, Mes
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.codec import Codec
 from stream_scale.records.formats import Formats
-from stream_scale.records.json.edits import Edits, edited
+from stream_scale.records.json.additions import Filler, list_copies
+from stream_scale.records.json.edits import Edits
 from stream_scale.records.json.faults import reason_for
 from stream_scale.records.json.notes import decoded, read_notes
-from stream_scale.records.json.numbers import parsed, printed
+from stream_scale.records.json.numbers import parsed
 from stream_scale.records.json.scanner import LAX, NULL_PARENT, QUOTED, Scan, Scanner
+from stream_scale.records.json.splice import Cells, spliced
 from stream_scale.records.json.strict import strict
 from stream_scale.records.spans import Indices, Spans
 from stream_scale.scalers.selection import Selection
@@ -83,11 +85,18 @@ class JsonBatch(CellBatch):
             self._unite_names()
 
     def encode(self) -> Spans:
-        scan, selection = self._scan, self.selection
-        edits = Edits(self.starts, scan.cells.texts, printed(self.scaled, self.changed))
-        if selection.keep_raw:
-            edits = self._keeping_raw(edits)
-        result = edited(self.messages.values, self.live, edits)
+        scan, messages, keep_raw = self._scan, self.messages.values, self.selection.keep_raw
+        cells = Cells(self.starts, scan.cells.texts, self.scaled, self.changed)
+        edits: list[Edits] = []
+        if keep_raw and any(field.owner for field in scan.fields):
+            in_list = np.array([bool(field.owner) for field in scan.fields])[scan.cells.columns]
+            cells = cells._replace(keeps=~in_list)
+            edits.append(list_copies(scan, in_list & self.changed))
+        elif keep_raw:
+            cells = cells._replace(keeps=self.changed)
+        if self.added:
+            edits += Filler(messages, scan, keep_raw=keep_raw).edits(self.added)
+        result = spliced(messages, self.live, cells, edits)
         return result if self._is_lax is None else strict(result, self._is_lax)
 
     def table(self, *, flat: bool) -> "pa.Table":
@@ -104,22 +113,6 @@ class JsonBatch(CellBatch):
         self.has_null_parent = self.live & (verdicts & NULL_PARENT > 0)
         is_lax = self.live & (verdicts & LAX > 0)
         self._is_lax = is_lax if is_lax.any() else None
-
-    def _keeping_raw(self, edits: Edits) -> Edits:
-        """A list is copied whole, after its end, if any of its numbers is scaled."""
-        fields, cells, notes, *_ = self._scan
-        if not any(field.owner for field in fields):
-            return edits._replace(kept=cells.texts.starts)
-        in_list = np.array([field.owner is not None for field in fields])[cells.columns]
-        edits = edits._replace(kept=np.where(in_list, -1, cells.texts.starts))
-        data, rows, taken = cells.texts.data, notes.rows(), in_list & self.changed
-        lists = np.flatnonzero(data[notes.texts.starts] == ord("["))
-        places = rows[lists] * len(data) + notes.texts.starts[lists]
-        scaled = cells.rows()[taken] * len(data) + cells.texts.starts[taken]
-        lists = lists[np.unique(np.searchsorted(places, scaled) - 1)]
-        starts = notes.texts.starts[lists]
-        ends = Spans(data, starts + notes.texts.sizes[lists], np.zeros_like(starts))
-        return edits.merged(rows[lists], ends, Spans.repeat(b"", len(lists)), starts)
 
     def _judge_quoted(self, are_numbers: bool) -> None:
         cells = np.flatnonzero(self.kinds == QUOTED)

@@ -45,15 +45,16 @@ def member(selection: Selection, parent: Field, key: str) -> Field:
         is_time, label = selection.is_time(name), selection.label_for(name)
         is_copy = selection.keep_raw and name.endswith(RAW_SUFFIX)
         is_spread = selection.spreads(name)
-        needs_place = is_spread and selection.keep_raw
+        is_entered = not must_be_number and selection.reaches_into(name)
+        may_grow = (is_spread and selection.keep_raw) or (is_entered and selection.fills)
         return Field(
             name,
             parent.depth + 1,
             is_feature=is_feature,
-            is_entered=not must_be_number and selection.reaches_into(name),
+            is_entered=is_entered,
             is_spread=is_spread,
             is_parent=is_spread or selection.points_into(name),
-            is_noted=is_time or is_copy or needs_place or label is not None,
+            is_noted=is_time or is_copy or may_grow or label is not None,
             is_time=is_time,
             label=label,
             raw_of=name.removesuffix(RAW_SUFFIX) if is_copy else None,

@@ -37,16 +37,6 @@ def too_deep(depth: cython.Py_ssize_t) -> cython.Py_ssize_t:
     return _too_deep if depth >= _max_depth else 0
 
 
-def starts_with(text: Bytes, start: Bytes, size: cython.Py_ssize_t) -> cython.bint:
-    """`start` holds no zero, and is padded like the text."""
-    at: cython.Py_ssize_t = 0
-    while at + 8 < size:
-        if _word(text + at) != _word(start + at):
-            return False
-        at += 8
-    return (_word(text + at) ^ _word(start + at)) << (8 * (at + 8 - size)) == 0
-
-
 def space_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
     while text[at] <= 32 and (text[at] == 32 or text[at] == 10 or text[at] == 13 or text[at] == 9):
         at += 1
@@ -81,8 +71,15 @@ def constant_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
 
 
 def number_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    at += text[at] == ord("-")
-    end: cython.Py_ssize_t = at + 1 if text[at] == ord("0") else _digits_end(text, at)
+    return unsigned_end(text, at + (text[at] == ord("-")))
+
+
+def unsigned_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    if not _is_digit(text[at]):
+        return fault(at)
+    end: cython.Py_ssize_t = at + 1
+    if text[at] != ord("0") and _is_digit(text[end]):  # Short whole parts are quicker by the byte.
+        end = _digits_end(text, end + 1) if _is_digit(text[end + 1]) else end + 1
     if end > 0 and text[end] == ord("."):
         end = _digits_end(text, end + 1)
     if end > 0 and text[end] | 32 == ord("e"):

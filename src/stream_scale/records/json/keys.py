@@ -53,7 +53,7 @@ class Keys:
         self.table[index].spelling = padded
         self.table[index].size = len(spelling)
         self.table[index].field = self._by_text.setdefault((parent, text), index)
-        self.weight += 2 * len(spelling)
+        self.weight += 3 * len(spelling)
         return index
 
     def add_position(

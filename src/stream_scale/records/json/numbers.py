@@ -10,11 +10,11 @@ from typing import Any
 import cython
 import numpy as np
 import orjson
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.libc.string import memcpy
 from numpy.typing import NDArray
 
 from stream_scale.records import batch
-from stream_scale.records.batch import Floats, Mask
+from stream_scale.records.batch import Floats
 from stream_scale.records.spans import Spans
 
 if not cython.compiled:
@@ -58,27 +58,15 @@ def parsed(texts: Spans, kinds: NDArray[np.uint8]) -> Floats:
     return _arrow_cast()(text, offsets)
 
 
-def printed(numbers: Floats, wanted: Mask) -> Spans:
-    """The shortest text of each wanted number, which is `null` if it is not finite."""
-    array: bytes = orjson.dumps(
-        numbers if wanted.all() else numbers[wanted], option=orjson.OPT_SERIALIZE_NUMPY
-    )
-    text: Text = array
-    last: cython.Py_ssize_t = len(array) - 1
-    is_wanted: ByteView = wanted.view(np.uint8)
-    first, size = np.empty(len(wanted), np.intp), np.empty(len(wanted), np.intp)
-    starts: IndexView = first
-    sizes: IndexView = size
-    at: cython.Py_ssize_t = 1
-    cell: cython.Py_ssize_t
-    for cell in range(sizes.shape[0]):
-        starts[cell], sizes[cell] = 0, -1
-        if is_wanted[cell]:
-            comma: Text = cython.cast(Text, memchr(text + at, ord(","), last - at))
-            end: cython.Py_ssize_t = comma - text if comma else last
-            starts[cell], sizes[cell] = at, end - at
-            at = end + 1
-    return Spans(array, first, size)
+def as_array(numbers: Floats) -> bytes:
+    """A JSON array of each number's shortest text, which is `null` if it is not finite."""
+    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def printed(numbers: Floats) -> Spans:
+    array = np.frombuffer(as_array(numbers), np.uint8)
+    edges = np.concatenate([[0], np.flatnonzero(array == ord(",")), [len(array) - 1]])
+    return Spans(array, edges[: len(numbers)] + 1, np.diff(edges)[: len(numbers)] - 1)
 
 
 def _gather(

@@ -1,9 +1,9 @@
 cimport cython
 
-from stream_scale.records.c_types cimport Byte, Bytes, ByteView, IndexView, Output, ReadOnlyView
+from stream_scale.records.c_types cimport Bits, Byte, Bytes, ByteView, IndexView, Output, ReadOnlyView
 from stream_scale.records.json.found cimport Found
 from stream_scale.records.json.grammar cimport (
-    constant_end, fault, number_end, space_end, starts_with, string_end, value_end
+    constant_end, fault, number_end, space_end, string_end, unsigned_end, value_end
 )
 from stream_scale.records.json.keys cimport KeyAt, Keys
 
@@ -44,3 +44,4 @@ cdef class Scanner:
 
 
 cdef inline Py_ssize_t _after_space(Bytes text, Py_ssize_t at) noexcept nogil
+cdef inline bint _starts_with(Bytes text, Bytes start, Py_ssize_t size) noexcept nogil

@@ -21,15 +21,15 @@ from stream_scale.records.spans import Indices, Spans
 from stream_scale.scalers.selection import Selection
 
 if not cython.compiled:
-    from stream_scale.records.c_types import Byte, Bytes, IndexView, Output, ReadOnlyView
+    from stream_scale.records.c_types import Bits, Byte, Bytes, IndexView, Output, ReadOnlyView
     from stream_scale.records.json.found import Found
     from stream_scale.records.json.grammar import (
         constant_end,
         fault,
         number_end,
         space_end,
-        starts_with,
         string_end,
+        unsigned_end,
         value_end,
     )
     from stream_scale.records.json.keys import Keys
@@ -44,7 +44,6 @@ _number = cython.declare(Byte, batch.NUMBER)
 _other = cython.declare(Byte, batch.OTHER)
 _quoted = cython.declare(Byte, QUOTED)
 _max_bytes = cython.declare(cython.Py_ssize_t, grammar.MAX_BYTES)
-_padding = cython.declare(cython.Py_ssize_t, grammar.PADDING)
 # Taking the GIL back can cost milliseconds, so it is kept for few rows and while keys are new.
 _ROWS_WITH_GIL = 32
 
@@ -90,8 +89,8 @@ class Scanner:
         for row in range(count):
             if sizes[row] <= _max_bytes:
                 total, longest = total + max(sizes[row], 0), max(longest, sizes[row])
-        if len(self._copy) < longest + _padding:
-            self._copy = bytearray(longest + _padding)
+        if len(self._copy) < longest + grammar.PADDING:
+            self._copy = bytearray(longest + grammar.PADDING)
         self._text = cython.cast(Bytes, cython.cast(Output, self._copy))
         self._cells = Found(count, int(1.1 * self._cells_a_byte * total))
         self._notes = Found(count, int(1.1 * self._notes_a_byte * total))
@@ -132,7 +131,7 @@ class Scanner:
             elif size >= 0:
                 self._start = starts[row]
                 memcpy(cython.cast(Output, self._text), data + self._start, size)
-                memset(cython.cast(Output, self._text) + size, 0, _padding)
+                memset(cython.cast(Output, self._text) + size, 0, 32)  # The padding.
                 self._repeats = self._takes_last = False
                 verdicts[row] = self._message(size)
                 # Only now is it known which of a repeated key's values is the last.
@@ -170,7 +169,7 @@ class Scanner:
         while True:
             key: KeyAt = self._keys.table + index
             end: cython.Py_ssize_t = at + key.size
-            if not (index and starts_with(text + at, key.spelling, key.size)):
+            if not (index and _starts_with(text + at, key.spelling, key.size)):
                 end = string_end(text, at)
                 if end < 0:
                     return end
@@ -235,7 +234,9 @@ class Scanner:
         kind: Byte = _number
         end: cython.Py_ssize_t
         if ord("0") <= letter <= ord("9"):
-            end = number_end(text, at)
+            end = unsigned_end(text, at)
+        elif letter == ord("-") and text[at + 1] != ord("I"):
+            end = unsigned_end(text, at + 1)
         elif letter == ord("{") and key.is_entered:
             end, kind = self._object(at, index, depth + 1), 0
         elif letter == ord("[") and key.is_spread:
@@ -290,3 +291,17 @@ def _after_space(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
     if text[at] > 32:
         return at
     return at + 1 if text[at] == 32 and text[at + 1] > 32 else space_end(text, at)
+
+
+def _starts_with(text: Bytes, start: Bytes, size: cython.Py_ssize_t) -> cython.bint:
+    """`start` holds no zero and is padded too, so eight bytes at a time stay within both."""
+    ours: Bits = 0
+    theirs: Bits = 0
+    while True:
+        memcpy(cython.address(ours), text, 8)
+        memcpy(cython.address(theirs), start, 8)
+        if size <= 8:
+            return (ours ^ theirs) << (64 - 8 * size) == 0
+        if ours != theirs:
+            return False
+        text, start, size = text + 8, start + 8, size - 8

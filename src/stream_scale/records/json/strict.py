@@ -6,7 +6,8 @@ import cython
 import numpy as np
 
 from stream_scale.records.batch import Mask
-from stream_scale.records.json.edits import Edits, edited
+from stream_scale.records.json.edits import Edits
+from stream_scale.records.json.splice import Cells, spliced
 from stream_scale.records.spans import Spans
 
 if not cython.compiled:
@@ -41,6 +42,8 @@ def strict(messages: Spans, is_lax: Mask) -> Spans:
                     start -= text[start - 1] == ord("-")
                     words.add(0, start, at - start, True)
             words.firsts[row + 1] = words.count
-    firsts, _, old, is_constant = words.values(messages.data)
-    new = Spans(b"null", np.zeros(len(old), np.intp), 4 * is_constant)
-    return edited(messages, messages.sizes >= 0, Edits(firsts, old, new))
+    found = words.values(messages.data)
+    new = Spans(b"null", found.columns, 4 * found.kinds)
+    no_cells = Cells(np.zeros_like(found.firsts), Spans.of([]), np.empty(0), np.empty(0, np.bool_))
+    edits = Edits.of(found.rows(), found.texts, new)
+    return spliced(messages, messages.sizes >= 0, no_cells, [edits])
