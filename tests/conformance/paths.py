@@ -14,9 +14,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from google.protobuf.json_format import MessageToDict, ParseDict
 
 import stream_scale as ss
 from tests.support.commands import read_lines
+from tests.support.protos import compiled, proto_of
 from tests.support.schemas import avro_schema_of
 
 
@@ -240,6 +242,19 @@ class AvroTopic(JsonTopic):
         return list(map(self.serdes.writer(avro_schema_of(table.schema)), table.to_pylist()))
 
 
+class ProtobufTopic(AvroTopic):
+    def __init__(self, request):
+        super().__init__(request)
+        read = self.serdes.protobuf_reader()
+        self.decode = lambda value: MessageToDict(read(value), preserving_proto_field_name=True)
+
+    def encode(self, records):
+        table = as_table(records)
+        kind = compiled(proto_of(table.schema))["Reading"]
+        plain = (json.loads(as_json(row), parse_constant=str) for row in table.to_pylist())
+        return [self.serdes.protobuf_writer(kind)(ParseDict(row, kind())) for row in plain]
+
+
 IN_MEMORY = [Record, Array, Pandas, Polars, Arrow]
 FILES = [Csv, Parquet, JsonLines]
-TOPICS = [JsonTopic, AvroTopic]
+TOPICS = [JsonTopic, AvroTopic, ProtobufTopic]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import stream_scale as ss
+from stream_scale.scalers.spelling import fold
 from tests.conformance import paths
 from tests.conformance.cases import CASES, columns, numbered
 from tests.conformance.paths import Record, flat
@@ -37,7 +38,12 @@ def by_record(request, case):
 
 
 def column(records, name):
-    values = [flat(record).get(name) for record in records]
+    """A file's columns come out under the scaler's spelling, and all else under its own."""
+    rows = [flat(record) for record in records]
+    values = [
+        row[name] if name in row else {fold(k): v for k, v in row.items()}.get(fold(name))
+        for row in rows
+    ]
     return np.array([np.nan if value is None else value for value in values], float)
 
 

@@ -1,1 +1,1 @@
-from tests.support.serdes import codec, registry, serdes  # noqa: F401
+from tests.support.serdes import codec, real_registry, registry, serdes  # noqa: F401

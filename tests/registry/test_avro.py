@@ -217,3 +217,42 @@ def test_damaged_messages_are_bad_or_read_as_fastavro_reads_them(serdes, codec):
         assert read(outcome.values[index]) == {
             k: v if v == v else None for k, v in expected.items()
         }
+
+
+def test_an_oracle_number_in_an_unscaled_field(registry, codec):
+    oracle = {"type": "bytes", "logicalType": "decimal", "precision": 64, "scale": 127}
+    registry.schemas.append({"schema": json.dumps(record(a="int", n=oracle))})
+    outcome = codec.transform(halving("a"), [b"\0\0\0\0\1" + b"\2" + b"\2\7"])
+    assert outcome.json == [b'{"a":0.5,"n":7E-127}']
+    assert registry.documents("scaled-value")[0]["fields"][1]["type"] == oracle
+
+
+def test_a_list_of_numbers(serdes, codec):
+    write = serdes.writer(record(emb=["null", {"type": "array", "items": "int"}], z="string"))
+    frozen = ss.ColumnScaler({"emb": ss.Normalizer()}, keep_raw=True).freeze()
+    listed = write({"emb": [3, 4], "z": "a"})
+    sized = listed[:6] + b"\3\4" + listed[7:]  # A block of -2 items says that it has 2 bytes.
+    expected = {"emb": [0.6, 0.8], "emb_raw": [3, 4], "z": "a"}
+    absent = {"emb": None, "emb_raw": None, "z": "b"}
+    assert scale(codec, serdes, frozen, [listed, sized, write(absent)]) == [
+        expected,
+        expected,
+        absent,
+    ]
+
+
+def test_a_table_has_the_types_of_the_schema(serdes, codec):
+    value = serdes.writer(EVERYTHING)(NUMBERS | OTHERS)
+    table = codec.transform(halving("i"), [value]).batch.table(flat=False)
+    kinds = {
+        name: str(table.schema.field(name).type) for name in ("at", "price", "f", "blob", "day")
+    }
+    assert kinds == {
+        "at": "timestamp[ms, tz=UTC]",
+        "price": "decimal128(30, 2)",
+        "f": "float",
+        "blob": "binary",
+        "day": "date32[day]",
+    }
+    texts = {"key": str(OTHERS["key"]), "i": -150}
+    assert table.to_pylist(maps_as_pydicts="strict") == [NUMBERS | OTHERS | texts]

@@ -3,6 +3,7 @@ from confluent_kafka.schema_registry import Schema
 
 import stream_scale as ss
 from stream_scale.jobs import Formats
+from stream_scale.records.batch import Messages
 from stream_scale.records.codec import TryAgain
 from tests.support.codecs import Coder
 from tests.support.schemas import halving, record
@@ -71,10 +72,33 @@ def test_the_subject_may_follow_the_record(registry, value):
     assert len(registry.documents("scaled-plant.Reading")) == 1
 
 
-def test_protobuf_and_encryption_stop_the_job(registry, serdes, codec, value):
-    number = serdes.client.register_schema("other", Schema("message M {}", "PROTOBUF"))
-    with pytest.raises(ss.ConfigError, match="PROTOBUF"):
-        codec.transform(halving("a"), [b"\0" + number.to_bytes(4) + b"\0"])
+def test_the_subject_tells_the_registry_which_context_an_id_is_in(registry, codec, value):
+    codec.transform(halving("a"), [value])
+    assert "/schemas/ids/1?subject=raw-value" in registry.requests
+
+
+def test_the_schema_of_the_keys_is_registered_for_the_sink(registry, serdes, codec, value):
+    number = serdes.client.register_schema("raw-key", Schema('"string"'))
+    keys = [(7).to_bytes(8), number.to_bytes(5) + b"\2k", None]
+    messages = Messages.of([value] * 3, keys=keys, source="raw", partition=0)
+    codec.codec.read(messages, halving("a").selection)
+    assert registry.subjects["scaled-key"] == [number]
+
+
+@pytest.mark.parametrize(("status", "error"), [(401, ss.ConfigError), (503, TryAgain)])
+def test_a_wrong_oauth_secret_is_no_outage(registry, value, status, error):
+    word = "invalid_client" if status == 401 else "temporarily_unavailable"
+    registry.answer = lambda *_: (status, {"error": word, "error_description": "hunter2"})
+    login = {"credentials.source": "OAUTHBEARER", "client.id": "me", "client.secret": "hunter2"}
+    login |= {"scope": "all", "issuer.endpoint.url": f"{registry.url}/token"}
+    login |= {"logical.cluster": "c", "identity.pool.id": "p"}
+    client = {f"bearer.auth.{name}": each for name, each in login.items()}
+    with pytest.raises(error, match="token server") as refusal:
+        Coder(registry=registry.url, registry_client=client).transform(halving("a"), [value])
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_encryption_stops_the_job(registry, serdes, codec, value):
     rule = {"name": "hide", "kind": "TRANSFORM", "mode": "WRITEREAD", "type": "ENCRYPT"}
     registry.schemas[0]["ruleSet"] = {"domainRules": [rule]}
     with pytest.raises(ss.ConfigError, match="encryption"):

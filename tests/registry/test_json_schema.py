@@ -49,3 +49,20 @@ def test_references_alternatives_and_unlisted_fields(registry, serdes, codec):
     ]
     [output] = registry.documents("scaled-value")
     assert output["properties"]["end"] == {"$ref": "point.json"}
+
+
+def test_connect_keeps_every_column_and_anchors_are_followed(registry, codec):
+    properties = {
+        "a": {"$ref": "#count", "connect.index": 0},
+        "b": {"type": "string", "connect.index": 1},
+    }
+    schema = {"properties": properties, "$defs": {"n": {"$anchor": "count", "type": "integer"}}}
+    registry.schemas.append({"schema": json.dumps(schema), "schemaType": "JSON"})
+    assert not codec.transform(halving("a", keep_raw=True), [b'\0\0\0\0\1{"a":1}']).bad
+    output = registry.documents("scaled-value")[0]["properties"]
+    assert {name: each["connect.index"] for name, each in output.items()} == {
+        "a": 0,
+        "b": 1,
+        "a_raw": 2,
+    }
+    assert output["a"]["type"] == ["null", "number"]

@@ -39,13 +39,18 @@ class Outcome:
 
 
 class Coder:
-    def __init__(self, sink_topic=None, **formats):
+    def __init__(self, sink_topic=None, source="raw", **formats):
+        self.source = source
         self.formats = ss.Formats(**formats)
         self._plans = {}
         self.codec = Source("kafka://localhost:1/raw", self.formats).codec(sink_topic)
 
     def read(self, selection, values, times=None, headers=None):
-        plan = replace(selection, time_field=self.formats.time_field)
+        plan = (
+            replace(selection, time_field=self.formats.time_field)
+            if self.formats.time_field
+            else selection
+        )
         return self._run(plan, scale.refuse_text, values, times, headers)
 
     def transform(self, frozen, values, headers=None, inverse=False):
@@ -67,7 +72,7 @@ class Coder:
     def _run(self, plan, step, values, times, headers):
         stamps = times and [1000 * time for time in times]
         messages = Messages.of(
-            values, headers=headers, timestamps=stamps, source="raw", partition=0
+            values, headers=headers, timestamps=stamps, source=self.source, partition=0
         )
         batch = self.codec.read(messages, plan)
         step(batch)

@@ -21,6 +21,7 @@ class StandInRegistry(ThreadingHTTPServer):
         self.subjects = {}
         self.outage = self.login = self.refusal = None
         self.refused = 0
+        self.requests = []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -40,6 +41,8 @@ class StandInRegistry(ThreadingHTTPServer):
                 if not 1 <= number <= len(self.schemas):
                     return _error(40403, "Schema not found")
                 return 200, self._entry(number)
+            case "GET", ["subjects", subject, "versions"] if subject in self.subjects:
+                return 200, list(range(1, len(self.subjects[subject]) + 1))
             case "GET", ["subjects", subject, "versions", version] if subject in self.subjects:
                 ids = self.subjects[subject]
                 return 200, self._entry(
@@ -78,8 +81,10 @@ def _error(code, message):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry = self.server
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = json.loads(data) if data.startswith(b"{") else None
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
+        registry.requests.append(self.path)
         if outage := registry.outage:
             registry.refused += 1
             if outage == "hang up":

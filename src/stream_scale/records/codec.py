@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from stream_scale.errors import Error
+from stream_scale.errors import ConfigError, Error
 from stream_scale.records.batch import Decoded, Messages
 from stream_scale.records.formats import Formats
 from stream_scale.records.times import Period, TimeReader
@@ -11,6 +11,10 @@ from stream_scale.scalers.selection import Selection
 
 class TryAgain(Error):
     """A service that the codec needs is down. Offer the batch again."""
+
+
+class OutputRefusedError(ConfigError):
+    """The sink's readers could not read what this scaler would write."""
 
 
 class Codec(ABC):

@@ -4,15 +4,17 @@ A matrix is only a shortcut. It is taken where it gives what a call for each rec
 result depends on the format, or on how a stream is cut into batches.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from stream_scale.records.batch import Messages
 from stream_scale.errors import DataError, listed
 from stream_scale.records.batch import ABSENT, NUMBER, OTHER, Decoded, Features, Floats, Mask
+from stream_scale.records.codec import Codec, OutputRefusedError
 from stream_scale.scalers import FrozenScaler, Learner, Scaler, Selection
 from stream_scale.scalers.selection import RAW_SUFFIX, list_of
 
@@ -31,6 +33,7 @@ class Serving:
     def __init__(self, current: Callable[[], FrozenScaler], *, inverse: bool = False) -> None:
         self._current, self._inverse = current, inverse
         self._frozen: FrozenScaler | None = None
+        self._proven: FrozenScaler | None = None
 
     def plan(self) -> Selection:
         if (frozen := self._current()) is not self._frozen:
@@ -40,6 +43,23 @@ class Serving:
                 ignored = (*self._plan.ignored, *copies)
                 self._plan = replace(self._plan, keep_raw=False, ignored=ignored)
         return self._plan
+
+    def process(self, batches: Sequence[Messages], codec: Codec) -> Iterator[Decoded]:
+        """Decode and scale. A follower goes back if the sink refuses a new scaler's output."""
+        plan = self.plan()
+        for messages in batches:
+            while True:
+                try:
+                    batch = codec.read(messages, plan)
+                    break
+                except OutputRefusedError as error:
+                    refuse = getattr(self._current, "refuse", None)
+                    if self._frozen is self._proven or not (refuse and refuse(self._frozen, error)):
+                        raise
+                    plan = self.plan()
+            self.scale(batch)
+            self._proven = self._frozen
+            yield batch
 
     def scale(self, batch: Decoded) -> None:
         assert self._frozen is not None

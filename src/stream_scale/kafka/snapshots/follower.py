@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from stream_scale import FrozenScaler, Snapshot
 from stream_scale.errors import Error, SnapshotError
@@ -40,7 +40,7 @@ def follow(
         watcher = threading.Thread(target=follower.watch, args=[stop], daemon=True)
         watcher.start()
         try:
-            yield follower.current
+            yield follower
         finally:
             stop.set()
             watcher.join(_LEAVE_SECONDS)
@@ -53,21 +53,32 @@ class _Follower:
         self._observer = observer
         self._refusal = ""
         self._crash: Exception | None = None
+        self._unfit: dict[str, str] = {}  # Why the sink refused these snapshots.
+        self._turn = threading.Lock()
         self._revision = catalog.revision()
         self._start()
 
-    def current(self) -> FrozenScaler:
+    def __call__(self) -> FrozenScaler:
         if self._crash is not None:
             raise self._crash
         return self._frozen
+
+    def refuse(self, frozen: FrozenScaler, cause: Error) -> bool:
+        """The sink does not take this scaler's output. Return whether another one is now served."""
+        with self._turn:
+            self._unfit[frozen.id] = f"snapshot {frozen.id} does not fit the sink: {cause}"
+            with suppress(SnapshotError):
+                self._start()
+        return self._frozen.id != frozen.id
 
     def watch(self, stop: threading.Event) -> None:
         lost = False
         while not stop.wait(_RETRY_SECONDS if lost else _LOOK_SECONDS):
             try:
-                if (revision := self._catalog.revision()) != self._revision:
-                    self._update()
-                    self._revision = revision
+                with self._turn:
+                    if (revision := self._catalog.revision()) != self._revision:
+                        self._update()
+                        self._revision = revision
                 if lost:
                     log.info("following topic %s again", self._catalog.topic)
                 lost = False
@@ -107,6 +118,8 @@ class _Follower:
             self._refuse(error)
 
     def _load(self, snapshot_id: str) -> tuple[Snapshot, FrozenScaler]:
+        if snapshot_id in self._unfit:
+            raise SnapshotError(self._unfit[snapshot_id])
         snapshot = self._catalog.load(snapshot_id)
         return snapshot, snapshot.freeze(on_unknown=self._on_unknown)
 

@@ -38,11 +38,7 @@ class FrozenTask:
         """There is no state."""
 
     def process(self, batches: Sequence[Messages]) -> Iterator[Decoded]:
-        plan = self._serving.plan()
-        for messages in batches:
-            batch = self.codec.read(messages, plan)
-            self._serving.scale(batch)
-            yield batch
+        return self._serving.process(batches, self.codec)
 
     def overdue(self, input_bytes: int, *, closing: bool) -> Collection[int]:
         return ()

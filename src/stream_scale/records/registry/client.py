@@ -5,20 +5,24 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
-from confluent_kafka.schema_registry.error import SchemaRegistryError
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry.error import OAuthTokenError, SchemaRegistryError
 
 from stream_scale.errors import ConfigError, DataError
-from stream_scale.records.codec import TryAgain
+from stream_scale.records.codec import OutputRefusedError, TryAgain
 
 ENVIRONMENT_PREFIX = "STREAM_SCALE_REGISTRY_"
 # The caller retries, so that a worker goes on polling its broker meanwhile.
 _DEFAULTS = {"timeout": 3, "max.retries": 0}
 _NUMBERS = ("timeout", "max.retries", "retries.wait.ms", "retries.max.wait.ms", "cache.capacity")
 _NO_SUCH_SCHEMA = 40403
+_INCOMPATIBLE = 409
+# RFC 6749's words for a login that trying again will not mend.
+_LOGIN_REFUSALS = ("invalid_client", "invalid_grant", "invalid_scope", "unauthorized_client")
 
 
 @dataclass(frozen=True)
@@ -26,9 +30,16 @@ class Registered:
     """A schema, and those that it refers to by name, each after its own references."""
 
     kind: str
-    document: Any
-    referenced: dict[str, Any]
-    references: list[Any]
+    text: str
+    references: list[SchemaReference] = field(default_factory=list)
+    referenced: dict[str, "Registered"] = field(default_factory=dict)
+
+    @cached_property
+    def document(self) -> Any:
+        try:
+            return json.loads(self.text)
+        except ValueError as error:
+            raise ConfigError(f"the records' schema is not JSON: {error}") from None
 
 
 class Registry:
@@ -38,7 +49,7 @@ class Registry:
         self.url = url
         settings: dict[str, Any] = {**_DEFAULTS, **properties, "url": url}
         for name, value in os.environ.items():
-            if name.startswith(ENVIRONMENT_PREFIX):
+            if name.startswith(ENVIRONMENT_PREFIX) and not _is_kubernetes(name):
                 settings[name.removeprefix(ENVIRONMENT_PREFIX).lower().replace("_", ".")] = value
         try:
             settings |= {name: float(settings[name]) for name in _NUMBERS if name in settings}
@@ -46,47 +57,59 @@ class Registry:
         except (ValueError, TypeError, OSError) as error:
             raise ConfigError(f"the registry client's properties: {error}") from None
 
-    def schema(self, identifier: int | uuid.UUID) -> Registered:
-        """The schema with this id. If there is none, the record that names it is bad."""
+    def schema(self, identifier: int | uuid.UUID, subject: str) -> Registered:
+        """The schema with this id. If there is none, the record that names it is bad.
+
+        Ids repeat between a registry's contexts, and the `subject` tells which one is meant.
+        """
+
+        def ask(form: str | None) -> Any:
+            if isinstance(identifier, int):
+                return self._client.get_schema(identifier, subject, form)
+            return self._client.get_schema_by_guid(str(identifier), form)
+
         with self._asking(f"give schema {identifier}"):
             try:
-                if isinstance(identifier, int):
-                    schema = self._client.get_schema(identifier)
-                else:
-                    schema = self._client.get_schema_by_guid(str(identifier))
+                schema = ask(None)
             except SchemaRegistryError as error:
                 if error.error_code != _NO_SUCH_SCHEMA:
                     raise
                 raise DataError(f"the registry has no schema {identifier}") from None
-            kind = schema.schema_type or "AVRO"
-            if kind not in ("AVRO", "JSON"):
-                raise ConfigError(f"schema {identifier} is {kind}: only Avro and JSON are read")
+            if schema.schema_type == "PROTOBUF":
+                self._client.clear_caches()  # They do not tell one form from another.
+                schema = ask("serialized")
             if schema.rule_set and '"type": "ENCRYPT' in json.dumps(schema.rule_set.to_dict()):
                 raise ConfigError(
                     f"schema {identifier} has encryption rules, which are not applied"
                 )
-            document = json.loads(schema.schema_str or "")
-            return Registered(kind, document, self._referenced(schema), schema.references or [])
+            return self._whole(schema)
 
-    def register(self, subject: str, kind: str, document: Any, references: list[Any]) -> int:
-        """The id of a schema under a subject. One that is there already needs no right to write."""
-        schema = Schema(json.dumps(document), kind, references)
+    def versions(self, subject: str) -> list[int]:
+        """The ids of a subject's schemas, oldest first; none if there is no such subject."""
+        with self._asking(f"list the schemas of {subject!r}"), _unless_missing():
+            numbers = sorted(self._client.get_versions(subject))
+            found = (self._client.get_version(subject, number) for number in numbers)
+            return [each.schema_id for each in found if each.schema_id is not None]
+        return []
+
+    def find(self, subject: str, schema: Registered) -> int | None:
+        """The id of a schema, if it is under the subject. This needs no right to write."""
+        with self._asking(f"look for the output schema under {subject!r}"), _unless_missing():
+            return self._client.lookup_schema(subject, _native(schema)).schema_id
+        return None
+
+    def register(self, subject: str, schema: Registered) -> int:
         with self._asking(f"register the output schema under {subject!r}"):
-            try:
-                found = self._client.lookup_schema(subject, schema).schema_id
-            except SchemaRegistryError as error:
-                if error.http_status_code != 404:
-                    raise
-                found = None
-            return found or self._client.register_schema(subject, schema)
+            return self._client.register_schema(subject, _native(schema))
 
-    def _referenced(self, schema: Any) -> dict[str, Any]:
-        documents: dict[str, Any] = {}
+    def _whole(self, schema: Any) -> Registered:
+        kind, referenced = schema.schema_type or "AVRO", dict[str, Registered]()
+        form = "serialized" if kind == "PROTOBUF" else None
         for reference in schema.references or ():
-            inner = self._client.get_version(reference.subject, reference.version, True).schema
-            documents |= self._referenced(inner)
-            documents[reference.name] = json.loads(inner.schema_str or "")
-        return documents
+            found = self._client.get_version(reference.subject, reference.version, True, form)
+            inner = self._whole(found.schema)
+            referenced |= inner.referenced | {reference.name: inner}
+        return Registered(kind, schema.schema_str or "", schema.references or [], referenced)
 
     @contextmanager
     def _asking(self, request: str) -> Iterator[None]:
@@ -97,11 +120,36 @@ class Registry:
             if status >= 500 or status in (408, 429):
                 raise TryAgain(f"the registry at {self.url} answers with HTTP {status}") from None
             cause = " ".join(str(error.error_message).split())[:300]
-            raise ConfigError(
+            raise (OutputRefusedError if status == _INCOMPATIBLE else ConfigError)(
                 f"the registry at {self.url} would not {request} (HTTP {status}): {cause}"
             ) from None
+        except OAuthTokenError as error:
+            # The token server's own text may repeat what it was sent.
+            if word := next((word for word in _LOGIN_REFUSALS if word in str(error)), None):
+                raise ConfigError(
+                    f"the registry's token server refused the login: {word}"
+                ) from None
+            raise TryAgain("the registry's token server gave no token") from None
         except (ConfigError, DataError):
             raise
         except Exception as error:  # The client passes on whatever its HTTP library raises.
             cause = str(error) or type(error).__name__
             raise TryAgain(f"no answer from the registry at {self.url}: {cause}") from None
+
+
+def _native(schema: Registered) -> Schema:
+    return Schema(schema.text, schema.kind, schema.references)
+
+
+def _is_kubernetes(variable: str) -> bool:
+    """A Service named stream-scale-registry sets these in every pod."""
+    return variable.removeprefix(ENVIRONMENT_PREFIX).startswith(("SERVICE_", "PORT"))
+
+
+@contextmanager
+def _unless_missing() -> Iterator[None]:
+    try:
+        yield
+    except SchemaRegistryError as error:
+        if error.http_status_code != 404:
+            raise

@@ -1,39 +1,37 @@
 """Records whose schema is in a registry. The schema may change from one record to the next."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_scale.errors import DataError
-from stream_scale.records.batch import Decoded, Messages
-from stream_scale.records.cells import CellBatch
+from stream_scale.records.batch import Decoded, Mask, Messages
 from stream_scale.records.codec import Codec
 from stream_scale.records.formats import Formats
 from stream_scale.records.headers import header_values
-from stream_scale.records.json.codec import JsonBatch
-from stream_scale.records.registry import json_output
-from stream_scale.records.registry.avro_batch import AvroPlan
-from stream_scale.records.registry.client import Registry
+from stream_scale.records.registry.client import Registered, Registry
 from stream_scale.records.registry.mixed import MixedBatch, Part
+from stream_scale.records.registry.plan import PlanRequest, SchemaPlan, plan_type
+from stream_scale.records.registry.subjects import Subjects
 from stream_scale.records.spans import Indices, Spans
 from stream_scale.records.times import Period
 from stream_scale.scalers.selection import Selection
 
 SCHEMA_HEADER = "__value_schema_id"
-# A frame is a magic byte and then the schema's id: 0 and four bytes, or 1 and a GUID.
-_FRAME_SIZES = {b"\0": 5, b"\1": 17}
-_MAX_PLANS = 1000
+# A frame starts with a magic byte and the schema's id: 0 and four bytes, or 1 and a GUID.
+_ID_SIZES = {b"\0": 5, b"\1": 17}
+_NOT_FRAMED = "not in Schema Registry's wire format"
+_REMEMBERED = 1000
+_MOST_KEY_IDS = 50
 
 
 class RegistryCodec(Codec):
-    """Avro and JSON Schema records, with the schema's id in a prefix or in a header.
+    """Avro, JSON Schema and Protobuf records, with the schema's id in a prefix or in a header.
 
-    Records that go to `sink_topic` get a derived schema, which is registered under the formats'
-    subject; `{record}` there stands for the record's name.
+    Records that go to `sink_topic` get a derived schema, which is registered first.
     """
 
     stale_headers = frozenset([SCHEMA_HEADER])
@@ -41,80 +39,94 @@ class RegistryCodec(Codec):
     def __init__(self, formats: Formats, period: Period | None, sink_topic: str | None) -> None:
         super().__init__(formats, period)
         self._registry = Registry(formats.registry or "", formats.registry_client)
-        self._subject = sink_topic and (formats.subject or f"{sink_topic}-value")
-        self._plan = lru_cache(_MAX_PLANS)(self._new_plan)
+        self._sink_topic = sink_topic
+        self._schema = lru_cache(_REMEMBERED)(self._fetch)
+        self._plan = lru_cache(_REMEMBERED)(self._new_plan)
+        self._key_ids: set[int] = set()
 
     def decode(self, messages: Messages, selection: Selection) -> Decoded:
+        """Everything that needs the registry happens here, before any record is learned."""
+        values, source = messages.values, messages.source
+        headers = header_values(messages.headers, SCHEMA_HEADER)
         parts, bad = [], dict[int, str]()
-        for frame, rows, payloads in _by_frame(messages):
-            try:
-                read, output_frame = self._plan(frame, selection)
-            except DataError as error:
-                bad |= dict.fromkeys(rows.tolist(), str(error))
-            else:
-                framed = replace(messages.take(rows), values=payloads)
-                parts.append(Part(rows, read(framed), output_frame))
+        for frames, in_prefix in ((values, True), (headers, False)):
+            rows = np.flatnonzero((values.sizes >= 0) & ((headers.sizes < 0) == in_prefix))
+            for frame, alike in self._by_frame(frames, rows, source, bad):
+                try:
+                    plan, output_frame = self._plan(frame, source, selection)
+                except DataError as error:
+                    bad |= dict.fromkeys(alike.tolist(), str(error))
+                    continue
+                own, size = messages.take(alike), len(frame) * in_prefix
+                payloads = Spans(values.data, own.values.starts + size, own.values.sizes - size)
+                parts.append(Part(alike, plan.read(replace(own, values=payloads)), output_frame))
+        self._register_keys(messages)
         batch = MixedBatch(messages, selection, parts)
         for row, reason in bad.items():
             batch.refuse(row, reason)
         return batch
 
+    def _by_frame(
+        self, frames: Spans, rows: Indices, source: str, bad: dict[int, str]
+    ) -> Iterator[tuple[bytes, Indices]]:
+        """Each frame that these rows start with, and its rows. Add those with none to `bad`."""
+        if not len(rows):
+            return
+        is_framed = _start_with(frames, rows, b"\0", 5) | _start_with(frames, rows, b"\1", 17)
+        bad |= dict.fromkeys(rows[~is_framed].tolist(), _NOT_FRAMED)
+        rows = rows[is_framed]
+        while len(rows):
+            first = frames[rows[0]] or b""
+            size, fault = _ID_SIZES[first[:1]], None
+            try:
+                size += plan_type(self._schema(first[:size], source).kind).address_size(
+                    first[size:]
+                )
+            except DataError as error:
+                fault = str(error)
+            is_alike = _start_with(frames, rows, first[:size], size)
+            if size > len(first):
+                is_alike[:], fault = rows == rows[0], _NOT_FRAMED
+            if fault:
+                bad |= dict.fromkeys(rows[is_alike].tolist(), fault)
+            else:
+                yield first[:size], rows[is_alike]
+            rows = rows[~is_alike]
+
+    def _fetch(self, identifier: bytes, source: str) -> Registered:
+        number = uuid.UUID(bytes=identifier[1:]) if identifier[0] else int.from_bytes(identifier)
+        return self._registry.schema(number, f"{source}-value")
+
     def _new_plan(
-        self, frame: bytes, selection: Selection
-    ) -> tuple[Callable[[Messages], CellBatch], bytes]:
-        """How to read one schema's messages, and their frame in the output.
+        self, frame: bytes, source: str, selection: Selection
+    ) -> tuple[SchemaPlan, bytes]:
+        """How to read the messages with this frame, and the frame that they go out with."""
+        size = _ID_SIZES[frame[:1]]
+        schema = self._schema(frame[:size], source)
+        request = PlanRequest(schema, selection, self.formats, frame[size:])
+        if not self._sink_topic:
+            return request.plan(), b""
+        plan, identifier = self._subjects(source).register(request)
+        return plan, identifier.to_bytes(5) + plan.address
 
-        Everything that needs the registry happens here, before any record is learned.
-        """
-        if len(frame) != _FRAME_SIZES.get(frame[:1]):
-            raise DataError("not in Schema Registry's wire format")
-        found = self._registry.schema(
-            uuid.UUID(bytes=frame[1:]) if frame[0] else int.from_bytes(frame[1:])
-        )
-        read: Callable[[Messages], CellBatch]
-        if found.kind == "AVRO":
-            plan = AvroPlan(found, selection)
-            read, output, references, name = plan.read, plan.output, [], plan.name
-        else:
-            read = partial(JsonBatch, selection=selection, formats=self.formats)
-            output = json_output.output_schema(found, selection) if self._subject else None
-            references = found.references
-            name = output.get("title") if isinstance(output, dict) else None
-        if not self._subject:
-            return read, b""
-        subject = self._subject.replace("{record}", name or "value")
-        registered = self._registry.register(subject, found.kind, output, references)
-        return read, b"\0" + registered.to_bytes(4)
+    def _subjects(self, source: str) -> Subjects:
+        return Subjects(self._registry, source, self._sink_topic or "", self.formats.subject)
 
-
-def _by_frame(messages: Messages) -> Iterator[tuple[bytes, Indices, Spans]]:
-    """Each frame that names a schema, with the rows and the payloads of its messages."""
-    values, frames = messages.values, header_values(messages.headers, SCHEMA_HEADER)
-    in_prefix = frames.sizes < 0
-    magic = _heads(values, 1)[:, 0]
-    skipped = (
-        np.select([magic == 0, magic == 1], [5, 17]).clip(max=values.sizes.clip(0)) * in_prefix
-    )
-    prefixes = Spans(values.data, values.starts, skipped)
-    if in_prefix.all():
-        frames = prefixes
-    else:
-        both = Spans.concatenate([frames, prefixes])
-        frames = both.take(np.arange(len(values)) + len(values) * in_prefix)
-    payloads = Spans(values.data, values.starts + skipped, values.sizes - skipped)
-    heads = _heads(frames, min(max(frames.sizes.max(initial=0), 1), 17))
-    waiting = np.flatnonzero(values.sizes >= 0)
-    while len(waiting):
-        first = waiting[0]
-        alike = (heads[waiting] == heads[first]).all(axis=1)
-        alike &= frames.sizes[waiting] == frames.sizes[first]
-        yield frames[first] or b"", waiting[alike], payloads.take(waiting[alike])
-        waiting = waiting[~alike]
+    def _register_keys(self, messages: Messages) -> None:
+        """A plain key may look framed, so only the first few ids are asked about."""
+        keys, rows = messages.keys, np.arange(len(messages))
+        rows = rows[_start_with(keys, rows, b"\0", 5)] if self._sink_topic else rows[:0]
+        while len(rows) and len(self._key_ids) < _MOST_KEY_IDS:
+            frame = (keys[rows[0]] or b"")[:5]
+            if (identifier := int.from_bytes(frame)) not in self._key_ids:
+                self._subjects(messages.source).register_key(identifier)
+                self._key_ids.add(identifier)
+            rows = rows[~_start_with(keys, rows, frame, 5)]
 
 
-def _heads(strings: Spans, size: int) -> NDArray[np.uint8]:
-    """The first bytes of each string as a row, with 255 past its end."""
-    places = np.arange(size)
-    data = strings.data if len(strings.data) else np.zeros(1, np.uint8)
-    heads = data.take(strings.starts[:, None] + places, mode="clip")
-    return np.where(places < strings.sizes[:, None], heads, 255)
+def _start_with(strings: Spans, rows: Indices, prefix: bytes, least: int) -> Mask:
+    """Which of these strings start with `prefix`, and have at least `least` bytes."""
+    found, starts = strings.sizes[rows] >= least, strings.starts[rows]
+    for at, byte in enumerate(prefix if found.any() else b""):
+        found &= strings.data.take(starts + at, mode="clip") == byte
+    return found

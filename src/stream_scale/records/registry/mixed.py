@@ -1,6 +1,6 @@
 """A batch whose messages have several schemas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -61,6 +61,12 @@ class MixedBatch(CellBatch):
             listed = cells if isinstance(cells, list) else cells.to_pylist()
             for row, cell in zip(rows.tolist(), listed, strict=True):
                 self.time_cells[row] = cell
+
+    def all_fields(self, row: int) -> Iterable[str]:
+        for (rows, batch, _), _ in self._parts:
+            if row in rows[(at := int(rows.searchsorted(row))) : at + 1]:
+                return batch.all_fields(at)
+        return ()
 
     def encode(self) -> Spans:
         return self._gathered(lambda part: _framed(part.frame, part.batch.encode()))

@@ -1,26 +1,48 @@
-"""The JSON Schema of scaled records: features become nullable numbers, and all else is kept."""
+"""JSON Schema records. The output has nullable numbers for features, and keeps all else."""
 
+import json
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
 from stream_scale.errors import ConfigError
+from stream_scale.records.batch import Messages
+from stream_scale.records.cells import CellBatch
+from stream_scale.records.json.codec import JsonBatch
 from stream_scale.records.registry.client import Registered
+from stream_scale.records.registry.plan import SchemaPlan
 from stream_scale.scalers.selection import Selection
 
 _NUMBERS = {"number", "integer", "boolean"}
 _ALTERNATIVES = ("allOf", "anyOf", "oneOf")
 _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_INDEX = "connect.index"
+_NOTES = ("title", "description", _INDEX)
 _SCALED = {"type": ["null", "number"]}
 
 
-def output_schema(registered: Registered, selection: Selection) -> Any:
-    """A referenced part with features in it is written in place, since others may share it."""
-    return _Deriver(registered, selection).derive(registered.document, "", ())
+class JsonSchemaPlan(SchemaPlan):
+    @property
+    def name(self) -> str | None:  # type: ignore[override]
+        document = self.request.schema.document
+        return document.get("title") if isinstance(document, dict) else None
+
+    @cached_property
+    def output(self) -> Registered:  # type: ignore[override]
+        """A referenced part with features in it is written in place, since others may share it."""
+        schema = self.request.schema
+        derived = _Deriver(schema, self.request.selection).derive(schema.document, "", ())
+        return Registered(schema.kind, json.dumps(derived), schema.references)
+
+    def read(self, messages: Messages) -> CellBatch:
+        return JsonBatch(messages, self.request.selection, self.request.formats)
 
 
 class _Deriver:
     def __init__(self, registered: Registered, selection: Selection) -> None:
-        self._documents = {"": registered.document, **registered.referenced}
+        self._documents = {"": registered.document}
+        self._documents |= {name: each.document for name, each in registered.referenced.items()}
         self._selection = selection
 
     def derive(self, schema: Any, prefix: str, around: tuple[str, ...]) -> Any:
@@ -49,21 +71,26 @@ class _Deriver:
         return result
 
     def _properties(self, given: dict[str, Any], prefix: str, around: tuple[str, ...]) -> Any:
-        result = {}
+        result, selection = {}, self._selection
+        indexes = [
+            each[_INDEX] for each in given.values() if isinstance(each, dict) and _INDEX in each
+        ]
         for key, schema in given.items():
-            name = prefix + key
+            name, types = prefix + key, self._types(schema)
+            is_list = "array" in types and selection.spreads(name)
             result[key] = schema
-            if (
-                self._selection.feature_for(name) is not None
-                and (types := self._types(schema)) & _NUMBERS
-            ):
-                notes = {note: schema[note] for note in ("title", "description") if note in schema}
-                result[key] = notes | {"type": sorted(types - _NUMBERS | {"null", "number"})}
-                if self._selection.keep_raw:
+            if is_list or (types & _NUMBERS and selection.feature_for(name) is not None):
+                notes = {note: schema[note] for note in _NOTES if note in schema}
+                items = {"items": _SCALED} if is_list else {}
+                kinds = types if is_list else types - _NUMBERS | {"null", "number"}
+                result[key] = notes | {"type": sorted(kinds)} | items
+                if selection.keep_raw:
                     if f"{key}_raw" in given:
                         raise ConfigError(f"keep_raw would overwrite the field '{name}_raw'")
-                    result[f"{key}_raw"] = schema
-            elif self._selection.reaches_into(name):
+                    # Connect orders columns by this, and drops one that shares another's.
+                    index = {_INDEX: schema[_INDEX] + max(indexes) + 1} if _INDEX in schema else {}
+                    result[f"{key}_raw"] = schema | index
+            elif selection.reaches_into(name):
                 result[key] = self.derive(schema, f"{name}.", around)
         return result
 
@@ -92,16 +119,28 @@ class _Deriver:
             target = self._documents[document]
             anchor, *steps = unquote(pointer).split("/")
             if anchor:
-                raise LookupError(anchor)
+                target = next(_anchored(target, anchor))
             for step in steps:
                 key = step.replace("~1", "/").replace("~0", "~")
                 target = target[int(key) if isinstance(target, list) else key]
-        except (LookupError, ValueError, TypeError):
+        except (LookupError, ValueError, TypeError, StopIteration):
             raise ConfigError(f"cannot follow {schema['$ref']!r} in the records' schema") from None
         if not isinstance(target, dict):
             return target
-        target = {key: value for key, value in target.items() if key not in ("$id", "$schema")}
+        target = {
+            key: value for key, value in target.items() if key not in ("$id", "$schema", "$anchor")
+        }
         return _rebased(target, document) | {k: v for k, v in schema.items() if k != "$ref"}
+
+
+def _anchored(schema: Any, anchor: str) -> Iterator[Any]:
+    """The parts of a schema with this `$anchor`, which older drafts write as an `$id`."""
+    if isinstance(schema, dict):
+        if schema.get("$anchor") == anchor or schema.get("$id") == f"#{anchor}":
+            yield schema
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        yield from _anchored(part, anchor)
 
 
 def _rebased(schema: Any, document: str) -> Any:

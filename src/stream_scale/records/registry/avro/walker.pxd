@@ -1,0 +1,3 @@
+from stream_scale.records.c_types cimport Bits, Bytes
+from stream_scale.records.registry.edits cimport COPY, NULLABLE, VARINT
+from stream_scale.records.registry.walker cimport Role, Walker

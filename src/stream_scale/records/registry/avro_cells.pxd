@@ -1,1 +1,0 @@
-from stream_scale.records.c_types cimport Bits, ByteView, Bytes, FloatView, IndexView, ReadOnlyView, Single, SpanView

@@ -1,0 +1,72 @@
+"""What a kind of schema has to supply, and where each kind is registered."""
+
+import json
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from stream_scale.errors import ConfigError
+from stream_scale.records.batch import Messages
+from stream_scale.records.cells import CellBatch
+from stream_scale.records.formats import Formats
+from stream_scale.records.registry.client import Registered
+from stream_scale.scalers.selection import Selection
+
+_KINDS = {
+    "AVRO": "avro.plan:AvroPlan",
+    "JSON": "json_schema:JsonSchemaPlan",
+    "PROTOBUF": "protobuf.plan:ProtobufPlan",
+}
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    """`address` is what a frame has after the schema's id: for Protobuf, which message it is.
+
+    With `earlier`, the output's schema should also read the records of that one, if it can.
+    """
+
+    schema: Registered
+    selection: Selection
+    formats: Formats
+    address: bytes = b""
+    earlier: Registered | None = None
+
+    def plan(self) -> "SchemaPlan":
+        return plan_type(self.schema.kind)(self)
+
+
+class SchemaPlan(ABC):
+    """Reads the messages of one schema. Scaled, they have the `output` schema and `address`."""
+
+    name: str | None
+    output: Registered
+    address = b""
+
+    def __init__(self, request: PlanRequest) -> None:
+        self.request = request
+
+    @staticmethod
+    def address_size(data: bytes) -> int:
+        """How many of the bytes after a schema's id belong to the frame."""
+        return 0
+
+    def text(self) -> str:
+        """The output's schema, for a person to register."""
+        return json.dumps(self.output.document, indent=2) + "\n"
+
+    @abstractmethod
+    def read(self, messages: Messages) -> CellBatch:
+        """Decode messages whose values have no frame."""
+
+
+def plan_type(kind: str) -> type[SchemaPlan]:
+    if kind not in _KINDS:
+        raise ConfigError(f"the schema is {kind}: only Avro, JSON Schema and Protobuf are read")
+    try:
+        found: type[SchemaPlan] = resolve_name(f"{__package__}.{_KINDS[kind]}")
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f"{kind} records need {error.name}: pip install 'stream-scale[{kind.lower()}]'"
+        ) from None
+    return found

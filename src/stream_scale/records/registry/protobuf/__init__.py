@@ -1,0 +1,1 @@
+"""Protobuf messages. Needs the `protobuf` extra."""
