@@ -51,8 +51,8 @@ def test_registry_page(topics):
     with StandInRegistry() as registry:
         schema = Schema(json.dumps(record(load_ms="int")))
         client = SchemaRegistryClient({"url": registry.url})
-        frame = b"\0" + client.register_schema("readings-value", schema).to_bytes(4)
         source = topics.create()
+        frame = b"\0" + client.register_schema(f"{source}-value", schema).to_bytes(4)
         topics.write(source, [frame + bytes([2 * number]) for number in range(5)])
         script = "".join(blocks("registry.md", "sh")).replace("http://localhost:8081", registry.url)
         run_all(script.replace("kafka://localhost:9092/readings", topics.url(source)))
