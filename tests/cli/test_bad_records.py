@@ -68,6 +68,7 @@ def test_mostly_bad_records_are_refused_at_any_size(command, count):
     assert "are bad" not in invoke(*arguments, "--max-bad-share", 1).stderr
 
 
+@pytest.mark.in_memory
 def test_a_dead_letter_says_the_same_in_a_file_and_on_a_topic(topics):
     source, letters = topics.create(), topics.name()
     topics.write(source, [{"a": 1}, {"a": 2}, b"oops"])
@@ -81,6 +82,7 @@ def test_a_dead_letter_says_the_same_in_a_file_and_on_a_topic(topics):
     assert line["position"] == f"{source}, partition 0, offset 2"
 
 
+@pytest.mark.in_memory
 def test_a_burst_or_a_framed_record_stops_no_worker(pipeline):
     pipeline.write([{"a": 1}] * 1000 + [b"\0\0\0\0\7\2\4"] + [{"a": 1}] * 1000)
     assert pipeline.serve() == Totals(records=2001, dead_letters=1)
@@ -151,6 +153,7 @@ def test_inverse_undoes_a_snapshot(suffix, raw):
     assert "--learn" in refusal("transform", "fit.jsonl", "o", *snapshot, "--inverse", "--learn")
 
 
+@pytest.mark.in_memory
 def test_an_inverted_record_is_not_stamped_as_scaled(topics):
     raw, scaled, back = topics.create(), topics.name(), topics.name()
     topics.write(raw, [{"a": 3}])

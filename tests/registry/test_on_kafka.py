@@ -110,7 +110,7 @@ def test_an_outage_pauses_a_learning_worker_and_loses_nothing(
 def test_framed_records_without_a_registry_stop_the_worker(topics, registry, serdes):
     source, sink = topics.create(), topics.name()
     schema = {"type": "object", "title": "Reading"}
-    topics.write(source, [serdes.writer(schema, "JSON")({"a": 1})] * 100)
+    topics.write(source, [serdes.writer(schema, "JSON")({"a": 1})])
     halving("a").snapshot().save("s.json")
     transform = "transform", topics.url(source), topics.url(sink), "--snapshot", "s.json"
     assert "--registry" in refusal(*transform, "--until-end")

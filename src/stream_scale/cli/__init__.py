@@ -23,6 +23,7 @@ COMMANDS = (
     "fit",
     "show",
     "transform",
+    "schema",
     "freeze",
     "publish",
     "history",

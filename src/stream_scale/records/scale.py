@@ -11,9 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from stream_scale.records.batch import Messages
 from stream_scale.errors import DataError, listed
-from stream_scale.records.batch import ABSENT, NUMBER, OTHER, Decoded, Features, Floats, Mask
+from stream_scale.records.batch import (
+    ABSENT,
+    NUMBER,
+    OTHER,
+    Decoded,
+    Features,
+    Floats,
+    Mask,
+    Messages,
+)
 from stream_scale.records.codec import Codec, OutputRefusedError
 from stream_scale.scalers import FrozenScaler, Learner, Scaler, Selection
 from stream_scale.scalers.selection import RAW_SUFFIX, list_of

@@ -39,7 +39,7 @@ class Processor:
         self._first_offsets: dict[int, int] = {}
         self._until_end = options.until_end
 
-    def compute(self, polled: Input, offsets: dict[int, int]) -> Transaction:
+    def compute(self, polled: Input, offsets: dict[int, int], *, is_last: bool) -> Transaction:
         ready = Transaction(offsets, [], [])
         for given, batch in zip(polled.batches, self.task.process(polled.batches), strict=True):
             ready.batches.append(batch)
@@ -49,6 +49,8 @@ class Processor:
             self._bad.count(batch, _FEWEST_AT_FIRST if self._is_first_run else FEWEST_JUDGED)
             if batch.bad:
                 ready.outgoing.append(self.dead_letters.route(batch))
+        if is_last and self._is_first_run:
+            self._bad.judge()
         ready.outgoing += self.task.checkpoint(offsets)
         return ready
 
