@@ -12,7 +12,10 @@ from tests.conformance import paths
 from tests.conformance.cases import CASES, columns, numbered
 from tests.conformance.paths import Record, flat
 
-TOPICS = [pytest.param(path, marks=pytest.mark.kafka) for path in paths.TOPICS]
+TOPICS = [pytest.param(path, marks=pytest.mark.in_memory) for path in paths.TOPICS]
+ON_KAFKA = [
+    pytest.param(p, marks=pytest.mark.kafka, id=f"{p.__name__}OnKafka") for p in paths.TOPICS
+]
 JOBS = [*paths.FILES, *TOPICS]
 PATHS = [*paths.IN_MEMORY, *JOBS, pytest.param(paths.Spark, marks=pytest.mark.spark)]
 
@@ -58,6 +61,7 @@ def test_every_path_learns_the_same_snapshot(path, case, by_record):
         assert {key: learned.describe()[name][key] for key in numbers} == pytest.approx(numbers)
 
 
+@pytest.mark.parametrize("path", [*PATHS, *ON_KAFKA], indirect=True)
 def test_every_path_gives_the_same_bits(request, path, case, by_record):
     frozen = by_record.freeze()
     try:

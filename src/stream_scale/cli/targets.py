@@ -8,10 +8,10 @@ from stream_scale.kafka.address import is_address
 
 
 def check_target(source: Source, target: str) -> None:
+    if is_address(target):
+        raise ConfigError("the output must be a local file here, not a topic or a URL")
     if source.dead_letters and os.path.realpath(source.dead_letters) == os.path.realpath(target):
         raise ConfigError(f"{target} cannot take both the output and the dead letters")
-    if is_address(target):
-        raise ConfigError(f"{target} is a topic, and a file is needed here")
     source.protect_from(target)
     folder = os.path.dirname(target) or "."
     if os.path.isdir(target):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 @contextmanager
 def progress_bar(label: str, shown: bool) -> Iterator[Callable[[int, int | None], None]]:
     """Yield a function that takes the work done and the total, if that is known."""
-    if not (shown and sys.stderr.isatty()):
+    if not (shown and sys.stderr and sys.stderr.isatty()):
         yield lambda done, total: None
         return
     from rich.console import Console

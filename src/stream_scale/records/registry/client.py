@@ -76,7 +76,8 @@ class Registry:
                     raise
                 raise DataError(f"the registry has no schema {identifier}") from None
             if schema.schema_type == "PROTOBUF":
-                self._client.clear_caches()  # They do not tell one form from another.
+                # Its caches do not tell one form from another.
+                self._client.clear_caches()  # type: ignore[no-untyped-call]
                 schema = ask("serialized")
             if schema.rule_set and '"type": "ENCRYPT' in json.dumps(schema.rule_set.to_dict()):
                 raise ConfigError(

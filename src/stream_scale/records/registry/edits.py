@@ -93,7 +93,7 @@ def apply_edits(batch: Any, edits: Any, edit_starts: IndexView) -> Spans:
                     depth += 2
                 elif kind == CLOSE:
                     depth -= 2
-                    is_dropped: cython.bint = first and at == opened[depth + 1]
+                    is_dropped: cython.bint = first == 1 and at == opened[depth + 1]
                     at = opened[depth] if is_dropped else _put_length(out, opened[depth + 1], at)
             at = _put(out, at, message + copied, sizes[row] - copied)
             new_sizes[row] = at - new_firsts[row]
