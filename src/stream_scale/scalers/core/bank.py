@@ -59,8 +59,8 @@ class Bank(Clock):
 
     def places(self) -> list[int]:
         """Return the places that hold a feature."""
-        every = [*enumerate(self.features), *(self.scattered or {}).items()]
-        return [index for index, feature in every if feature is not None]
+        near = [index for index in range(len(self.features)) if self.features[index] is not None]
+        return near + [index for index, far in (self.scattered or {}).items() if far is not None]
 
     def settle(self) -> cython.void:
         feature: Feature | None

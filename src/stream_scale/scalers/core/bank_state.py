@@ -31,6 +31,7 @@ def features_of(engine: Engine, bank: Bank) -> list[tuple[Hashable, Feature]]:
     A field that only a glob matches is left out until it has had a value: it may be one of text.
     """
     pairs = []
+    place: cython.Py_ssize_t
     for place in bank.places():
         name, feature = engine.slots.names[place], bank.get(place)
         if feature.seen or engine.slots.top(name).named:

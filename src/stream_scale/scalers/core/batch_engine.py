@@ -128,8 +128,11 @@ def begin(change: Transaction, slots: list[Slot], grouping: Grouping | None) -> 
         if key is not None:
             change.cover(key, places)
     change.begin()
-    overall: Bank = change.engine.overall
-    return [overall.ensure(places[i], slots[i].rule) for i in range(len(slots))]
+    features = []
+    slot: Slot
+    for slot in slots:
+        features.append(change.engine.overall.ensure(slot.index, slot.rule))
+    return features
 
 
 @cython.cfunc
