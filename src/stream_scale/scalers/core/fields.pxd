@@ -5,7 +5,9 @@ from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.values cimport is_nothing, read_number
 from stream_scale.sketches.memory cimport doubles
 
-cdef char PASSING, NUMBER, NOTHING, RESPELT, NESTED, LIST
+# As constants, these cost no load in the loops of other modules.
+cdef enum:
+    PASSING, NUMBER, NOTHING, RESPELT, NESTED, LIST
 
 @cython.final
 cdef class Fields:

@@ -24,7 +24,8 @@ if not cython.compiled:
     from stream_scale.sketches.memory import doubles
 
 # The kinds of field. NUMBER and NOTHING are those of a feature.
-PASSING, NUMBER, NOTHING, RESPELT, NESTED, LIST = 0, 1, 2, 3, 4, 5
+if not cython.compiled:
+    PASSING, NUMBER, NOTHING, RESPELT, NESTED, LIST = range(6)
 
 
 class Fields:
@@ -45,6 +46,8 @@ class Fields:
         self.storage = np.empty(0)
         self.count = self.shape = 0
         self.others = 0  # The fields that are not numbers to be scaled.
+        # Whether any record so far had a dot in a key, or a feature at a position in a list.
+        self.dotted = self.positions = False
         self.respelt: list[Any] = []  # The place and value of each field that is still RESPELT.
 
     def read(self, engine: Engine, record: dict[Any, Any]) -> cython.Py_ssize_t:
@@ -52,8 +55,7 @@ class Fields:
         self.others = 0
         if self.flat and len(record) == self.count and self._skim(engine, record):
             return 0
-        self.others, self.flat, self.dotted, self.nested = 0, False, False, False
-        self.positions = False  # Whether a feature is a position in a list.
+        self.others, self.flat, self.nested = 0, False, False
         if self.respelt:
             self.respelt = []
         count: cython.Py_ssize_t = self._walk(engine, record, engine.slots.root, 0, 0)
@@ -69,16 +71,21 @@ class Fields:
         value = cython.declare(cython.pointer[PyObject])
         cursor: cython.Py_ssize_t = 0
         place: cython.Py_ssize_t
+        # In locals, since a write through a pointer to char could change any attribute.
+        numbers, kinds, selected = self.numbers, self.kinds, self.selected
+        keys: list[Any] = self.keys
         for place in range(self.count):
             if not PyDict_Next(
                 record, cython.address(cursor), cython.address(key), cython.address(value)
             ):
                 return False
-            if key != PyList_GET_ITEM(self.keys, place):
+            if key != PyList_GET_ITEM(keys, place):
                 return False
-            if type(cython.cast(object, value)) is float and self.selected[place]:
-                self.numbers[place] = PyFloat_AS_DOUBLE(cython.cast(object, value))
-                self.kinds[place] = NUMBER
+            if type(cython.cast(object, value)) is float and selected[place]:
+                numbers[place], kinds[place] = PyFloat_AS_DOUBLE(cython.cast(object, value)), NUMBER
+            elif not selected[place] and is_scalar(cython.cast(object, value)):
+                kinds[place] = PASSING
+                self.others += 1
             else:
                 held: object = cython.cast(object, value)
                 if self.classify(engine, held, place) >= RESPELT:
@@ -99,15 +106,13 @@ class Fields:
                 slot = engine.slots.find(parent, key)
             kind: cython.Py_ssize_t = self._take(engine, slot, value, place)
             self.keys[place] = key
-            self.dotted |= slot.dotted
-            self.positions |= slot.whole is not None
             place += 1
             if kind == NESTED:
                 check_depth(slot.name, depth + 1)
                 self.nested = True
                 place = self._walk(engine, as_dict(value), slot, place, depth + 1)
             elif kind == LIST:
-                self.nested = self.positions = True
+                self.nested = True
                 place = self._spread(engine, as_list(value), slot, place)
         return place
 
@@ -132,6 +137,8 @@ class Fields:
         if self.slots[place] is not slot:
             self.slots[place] = slot
             self.selected[place] = slot.rule is not None and slot.meant is None
+            self.dotted |= slot.dotted
+            self.positions |= slot.whole is not None
             self.shape += 1
         if type(value) is float and self.selected[place]:
             self.numbers[place], self.kinds[place] = value, NUMBER

@@ -14,7 +14,7 @@ cdef class Pattern:
     cdef Py_ssize_t shape
     cdef dict record
     cdef list floats
-    cdef dict filled(self, Fields fields)
+    cdef dict filled(self, Fields fields, dict record)
 
 cpdef object list_like(object given, list values)
 

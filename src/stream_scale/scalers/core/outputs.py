@@ -13,6 +13,7 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.cpython.list import PyList_GET_ITEM
 
 from stream_scale.errors import DataError
 
@@ -41,21 +42,26 @@ class Pattern:
         self.record: dict[Any, Any] = dict.fromkeys(fields.keys[: fields.count])
         self.floats: list[Any] = [None] * fields.count
 
-    def filled(self, fields: Fields) -> dict[Any, Any]:
-        """Return a record with the fields' numbers. The caller must set every other field."""
+    def filled(self, fields: Fields, record: dict[Any, Any]) -> dict[Any, Any]:
+        """Return a copy of the record that was read into `fields`, with their numbers."""
         floats: list[Any] = self.floats
+        numbers, kinds = fields.numbers, fields.kinds
         place: cython.Py_ssize_t
         for place in range(fields.count):
-            if fields.kinds[place] != NUMBER:
+            if kinds[place] != NUMBER:
                 continue
             if references(floats, place) == UNSHARED:
-                held: object = floats[place]
-                cython.cast(cython.pointer[PyFloatObject], held)[0].ob_fval = fields.numbers[place]
+                held = PyList_GET_ITEM(floats, place)
+                cython.cast(cython.pointer[PyFloatObject], held)[0].ob_fval = numbers[place]
             else:
-                held = cython.cast(object, fields.numbers[place])
-                floats[place] = held
-                self.record[fields.keys[place]] = held
-        return self.record.copy()
+                number: object = cython.cast(object, numbers[place])
+                floats[place] = number
+                self.record[fields.keys[place]] = number
+        output: dict[Any, Any] = self.record.copy()
+        for place in range(fields.count if fields.others else 0):
+            if kinds[place] != NUMBER:
+                output[fields.keys[place]] = record[fields.keys[place]]
+        return output
 
 
 @cython.cfunc
@@ -104,7 +110,7 @@ class Writer:
         output: dict[Any, Any],
         numbers: cython.bint,
     ) -> dict[Any, Any]:
-        """Complete an output that lacks only the `numbers`, or else has only those."""
+        """Complete a copy of the record. Without `numbers`, it has its scaled ones already."""
         for key, value in record.items():
             place: cython.Py_ssize_t = self._next(fields)
             kind: cython.char = fields.kinds[place]
@@ -120,8 +126,6 @@ class Writer:
                     output[key] = nested
             elif kind == LIST:
                 output[key] = self._list(fields, value)
-            elif not numbers:
-                output[key] = value
             if self.keep_raw and kind != NESTED:
                 slot: Slot = cython.cast(Slot, fields.slots[place])
                 if kind in (NUMBER, LIST) or (kind == NOTHING and engine.holds_numbers(slot)):

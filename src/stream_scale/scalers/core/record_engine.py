@@ -131,11 +131,12 @@ class RecordEngine(Engine):
         group: Bank | None = None if key is None else self.learning_group(key)
         place: cython.Py_ssize_t
         slot: Slot
+        slots: list[Any] = fields.slots
         for place in range(fields.count):
             if fields.kinds[place] not in (NUMBER, NOTHING):
                 continue
-            if cython.cast(Slot, fields.slots[place]).feature is None:
-                slot = fields.slots[place]
+            if cython.cast(Slot, slots[place]).feature is None:
+                slot = slots[place]
                 if slot.rule.norm:
                     if isfinite(fields.numbers[place]):
                         self.layout.note_row(slot.name)
@@ -145,9 +146,9 @@ class RecordEngine(Engine):
             number: float = fields.numbers[place]
             if isfinite(number):
                 is_bare = False
-                cython.cast(Slot, fields.slots[place]).feature.learn(number, overall)
+                cython.cast(Slot, slots[place]).feature.learn(number, overall)
                 if group is not None:
-                    slot = fields.slots[place]
+                    slot = slots[place]
                     group.ensure(slot.index, slot.rule).learn(number, group)
         if is_bare:
             self.layout.has_bare_records = True
@@ -212,8 +213,8 @@ class RecordEngine(Engine):
             space.pattern, space.resting = space.resting, space.pattern
             if space.pattern is None or space.pattern.shape != fields.shape:
                 space.pattern = Pattern(fields)
-            output = space.pattern.filled(fields)
-            if fields.others or writer.keep_raw:
+            output = space.pattern.filled(fields, record)
+            if writer.keep_raw:
                 writer.write(self, fields, record, output, False)
         else:
             output = writer.write(self, fields, record, record.copy(), True)

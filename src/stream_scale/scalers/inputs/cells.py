@@ -73,8 +73,6 @@ def with_numbers(column: Column, values: NDArray[Any]) -> Column:
     backend = column.implementation
     if backend.is_pandas_like():  # Where NaN is the null.
         return in_pandas(column, values)
-    if backend.is_polars() and not column.null_count():  # Far sooner than through Narwhals.
-        return from_arrow(column, values)
     if not column.null_count():
         return nw.Series.from_numpy("scaled", values, backend=backend).alias(column.name)
     import pyarrow
@@ -111,7 +109,7 @@ def of_arrow(array: Any) -> Series:
 
 
 def from_arrow(like: Series, array: Any) -> Series:
-    """Return an array as a column of the same library and name as another."""
+    """Return an Arrow array as a column of the same library and name as another."""
     backend = like.implementation
     if backend.is_pandas_like():
         return in_pandas(like, array, backend.to_native_namespace().ArrowDtype(array.type))

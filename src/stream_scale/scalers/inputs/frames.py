@@ -127,6 +127,8 @@ class FrameTable(Table):
         return self.outputs[self.written[place]]
 
     def result(self) -> Any:
+        if self.frame.implementation.is_polars() and (plain := self._plain_polars()) is not None:
+            return plain
         changed, kept = self._changes(self.nodes)
         columns = [self._as_series(name, column) for name, column in changed.items()]
         columns += [self.series[source].alias(name) for name, source in kept.items()]
@@ -143,6 +145,16 @@ class FrameTable(Table):
             arrays = [column.combine_chunks() for column in native.columns]
             return get_pyarrow().RecordBatch.from_arrays(arrays, schema=native.schema)
         return native
+
+    def _plain_polars(self) -> Any:
+        """Where only whole columns without nulls change, Narwhals would be most of the cost."""
+        native, polars = self.frame.to_native(), self.frame.implementation.to_native_namespace()
+        columns = {column.name: column for column in native.get_columns()}
+        is_plain = all(name in columns and not columns[name].null_count() for name in self.outputs)
+        if self.keep_raw or self.series_name or not is_plain:
+            return None
+        columns |= {name: polars.Series(name, values) for name, values in self.outputs.items()}
+        return polars.DataFrame(list(columns.values()))
 
     def _open(self, name: Any, column: Column, depth: int) -> Node:
         node, selection = Node(name, column), self.engine.slots.selection
