@@ -153,6 +153,39 @@ def raw_copies():
     return Case(columns("v", keep_raw=True), records, {"v": standard(X)})
 
 
+def filled_gaps():
+    fitted = [{"v": x, "m": {"v": -x}, "w": x} for x in X.tolist()]
+    served = [
+        {"v": 1.0, "m": {"v": None}, "w": 1.0},
+        {"v": None, "m": {"v": None}, "w": 1.0},
+        {"m": {"v": -1.0}, "w": 1.0},
+    ]
+    middle = np.median(X)
+    answers = {"v": standard([1, middle, middle]), "m.v": -standard([middle, middle, 1])}
+    return Case(columns("v", "m.v", "w", fill="median"), fitted, answers, served)
+
+
+def look_alike_names():
+    """`t` is no respelling of `T`, even where that is null."""
+    values = np.where(np.arange(COUNT) % 5 == 4, np.nan, X)
+    records = [{"T": x if x == x else None, "t": 7.0} for x in values.tolist()]
+    return Case(columns("T"), records, {"t": np.full(COUNT, 7.0)})
+
+
+def spellings_that_take_turns():
+    fitted = [{"load_ms": x} for x in X.tolist()]
+    served = [{("load_ms", "LOAD_MS")[i % 2]: x} for i, x in enumerate(X.tolist())]
+    answers = {"LOAD_MS": standard(X[1::2])}
+    return Case(columns("load_ms"), fitted, answers, served[1::2], served)
+
+
+def lists_of_numbers():
+    records = [{"emb": [x, 1.0], "bands": [x, -x]} for x in X.tolist()]
+    scaler = ss.ColumnScaler({"emb": ss.Normalizer(), "bands": ss.StandardScaler()})
+    answers = {"emb[0]": X / np.hypot(X, 1), "bands[0]": standard(X), "bands[1]": -standard(X)}
+    return Case(scaler, records, answers)
+
+
 CASES = [
     nested,
     nested_nulls,
@@ -166,4 +199,8 @@ CASES = [
     a_value_that_the_scaler_refuses,
     text_in_a_feature,
     raw_copies,
+    filled_gaps,
+    lists_of_numbers,
+    look_alike_names,
+    spellings_that_take_turns,
 ]

@@ -54,6 +54,7 @@ KEYS = [
     ["2026-13-01 12:30"],
     [ID, str(ID), str(ID).upper(), ID.bytes],
     [b"\xff\x00"],
+    ["\ud800", "\\ud800"],
 ]
 
 

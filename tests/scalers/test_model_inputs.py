@@ -125,7 +125,15 @@ def test_the_order_is_that_of_the_names_and_within_a_glob_that_of_the_fields(way
     merged = scaler.clone()
     merged.merge(reloaded(scaler).restore())
     frozen = reloaded(scaler.freeze()).freeze()
-    for user in (scaler, merged, frozen, pickle.loads(pickle.dumps(frozen)), frozen.clone()):
+    refitted = teach(reloaded(scaler).restore().clone(), records, way)
+    for user in (
+        scaler,
+        merged,
+        refitted,
+        frozen,
+        pickle.loads(pickle.dumps(frozen)),
+        frozen.clone(),
+    ):
         assert user.order == ["z", "s9", "s1", "a"]
     assert teach(ss.MaxAbsScaler(), records, way).freeze().order == ["s9", "a", "s1", "z"]
 

@@ -265,6 +265,11 @@ class Learner(Described):
     def load_banks(self, banks: Iterable[dict[str, Any]]) -> None:
         """Take on what `saved_banks` gave. For a learner that has learned nothing."""
         storage.load_banks(self._engine, banks)
+        if len(self.selection.patterns) > 1:
+            self._arrange(map(self.selection.pattern_for, self._engine.layout.order))
+
+    def _arrange(self, patterns: Iterable[Any]) -> None:
+        """Put the names and globs back in their order, which `config` lacks, for a clone."""
 
     @classmethod
     def _from_json(cls, parameters: dict[str, Any]) -> Self:

@@ -1,6 +1,6 @@
 """A scaler for each feature."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -66,6 +66,10 @@ class ColumnScaler(Scaler):
                 raise ConfigError(f"a Normalizer's features share a fill: give it for {pattern!r}")
             own_fills[name] = set_fill(self._rule_of(pattern), name, by_name[name])
         return replace(plan, own_fills=own_fills)
+
+    def _arrange(self, patterns: Iterable[Any]) -> None:
+        names = [name for name in (*patterns, *self.columns) if name in self.columns]
+        vars(self)["columns"] = {name: self.columns[name] for name in names}
 
     def _rule_of(self, name: Any) -> Rule:
         return self.columns[name]._select().rules["*"]

@@ -1,6 +1,6 @@
 """A scaler for each key."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -72,6 +72,9 @@ class GroupScaler(Scaler):
             min_count=self.min_count,
             max_groups=self.max_groups,
         )
+
+    def _arrange(self, patterns: Iterable[Any]) -> None:
+        self.scaler._arrange(patterns)
 
     def _lasting_parameters(self) -> dict[str, Any]:
         return super()._lasting_parameters() | {"scaler": self.scaler.without_forgetting()}

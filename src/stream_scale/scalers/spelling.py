@@ -18,7 +18,6 @@ def is_glob(pattern: object) -> bool:
     return isinstance(pattern, str) and GLOB_MARK.search(pattern) is not None
 
 
-@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """Return the same text for every spelling of a name.
 
@@ -30,6 +29,11 @@ def fold(name: str) -> str:
     >>> fold("x_1_1") == fold("x_11"), fold("_id") == fold("id")
     (False, False)
     """
+    return _folded(name) if len(name) <= _LONGEST else name
+
+
+@lru_cache(maxsize=4096)
+def _folded(name: str) -> str:
     letters = _NEEDLESS_GAP.sub("", _words(name))
     return name if not letters else "_" + letters if name.startswith("_") else letters
 

@@ -66,8 +66,8 @@ def spell_text(text: str) -> str | None:
         return text.lower()
     if text[0] in "tTfF" and size <= 5 and text.lower() in ("true", "false"):
         return text.lower()
-    if not text.isascii():
-        return unicodedata.normalize("NFC", text)
+    if not text.isascii():  # A lone surrogate could not be stored.
+        return unicodedata.normalize("NFC", text.encode("utf-8", "backslashreplace").decode())
     if text[0] not in "0123456789+-." or text.isdigit():
         return text
     if NUMBER.fullmatch(text):
