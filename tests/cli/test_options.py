@@ -177,3 +177,12 @@ def test_help_lists_every_command_without_the_heavy_imports():
     result = subprocess.run(start, capture_output=True, text=True, check=True)
     assert all(f"  {name} " in result.stdout for name in COMMANDS)
     assert " numpy" not in result.stderr
+
+
+def test_help_groups_the_options_and_cuts_no_summary_short():
+    assert "..." not in run("--help").partition("Commands:")[2]
+    own, *sections = run("transform", "--help").partition("Options:")[2].split("\n\n")
+    assert "--snapshot" in own
+    assert [section.split(":")[0] for section in sections if "--dead-letters PLACE" in section] == [
+        "Bad records"
+    ]

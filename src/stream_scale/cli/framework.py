@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from stream_scale.cli import config, logs
+from stream_scale.cli.help import GroupedCommand
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -18,7 +19,9 @@ def subcommand(name: str) -> Callable[[Function], click.Command]:
     """Like `click.command`, and adds `--config` and the options for logs."""
 
     def decorate(function: Function) -> click.Command:
-        command = click.command(name, context_settings={"show_default": True})(function)
+        command = click.command(name, GroupedCommand, context_settings={"show_default": True})(
+            function
+        )
         command.params += [
             click.Option(
                 ["--config"],
