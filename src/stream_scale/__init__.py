@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from stream_scale.errors import ConfigError, DataError, Error, SnapshotError, UnknownFeatureError
 
 if TYPE_CHECKING:
+    from stream_scale.difference import diff
     from stream_scale.drift import DriftHistory, DriftMonitor, DriftReport, FeatureDrift
     from stream_scale.jobs import Formats, ScaledBatch
     from stream_scale.jobs.drift import calibrate, watch
@@ -55,6 +56,7 @@ __all__ = [
     "StandardScaler",
     "UnknownFeatureError",
     "calibrate",
+    "diff",
     "fit",
     "follow",
     "history",
@@ -70,6 +72,7 @@ __all__ = [
 # Those that are not listed here are scalers.
 _HOMES = {
     "Snapshot": "snapshot",
+    "diff": "difference",
     **dict.fromkeys(["DriftHistory", "DriftMonitor", "DriftReport", "FeatureDrift"], "drift"),
     **dict.fromkeys(["history", "load_published", "publish", "rollback"], "kafka.snapshots.topic"),
     "follow": "kafka.snapshots.follower",

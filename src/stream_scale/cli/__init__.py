@@ -22,6 +22,8 @@ COMMANDS = (
     "profile",
     "fit",
     "show",
+    "export",
+    "diff",
     "transform",
     "schema",
     "freeze",

@@ -1,11 +1,16 @@
 """`stream-scale publish`."""
 
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import kafka_options
+from stream_scale.errors import SnapshotError
+
+if TYPE_CHECKING:
+    from stream_scale import Snapshot
 
 
 @subcommand("publish")
@@ -16,11 +21,28 @@ from stream_scale.cli.options import kafka_options
 def command(snapshot: str, topic: str, activate: bool, **connection: Any) -> None:
     """Store the file SNAPSHOT on TOPIC, which is kafka://HOST:PORT/NAME.
 
-    A missing topic is created, compacted.
+    A missing topic is created, compacted. With --activate, it first shows how the snapshot differs
+    from the one that was active, as `diff` does.
     """
     from stream_scale import Snapshot
     from stream_scale.kafka.snapshots.topic import publish
 
     loaded = Snapshot.load(snapshot)
+    if activate:
+        show_change(loaded, topic, connection)
     publish(loaded, topic, activate=activate, **connection)
     click.echo(f"Published {'and activated ' if activate else ''}snapshot {loaded.id}")
+
+
+def show_change(new: "Snapshot", topic: str, connection: dict[str, Any]) -> None:
+    from stream_scale.cli.diff import print_difference
+    from stream_scale.difference import diff
+    from stream_scale.kafka.snapshots.topic import open_catalog
+
+    # There is nothing to compare with if none is active, or a damaged one is being replaced.
+    with suppress(SnapshotError), open_catalog(topic, **connection) as catalog:
+        if catalog.client.describe(catalog.topic) is not None:
+            active = catalog.load(catalog.require_active().id)
+            difference = diff(active, new)
+            click.echo(f"From snapshot {active.id} to {new.id}:\n")
+            print_difference(difference)

@@ -1,0 +1,59 @@
+"""`stream-scale diff`."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from stream_scale import Snapshot
+from stream_scale.cli.display import number, print_table, printable
+from stream_scale.cli.framework import subcommand
+from stream_scale.difference import DEFAULT_LIMIT, Difference, diff
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@subcommand("diff")
+@click.argument("old", type=_FILE)
+@click.argument("new", type=_FILE)
+@click.option(
+    "--limit",
+    default=DEFAULT_LIMIT,
+    help="The greatest mean move that passes, in standard deviations of the scaled feature.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+def command(old: Path, new: Path, limit: float, as_json: bool) -> None:
+    """Show how far a model's inputs would move from snapshot OLD to NEW.
+
+    The exit status is 1 if a feature moves by more than the limit. One that is added, dropped or
+    reordered is above every limit.
+    """
+    difference = diff(Snapshot.load(old), Snapshot.load(new))
+    above = [feature.name for feature in difference.above(limit)]
+    if as_json:
+        facts = {"limit": limit, "above": above} | msgspec.to_builtins(difference)
+        click.echo(msgspec.json.format(msgspec.json.encode(facts)))
+    else:
+        print_difference(difference, limit)
+    if above:
+        click.get_current_context().exit(1)
+
+
+def print_difference(difference: Difference, limit: float = DEFAULT_LIMIT) -> None:
+    rows = []
+    for feature in difference.features:
+        notes = [
+            feature.change or ("above the limit" if feature.move > limit else ""),
+            "estimated" if feature.estimated and feature.move else "",
+            feature.worst_group and f"most for {feature.worst_group}: {number(feature.worst_move)}",
+        ]
+        move = None if feature.change else round(feature.move, 6)
+        rows.append([str(feature.name), move, "; ".join(filter(None, notes))])
+    print_table(["feature", "mean move", "notes"], rows)
+    click.echo()
+    for verb, keys in [("added", difference.added_groups), ("dropped", difference.dropped_groups)]:
+        if keys:
+            more = f" and {len(keys) - 5:,} more" if len(keys) > 5 else ""
+            click.echo(printable(f"Groups {verb}: {'; '.join(keys[:5])}{more}."))
+    count = len(difference.above(limit))
+    click.echo(f"Above the limit of {limit:g} deviations: {count} of {len(rows)} features.")

@@ -1,0 +1,126 @@
+"""How far a model's inputs would move if one snapshot took the place of another."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from stream_scale.errors import ConfigError
+from stream_scale.export.outputs import Output
+from stream_scale.export.samples import Key, Samples
+from stream_scale.snapshot import Snapshot
+
+DEFAULT_LIMIT = 0.1
+Change = Literal["", "added", "dropped", "reordered", "fill added", "fill dropped", "norm changed"]
+
+
+@dataclass(frozen=True)
+class FeatureMove:
+    """`move` is the mean change of the scaled feature, in its old standard deviations.
+
+    It is infinite where there is a `change`, since the model would be given something else. It is
+    `estimated` where neither snapshot says how the values are spread.
+    """
+
+    name: Hashable
+    move: float
+    change: Change = ""
+    estimated: bool = False
+    worst_group: str | None = None
+    worst_move: float | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The features of both snapshots, those that move most first, and the keys of groups."""
+
+    features: list[FeatureMove]
+    added_groups: list[str]
+    dropped_groups: list[str]
+
+    def above(self, limit: float = DEFAULT_LIMIT) -> list[FeatureMove]:
+        """Return the features that move by more than `limit`."""
+        if not limit >= 0:
+            raise ConfigError(f"the limit must be 0 or more, not {limit}")
+        return [feature for feature in self.features if feature.move > limit]
+
+
+def diff(old: Snapshot, new: Snapshot) -> Difference:
+    """Compare what two snapshots would give a model."""
+    if not (isinstance(old, Snapshot) and isinstance(new, Snapshot)):
+        raise ConfigError("diff takes two snapshots: call snapshot() on a scaler")
+    before, after = Samples(old), Samples(new)
+    moves = [
+        FeatureMove(name, math.inf, "dropped")
+        for name in before.features
+        if name not in after.features
+    ]
+    moves += [
+        FeatureMove(name, math.inf, "added")
+        for name in after.features
+        if name not in before.features
+    ]
+    kept = [name for name in before.features if name in after.features]
+    in_new_order = (name for name in after.features if name in before.features)
+    for name, in_its_place in zip(kept, in_new_order, strict=True):
+        change = change_of(before.features[name], after.features[name])
+        if change or name != in_its_place:
+            moves.append(FeatureMove(name, math.inf, change or "reordered"))
+        elif before.features[name].rule.norm:
+            moves.append(FeatureMove(name, 0.0))
+        else:
+            moves.append(move_of(name, before, after))
+    moves.sort(key=lambda feature: -feature.move)
+    added = [label(key) for key in after.places if key not in before.places]
+    return Difference(
+        moves, added, [label(key) for key in before.places if key not in after.places]
+    )
+
+
+def change_of(old: Output, new: Output) -> Change:
+    if old.rule.norm != new.rule.norm:
+        return "norm changed"
+    if math.isnan(old.fills[0]) != math.isnan(new.fills[0]):
+        return "fill added" if math.isnan(old.fills[0]) else "fill dropped"
+    return ""
+
+
+def move_of(name: Hashable, old: Samples, new: Samples) -> FeatureMove:
+    """Scale each snapshot's own data by both, and take the greater of the two mean moves."""
+    sides = [side for side in (old, new) if side.knows(name)]
+    means = []
+    groups: dict[Key, float] = {}
+    for side in sides or (old, new):
+        moves = list(moves_on(side, name, old, new))
+        means.append(sum(share * move for _, share, move in moves))
+        groups |= {key: move for key, _, move in moves if key}
+    deviation = old.deviation(name)
+
+    def relative(move: float) -> float:
+        return move and (move / deviation if deviation and math.isfinite(move) else math.inf)
+
+    if not any(groups.values()):
+        return FeatureMove(name, relative(max(means)), estimated=not sides)
+    worst = max(groups, key=groups.__getitem__)
+    return FeatureMove(
+        name, relative(max(means)), "", not sides, label(worst), relative(groups[worst])
+    )
+
+
+def moves_on(
+    side: Samples, name: Hashable, old: Samples, new: Samples
+) -> Iterator[tuple[Key, float, float]]:
+    """Yield each group's key, its share of the records, and the mean move of its values."""
+    for key, share in side.shares(name):
+        values, weights = side.values(name, key)
+        with np.errstate(all="ignore"):
+            before, after = old.scaled(name, key, values), new.scaled(name, key, values)
+            same = (before == after) | (np.isnan(before) & np.isnan(after))
+            distances = np.where(same, 0, np.nan_to_num(abs(after - before), nan=math.inf))
+            yield key, share, float(distances @ weights)
+
+
+def label(key: Key) -> str:
+    return ", ".join(f"{field}={value}" for field, value in key)
