@@ -3,6 +3,7 @@ import re
 import shutil
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,9 @@ from sklearn import preprocessing
 import stream_scale as ss
 from stream_scale.spark import fit, transform
 from stream_scale.spark.partitions import BRANCHES
+from tests.support import sql_checks
+from tests.support.databases import on_spark
+from tests.support.exports import case, fitted, samples
 from tests.support.scalers import KINDS, bits, each, learned
 from tests.support.spark import cluster
 
@@ -177,6 +181,105 @@ def test_every_type_of_number_nested_fields_and_odd_names(spark, kind):
     assert [dtype for _, dtype in scaled.dtypes[:5]] == ["float", *["double"] * 3, "string"]
 
 
+def assert_as_records(frame, frozen):
+    assert [row.asDict(recursive=True) for row in transform(frame, frozen).collect()] == [
+        frozen.transform_one(row.asDict(recursive=True)) for row in frame.collect()
+    ]
+
+
+def fitted_as_records(frame, scaler):
+    frozen = fit(frame, scaler, profile=False).freeze()
+    twin = scaler.clone()
+    for row in frame.collect():
+        twin.learn_one(row.asDict(recursive=True))
+    assert (frozen.order, frozen.describe()) == (twin.freeze().order, twin.freeze().describe())
+    return frozen
+
+
+def test_hundreds_of_fields_in_a_struct(spark):
+    values = {f"{name}{place}": [1.0, 5.0 + place] for name in "ab" for place in range(200)}
+    members = pa.table(values | {"note": ["x", "y"]}).to_struct_array().combine_chunks()
+    frame = spark.createDataFrame(pa.table({"s": members})).coalesce(1)
+    scaler = ss.ColumnScaler({"s.a*": ss.MaxAbsScaler(), "s.b*": ss.QuantileTransformer()})
+    assert_as_records(frame, fitted_as_records(frame, scaler))
+
+
+def test_names_nests_maps_and_keys_mean_what_they_do_in_records(spark):
+    schema = (
+        "Day timestamp, line double, loadMs long, load_ms long, Income long, "
+        "cpu struct<core: struct<heat: long>, model: string>, disks map<string, long>"
+    )
+    noon = datetime(2026, 3, 1, 12, tzinfo=UTC)
+    rows = [
+        (noon, 7.0, 4, None, 10, ((3,), "m"), {"a": 1, "b": 8}),
+        (noon, 8.0, None, 16, 40, ((6,), None), {"a": 4}),
+        (None, 7.0, None, 2, 20, None, None),
+    ]
+    frame = spark.createDataFrame(rows, schema).coalesce(1)
+    columns = dict.fromkeys(["load_ms", "income", "cpu.*", "disks.*"], ss.MaxAbsScaler())
+    scaler = ss.GroupScaler(ss.ColumnScaler(columns), by=["day", "line"], min_count=1)
+    frozen = fit(frame, scaler, profile=False).freeze()
+    assert frozen.order == ["load_ms", "income", "cpu.core.heat", "disks.a", "disks.b"]
+    record = {"day": "2026-03-01T13:00:00+01:00", "line": 7, "income": 5}
+    assert frozen.transform_one(record)["income"] == 0.5
+    assert transform(frame, frozen).toArrow().equals(frozen.transform_many(frame.toArrow()))
+    del columns["disks.*"]
+    assert_as_records(frame, fitted_as_records(frame, ss.ColumnScaler(columns)))
+
+
+def test_lists(spark):
+    rows = [([3.0, 4.0], [1, 10]), ([0.0, 2.0], [4, None]), (None, None)]
+    frame = spark.createDataFrame(rows, "emb array<double>, pair array<int>").coalesce(1)
+    scaler = ss.ColumnScaler({"emb": ss.Normalizer(), "pair": ss.MaxAbsScaler()}, keep_raw=True)
+    frozen = fitted_as_records(frame, scaler)
+    assert transform(frame, frozen).first()[:2] == ([0.6, 0.8], [0.25, 1])
+    assert_as_records(frame, frozen)
+
+
+def test_fill_winsorize_and_a_fixed_lambda(history, table):
+    columns = {
+        "standard": ss.StandardScaler(winsorize=(5, 95)),
+        "minmax": ss.MinMaxScaler(winsorize=(0, 90)),
+        "box-cox": ss.PowerTransformer(lmbda=0, clip=2),
+    }
+    frozen = fit(history, ss.ColumnScaler(columns, fill="median"), profile=False).freeze()
+    got = transform(history, frozen).toArrow()
+    assert_same_bits(got, frozen.transform_many(table))
+    values = table["minmax"].to_numpy()
+    low, median, high = np.nanpercentile(values, [0, 50, 90])
+    answer = (np.nan_to_num(values, nan=median).clip(low, high) - low) / (high - low)
+    np.testing.assert_allclose(got.sort_by("id")["minmax"], answer, atol=0.01)
+
+
+@each("kind", ["maxabs", "quantile"])
+def test_a_fill_makes_the_columns_and_structs_that_are_absent(spark, kind):
+    scaler = ss.ColumnScaler(dict.fromkeys(["x", "s.y", "s.z", "t.w"], KINDS[kind]()), fill=1)
+    scaler.learn_one({"x": 2, "s": {"y": 4, "z": 8}, "t": {"w": 10}})
+    frame = spark.createDataFrame([((2.0, "a"),), (None,)], "s struct<y: double, note: string>")
+    got = transform(frame.coalesce(1), scaler.freeze()).toArrow()
+    assert got.to_pylist() == scaler.freeze().transform_many(frame.toArrow()).to_pylist()
+    assert got.flatten().drop_columns("s.note").to_pandas().notna().sum().tolist() == [2] * 4
+
+
+class TestExportedSql:
+    @pytest.fixture
+    def engine(self, spark):
+        return "spark", partial(on_spark, spark)
+
+    def test_every_kind(self, engine):
+        data = {"tied": samples(40)["tied"]}
+        sql_checks.check(engine, *fitted({kind: make() for kind, make in KINDS.items()}, data))
+
+    @each("name", ["large digests", "norms", "fill"])
+    def test_more(self, engine, name):
+        sql_checks.check(engine, *case(name))
+
+    def test_names_and_groups(self, engine):
+        sql_checks.check_names(engine)
+        sql_checks.check_keys(engine)
+        sql_checks.check_groups(engine)
+
+
 def test_a_feature_that_was_never_learned(spark):
     frame = spark.range(1, 2, numPartitions=1).withColumn("x", functions.lit(1))
     scaler = learned(ss.MaxAbsScaler(), [4])
@@ -188,7 +291,7 @@ def test_a_feature_that_was_never_learned(spark):
 @pytest.mark.parametrize(
     ("scaler", "cause"),
     [
-        (ss.ColumnScaler({"Robust": ss.RobustScaler()}), "matches 'Robust'.*'robust'"),
+        (ss.ColumnScaler({"robst": ss.RobustScaler()}), "matches 'robst'.*'robust'"),
         (ss.ColumnScaler({"key": ss.RobustScaler()}), "'key' must be a number, not string"),
         (ss.GroupScaler(ss.StandardScaler(), by="sensor"), "'sensor' is no column"),
         (ss.StandardScaler(window_size=10), "no common order"),

@@ -1,7 +1,7 @@
-"""Finds in a frame's schema the fields that a scaler reads."""
+"""Finds in a frame's schema the fields that a scaler's plan asks for."""
 
 import textwrap
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame, functions, types
@@ -10,14 +10,16 @@ from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.selection import Selection
 
 NUMBERS = (types.NumericType, types.BooleanType, types.NullType)
+Path = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Field:
     """A column, or a field nested in one."""
 
-    path: tuple[str, ...]
+    path: Path
     kind: types.DataType
+    is_absent: bool = False
 
     @property
     def name(self) -> str:
@@ -25,40 +27,79 @@ class Field:
 
     @property
     def column(self) -> Column:
-        return functions.col(quoted(self.path))
+        return (
+            functions.lit(None).cast(self.kind)
+            if self.is_absent
+            else functions.col(quoted(self.path))
+        )
 
     @property
-    def scaled_type(self) -> str:
-        return "float" if self.kind == types.FloatType() else "double"
+    def scaled_type(self) -> types.DataType:
+        if isinstance(self.kind, types.MapType):
+            return types.MapType(self.kind.keyType, types.DoubleType())
+        if isinstance(self.kind, types.ArrayType):
+            return types.ArrayType(Field(self.path, self.kind.elementType).scaled_type)
+        return self.kind if isinstance(self.kind, types.FloatType) else types.DoubleType()
 
 
-def fields_of(schema: types.StructType, parents: tuple[str, ...] = ()) -> Iterator[Field]:
-    """Yield every field, each struct before its members."""
-    for member in schema:
-        path = (*parents, member.name)
-        yield Field(path, member.dataType)
-        if isinstance(member.dataType, types.StructType):
-            yield from fields_of(member.dataType, path)
+def inputs(df: DataFrame, selection: Selection) -> tuple[list[Field], list[Field]]:
+    """Return the fields that hold features (as numbers, lists or maps), and those with labels.
 
-
-def inputs(
-    df: DataFrame, selection: Selection, known: Container[str]
-) -> tuple[list[Field], list[Field]]:
-    """Return the features and the groups' keys. A schema that cannot work is refused at once."""
-    fields = {field.name: field for field in fields_of(df.schema)}
-    features = []
-    for name, field in fields.items():
-        parents = [".".join(field.path[:end]) for end in range(1, len(field.path))]
-        if not all(map(selection.reaches_into, parents)) or selection.pattern_for(name) is None:
-            continue
-        if isinstance(field.kind, NUMBERS):
+    A schema that cannot work is refused at once.
+    """
+    features, labels = [], []
+    fields = list(leaves(df.schema, selection))
+    names = {field.name for field in fields}
+    for field in fields:
+        name, kind = field.name, field.kind
+        if isinstance(kind, types.MapType) and selection.reaches_into(name):
+            if isinstance(kind.valueType, types.StructType | types.MapType):
+                raise DataError(f"column {name!r} is a map of objects: make columns of its fields")
+            if isinstance(kind.valueType, NUMBERS):
+                features.append(field)
+            elif selection.points_into(name):
+                labels.append(field)
+        elif is_feature(field, selection):
             features.append(field)
-        elif selection.is_named(name) or name in known:
-            raise DataError(f"feature {name!r} must be a number, not {field.kind.simpleString()}")
-    for name in selection.by:
-        if name not in fields:
-            raise ConfigError(f"the groups' key {name!r} is no column; {columns_of(df)}")
-    return features, [fields[name] for name in selection.by]
+        elif selection.label_for(name) is not None:
+            labels.append(field)
+        elif selection.holds_numbers(name) and names.isdisjoint(selection.respelt(name)):
+            raise DataError(f"feature {name!r} must be a number, not {kind.simpleString()}")
+    given = {selection.label_for(field.name) for field in labels}
+    maps = tuple(f"{field.name}." for field in fields if isinstance(field.kind, types.MapType))
+    for key in selection.by:
+        if key not in given and not str(key).startswith(maps):
+            raise ConfigError(f"the groups' key {key!r} is no column; {columns_of(df)}")
+    return features, labels
+
+
+def is_feature(field: Field, selection: Selection) -> bool:
+    if isinstance(field.kind, types.ArrayType):
+        return selection.spreads(field.name)
+    return isinstance(field.kind, NUMBERS) and selection.feature_for(field.name) is not None
+
+
+def leaves(schema: types.StructType, selection: Selection, parents: Path = ()) -> Iterator[Field]:
+    for member in schema:
+        field = Field((*parents, member.name), member.dataType)
+        is_number = selection.holds_numbers(field.name) and not selection.points_into(field.name)
+        if not isinstance(field.kind, types.StructType) or is_number:
+            yield field
+        elif selection.reaches_into(field.name):
+            yield from leaves(field.kind, selection, field.path)
+
+
+def absent(df: DataFrame, name: str) -> Field:
+    """Place a feature that the frame lacks in the deepest struct on its path."""
+    holder: types.StructType = df.schema
+    *parents, last = name.split(".")
+    for depth, parent in enumerate(parents):
+        inner = holder[parent].dataType if parent in holder.names else None
+        if not isinstance(inner, types.StructType):
+            parents, last = parents[:depth], ".".join([*parents[depth:], last])
+            break
+        holder = inner
+    return Field((*parents, last), types.DoubleType(), is_absent=True)
 
 
 def quoted(path: Sequence[str]) -> str:

@@ -7,12 +7,14 @@ from functools import partial
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame, functions, types
 
 from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers import Learner, Profile, Scaler
+from stream_scale.scalers.base import require_unlearned
+from stream_scale.scalers.selection import Selection, list_of
 from stream_scale.snapshot import Snapshot
-from stream_scale.spark.fields import columns_of, inputs
+from stream_scale.spark.fields import Field, columns_of, inputs
 
 BRANCHES = 32  # The driver merges at most this many states, however many partitions there are.
 STATES = "partition long, state binary"
@@ -24,8 +26,7 @@ def fit(df: DataFrame, scaler: Scaler, *, profile: bool = True) -> Snapshot:
     `scaler` gives the parameters, and is left as it is. With `profile`, the snapshot is also a
     drift reference; without, a standard, min-max or max-abs fit is faster.
     """
-    if not isinstance(scaler, Scaler) or scaler.records:
-        raise ConfigError("fit takes a scaler that has not learned yet: pass its clone()")
+    require_unlearned(scaler, "fit")
     if scaler.forgets:
         raise ConfigError(
             "partitions have no common order, so a scaler that forgets cannot be fitted on Spark; "
@@ -33,13 +34,10 @@ def fit(df: DataFrame, scaler: Scaler, *, profile: bool = True) -> Snapshot:
         )
     if df.isStreaming:
         raise ConfigError("fit needs a frame that ends; read the history with spark.read")
-    features, keys = inputs(df, scaler.selection, known=())
-    matched = {scaler.selection.pattern_for(field.name) for field in features}
-    for pattern in scaler.selection.patterns:
-        if pattern not in matched:
-            raise ConfigError(f"no numeric column matches {pattern!r}; {columns_of(df)}")
-    fields = features + keys
     blanks: list[Learner] = [scaler, Profile.like(scaler)] if profile else [scaler]
+    features, labels = inputs(df, scaler.selection)
+    check_matches(df, scaler.selection, features)
+    fields = features + labels
     learn = partial(learn_partition, pickle.dumps(blanks), [field.name for field in fields])
     columns = [field.column.alias(str(place)) for place, field in enumerate(fields)]
     partitions = df.select(columns).mapInArrow(learn, STATES)
@@ -51,6 +49,20 @@ def fit(df: DataFrame, scaler: Scaler, *, profile: bool = True) -> Snapshot:
     snapshot: Snapshot = learned.snapshot(profile=reference[0] if profile else None)
     created = datetime.now(UTC).replace(microsecond=0).isoformat()
     return snapshot.with_metadata(source="Spark", records=learned.records, created=created)
+
+
+def check_matches(df: DataFrame, selection: Selection, features: list[Field]) -> None:
+    """Refuse a name or glob that finds nothing now, and not after a pass over all the data."""
+    if any(isinstance(field.kind, types.MapType) for field in features):
+        return  # Only the rows say which keys a map has.
+    names = [field.name + "[0]" * isinstance(field.kind, types.ArrayType) for field in features]
+    # A respelling stands for its feature, and is itself beside that feature.
+    matched = {
+        selection.pattern_for(each) for name in names for each in (name, *selection.respelt(name))
+    }
+    for pattern in selection.patterns:
+        if pattern not in matched and list_of(pattern) not in {field.name for field in features}:
+            raise ConfigError(f"no numeric column matches {pattern!r}; {columns_of(df)}")
 
 
 def learn_partition(

@@ -1,88 +1,128 @@
 """Scales the columns of a batch or streaming frame."""
 
-import math
+import operator
+import uuid
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql import Column, DataFrame, functions, types
+from pyspark.sql.pandas.types import to_arrow_type
 
-from stream_scale.errors import ConfigError, DataError
+from stream_scale.errors import ConfigError
+from stream_scale.export import formulas
+from stream_scale.export.outputs import Outputs, require_frozen
+from stream_scale.export.terms import Term
 from stream_scale.scalers import FrozenScaler
-from stream_scale.scalers.selection import RAW_SUFFIX
-from stream_scale.spark.fields import Field, columns_of, fields_of, inputs, quoted
+from stream_scale.scalers.selection import list_of
+from stream_scale.spark.fields import NUMBERS, Field, absent, columns_of, inputs
+from stream_scale.spark.structs import Changes, free_raw_path, members
 
-Changes = dict[tuple[str, ...], Column]  # New columns by their path.
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "<=": operator.le,
+    "abs": functions.abs,
+    "greatest": functions.greatest,
+    "least": functions.least,
+    "shared": lambda x: x,
+    "where": lambda condition, then, otherwise: functions.when(condition, then).otherwise(
+        otherwise
+    ),
+}
 
 
 def transform(df: DataFrame, frozen: FrozenScaler) -> DataFrame:
     """Return the frame, batch or streaming, with its features scaled and all else as it was."""
-    if not isinstance(frozen, FrozenScaler):
-        raise ConfigError("transform takes a frozen scaler: call freeze() on a scaler or snapshot")
-    selection, known = frozen.selection, set(frozen.features)
-    features, keys = inputs(df, selection, known)
-    scaled: list[Field] = []
-    unknown: list[Field] = []
-    for field in features:
-        rule = selection.rules[selection.pattern_for(field.name)]
-        if field.name in known or not rule.needs_values:
-            scaled.append(field)
-        elif frozen.on_unknown == "raise":
-            unknown.append(field)
+    selection = require_frozen(frozen).selection
+    features, labels = inputs(df, selection)
+    scaled = [field for field in features if not is_unknown(frozen, field)]
+    context = labels + [field for field in features if is_unknown(frozen, field)]
     if not scaled:
         raise ConfigError(f"the frame has none of the scaler's features; {columns_of(df)}")
+    scaled += to_be_filled(df, frozen, features)
     # Groups are looked up in Python, and a value of an unknown feature is refused there.
-    changes = {} if keys or unknown else in_sql(frozen, scaled)
+    changes = {} if context else in_sql(frozen, scaled)
+    scratch = f"stream_scale_{uuid.uuid4().hex}"
+    wider = df
     if rest := [field for field in scaled if field.path not in changes]:
-        changes |= in_python(frozen, rest, keys + unknown)
-    if selection.keep_raw:
-        changes |= raw_copies(df, scaled)
-    replaced: dict[str, Column] = {}
-    for (top, *inner), column in changes.items():
-        parent = replaced.get(top, functions.col(quoted([top])))
-        replaced[top] = parent.withField(quoted(inner), column) if inner else column
-    return df.withColumns(replaced)
+        wider = df.withColumn(scratch, in_python(frozen, rest, context))
+        changes |= {field.path: wider[scratch][str(place)] for place, field in enumerate(rest)}
+    for field in scaled if selection.keep_raw else ():
+        if not isinstance(field.kind, types.MapType):  # A map holds its raw values itself.
+            changes[free_raw_path(df, field)] = field.column
+    fills = set(frozen.filled)
+    paths = [field.path for field in scaled if selection.feature_for(field.name) in fills]
+    filled = {path[:end] for path in paths for end in range(1, len(path))}
+    return wider.withColumns(members(df.schema, (), changes, filled)).drop(scratch)
+
+
+def is_unknown(frozen: FrozenScaler, field: Field) -> bool:
+    selection = frozen.selection
+    if not isinstance(field.kind, NUMBERS) or selection.holds_numbers(field.name):
+        return False
+    rule = selection.rule_for(selection.feature_for(field.name))
+    return rule is not None and rule.needs_values
+
+
+def to_be_filled(df: DataFrame, frozen: FrozenScaler, features: list[Field]) -> list[Field]:
+    """Return the features that have a fill and no field. A list or a map gets its own filled."""
+    selection = frozen.selection
+    given = {name for field in features for name in (field.name, *selection.respelt(field.name))}
+    maps = tuple(f"{field.name}." for field in features if isinstance(field.kind, types.MapType))
+    return [
+        absent(df, name)
+        for name in map(str, frozen.filled)
+        if given.isdisjoint([name, list_of(name)]) and not name.startswith(maps)
+    ]
 
 
 def in_sql(frozen: FrozenScaler, fields: list[Field]) -> Changes:
-    """Scale the affine features inside Spark: the trip to Python costs far more than the sums."""
-    (bank,) = frozen.saved_banks(mappings=True)
-    mappings = {entry["name"]: entry["mapping"] for entry in bank["features"]}
-    return {
-        field.path: affine(field.column.cast("double"), mapping).cast(field.scaled_type)
-        for field in fields
-        if (mapping := mappings.get(field.name)) and mapping["kind"] == "affine"
-    }
+    """Scale the affine features inside Spark: the trip to Python costs far more than the sums.
+
+    The JVM rounds each step as C does, so the bits are the same. Its logarithms would differ.
+    """
+    if any(isinstance(field.kind, types.MapType) for field in fields):
+        return {}  # A key of a map may spell any feature.
+    outputs = {output.name: output for output in Outputs.of(frozen).features}
+    features = [frozen.selection.feature_for(field.name) for field in fields]
+    spellings, changes = Counter(features), {}
+    for field, feature in zip(fields, features, strict=True):
+        output = outputs.get(feature)
+        is_plain = isinstance(field.kind, NUMBERS) and len(frozen.selection.respelt(field.name)) < 2
+        if output and output.is_affine and is_plain and spellings[feature] == 1:
+            x = formulas.filled(Term("input", value=field.column.cast("double")), output.fills)
+            y = rendered(formulas.mapped(x, output.states)) + 0.0  # A scaler never gives -0.0.
+            changes[field.path] = y.cast(field.scaled_type)
+    return changes
 
 
-def affine(x: Column, mapping: dict[str, Any]) -> Column:
-    """The steps of `Affine.apply`. The JVM rounds each as C does, so the bits are the same."""
-    y: Column = (x * mapping["shrink"] - mapping["center"]) / mapping.get("divisor", math.inf)
-    y = y * mapping["width"] + mapping["offset"]
-    if "floor" in mapping:
-        y = functions.greatest(y, functions.lit(mapping["floor"]))
-    if "ceiling" in mapping:
-        y = functions.least(y, functions.lit(mapping["ceiling"]))
-    return y + (x - x)
+def rendered(term: Term) -> Column:
+    if term.operation == "input":
+        column: Column = term.value
+    elif term.operation == "constant":
+        column = functions.lit(term.value.item())
+    else:
+        column = OPERATIONS[term.operation](*map(rendered, term.arguments))
+    return column
 
 
-def in_python(frozen: FrozenScaler, fields: list[Field], context: list[Field]) -> Changes:
+def in_python(frozen: FrozenScaler, fields: list[Field], context: list[Field]) -> Column:
     """Scale over Arrow batches. Unlike `mapInArrow`, a UDF keeps other columns and watermarks."""
     names = [field.name for field in fields + context]
-    places = [str(place) for place in range(len(fields))]
+    schema = types.StructType(
+        [types.StructField(str(n), f.scaled_type) for n, f in enumerate(fields)]
+    )
+    wanted = list(to_arrow_type(schema))
 
     def stream_scale(*columns: pa.Array) -> pa.Array:
         batch = frozen.transform_many(pa.record_batch(list(columns), names))
-        return pa.StructArray.from_arrays(batch.columns[: len(places)], places)
+        outputs = [batch[n].cast(field.type, safe=False) for n, field in enumerate(wanted)]
+        return pa.StructArray.from_arrays(outputs, fields=wanted)
 
-    schema = ", ".join(f"`{place}` {field.scaled_type}" for place, field in enumerate(fields))
     udf = functions.arrow_udf(stream_scale, schema)  # type: ignore[attr-defined]
-    outputs = udf(*[field.column for field in fields + context])
-    return {field.path: outputs[str(place)] for place, field in enumerate(fields)}
-
-
-def raw_copies(df: DataFrame, scaled: list[Field]) -> Changes:
-    taken = {field.name.lower() for field in fields_of(df.schema)}  # Spark ignores letter case.
-    for field in scaled:
-        if f"{field.name}{RAW_SUFFIX}".lower() in taken:
-            raise DataError(f"keep_raw would overwrite the column '{field.name}{RAW_SUFFIX}'")
-    return {(*field.path[:-1], field.path[-1] + RAW_SUFFIX): field.column for field in scaled}
+    outputs: Column = udf(*[field.column for field in fields + context])
+    return outputs
