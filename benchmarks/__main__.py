@@ -14,6 +14,7 @@ SECTIONS = (
     "commands",
     "files",
     "drift",
+    "serving",
     "spark",
 )
 HEADER = "| Work | Unit | Ours | Peer | Peer's | Floor | Ratio | Goal | Met |\n" + "|---" * 9 + "|"

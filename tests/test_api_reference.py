@@ -24,7 +24,7 @@ def parameters_of(thing):
     return text.replace("'", '"').replace("datetime.", "").replace("<factory>", "{}")
 
 
-@pytest.mark.parametrize("module", ["", "sketches.", "sklearn.", "spark."])
+@pytest.mark.parametrize("module", ["", "export.", "sketches.", "sklearn.", "spark."])
 def test_every_public_name_is_listed(module):
     names = import_module(f"stream_scale.{module}".rstrip(".")).__all__
     assert {module + name for name in names} - set(ENTRIES) == set()

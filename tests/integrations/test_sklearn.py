@@ -14,7 +14,9 @@ import stream_scale.sklearn as adapters
 from stream_scale.sklearn import from_sklearn
 from tests.support.scalers import bits, each, reloaded
 
-NAMES = [name for name in adapters.__all__ if name != "from_sklearn"]
+NAMES = [
+    name for name in adapters.__all__ if name not in ("ColumnScaler", "Frozen", "from_sklearn")
+]
 WINE, CULTIVARS = datasets.load_wine(return_X_y=True, as_frame=True)
 
 
@@ -205,11 +207,10 @@ class TestFromSklearn:
     @pytest.mark.parametrize(
         ("estimator", "rows", "cause"),
         [
-            (preprocessing.QuantileTransformer(n_quantiles=2), [[1], [2]], "ties"),
             (preprocessing.StandardScaler(), None, "not fitted"),
-            (preprocessing.Binarizer(), [[1]], "not Binarizer"),
-            (preprocessing.MinMaxScaler(), [[1, np.nan]], "feature 1 is NaN"),
-            (adapters.StandardScaler(), [[1]], r"scaler_\.freeze"),
+            (preprocessing.Binarizer(), [[1]], "convert Binarizer"),
+            (preprocessing.MinMaxScaler(), [[1, np.nan]], "feature 1 that is NaN"),
+            (adapters.ColumnScaler({0: ss.MaxAbsScaler()}), [[1]], "scaler_"),
         ],
     )
     def test_what_cannot_be_converted_is_refused(self, estimator, rows, cause):

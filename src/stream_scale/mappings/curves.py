@@ -10,6 +10,7 @@ from cython.cimports.libc.math import NAN, exp, expm1, isfinite, log, log1p
 from numpy.typing import ArrayLike
 
 from stream_scale.sketches.memory import unpack
+from stream_scale.sketches.stored import finite, truth
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
@@ -27,7 +28,7 @@ class Logarithm(Mapping):
 
     @staticmethod
     def from_state(state: dict[str, Any]) -> Logarithm:
-        return Logarithm(state["shift"])
+        return Logarithm(finite(state["shift"]))
 
     def state(self) -> dict[str, Any]:
         return {"kind": "log", "shift": self.shift}
@@ -79,7 +80,7 @@ class Polyline(Mapping):
     @staticmethod
     def from_state(state: dict[str, Any]) -> Polyline:
         heights = unpack(state["heights"]).reshape(-1, 3)
-        return Polyline(unpack(state["knots"]), heights, state["normal"])
+        return Polyline(unpack(state["knots"]), heights, truth(state["normal"]))
 
     def state(self) -> dict[str, Any]:
         knots, heights = pack(self.xs, self.size), pack(self.ys, 3 * self.size)

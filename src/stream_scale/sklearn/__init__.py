@@ -8,9 +8,12 @@ from stream_scale.sklearn.adapters import (
     RobustScaler,
     StandardScaler,
 )
+from stream_scale.sklearn.columns import ColumnScaler, Frozen
 from stream_scale.sklearn.conversion import from_sklearn
 
 __all__ = [
+    "ColumnScaler",
+    "Frozen",
     "MaxAbsScaler",
     "MinMaxScaler",
     "PowerTransformer",

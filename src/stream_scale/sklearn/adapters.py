@@ -6,13 +6,12 @@ in `fit`, while River wants an object that is ready once it is built.
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stream_scale import scalers
 from stream_scale.scalers.single import WindowSize
-from stream_scale.sklearn.inputs import with_gaps_as_nan
+from stream_scale.sklearn.inputs import as_rows
 
 
 class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,7 +30,7 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     def partial_fit(self, X: Any, y: Any = None, *, t: Any = None) -> Self:
         """Learn `X` as well."""
         is_first = not self.__sklearn_is_fitted__()
-        scaler = self._kind(**self.get_params()) if is_first else self.scaler_
+        scaler = self.unlearned() if is_first else self.scaler_
         rows = self._rows(X)
         validate_data(self, X, reset=is_first, skip_check_array=True)
         scaler.learn_many(rows, t, columns=self._columns())
@@ -55,17 +54,15 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
             raise ValueError(f"X has {rows.shape[1]} features, not {self.n_features_in_}")
         return self.scaler_.inverse_transform_many(rows, columns=self._columns())
 
+    def unlearned(self) -> scalers.Scaler:
+        """Return a new scaler with these parameters."""
+        return self._kind(**self.get_params())
+
     def _columns(self) -> list[str] | None:
         return self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
 
     def _rows(self, X: Any) -> Any:
-        return check_array(
-            with_gaps_as_nan(X),
-            accept_sparse=self._takes_sparse() and ("csr", "csc"),
-            dtype=(np.float64, np.float32),
-            ensure_all_finite=False,
-            estimator=self,
-        )
+        return as_rows(X, self, takes_sparse=self._takes_sparse())
 
     def _takes_sparse(self) -> bool:
         return False

@@ -5,17 +5,37 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from scipy import sparse
+from sklearn.utils.validation import check_array
 
 from stream_scale.errors import DataError
 from stream_scale.scalers.core.values import to_floats
+
+
+def is_frame(X: Any) -> bool:
+    return isinstance(nw.from_native(X, pass_through=True, eager_only=True), nw.DataFrame)
+
+
+def column_names(frame: Any) -> list[Any]:
+    return list(nw.from_native(frame, eager_only=True).columns)
+
+
+def as_rows(X: Any, estimator: Any, *, takes_sparse: bool = False) -> Any:
+    """Return a matrix of floats, or refuse as scikit-learn's own estimators do."""
+    return check_array(
+        with_gaps_as_nan(X),
+        accept_sparse=takes_sparse and ("csr", "csc"),
+        dtype=(np.float64, np.float32),
+        ensure_all_finite=False,
+        estimator=estimator,
+    )
 
 
 def with_gaps_as_nan(X: Any) -> Any:
     """Prepare `X` for scikit-learn's checks, which take masked cells and NaT for numbers."""
     if sparse.issparse(X):
         return X
-    frame = nw.from_native(X, pass_through=True, eager_only=True)
-    if isinstance(frame, nw.DataFrame):
+    if is_frame(X):
+        frame = nw.from_native(X, eager_only=True)
         if all(dtype.is_numeric() or dtype.is_boolean() for dtype in frame.schema.values()):
             return X
         columns: dict[Any, list[Any]] = {

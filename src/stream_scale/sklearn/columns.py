@@ -1,0 +1,160 @@
+"""Estimators that pick features by name, and give the matrix that their snapshot will serve."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from stream_scale import scalers
+from stream_scale.errors import ConfigError, DataError
+from stream_scale.scalers.base import Transforming
+from stream_scale.scalers.fills import Fill
+from stream_scale.scalers.spelling import fold
+from stream_scale.sklearn.adapters import Adapter
+from stream_scale.sklearn.inputs import as_rows, column_names, is_frame
+from stream_scale.snapshot import Snapshot
+
+
+class Ordered(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """The output has the columns of the scaler's `order`. A gap that has no fill stays NaN."""
+
+    def _scaler(self) -> Transforming:
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """Return the features of `X`, scaled."""
+        scaler = self._scaler()
+        batch, columns = self._batch(X, scaler, reset=False)
+        return scaler.matrix(batch, columns=columns, gaps="nan")
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """Return the names of the output's columns."""
+        order, given = self._scaler().order, {}
+        if hasattr(self, "n_features_in_"):
+            given = dict(
+                enumerate(OneToOneFeatureMixin.get_feature_names_out(self, input_features))
+            )
+        return np.array([given.get(name, str(name)) for name in order], dtype=object)
+
+    def _batch(self, X: Any, scaler: Transforming, *, reset: bool) -> tuple[Any, Any]:
+        """A frame goes to the scaler as it is, with its keys, lists and text."""
+        batch = X if is_frame(X) else as_rows(X, self)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        names = getattr(self, "feature_names_in_", None)
+        return batch, None if is_frame(X) or names is None else names.tolist()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class ColumnScaler(Ordered):
+    """`stream_scale.ColumnScaler` as an estimator. After a fit, `scaler_` is that scaler.
+
+    The values of `columns` are stream_scale's scalers, or the estimators of this package.
+
+    >>> ColumnScaler({1: scalers.MaxAbsScaler()}, fill=1).fit_transform([[7, 4], [8, None]])
+    array([[1.  ],
+           [0.25]])
+    """
+
+    scaler_: scalers.ColumnScaler
+
+    def __init__(self, columns: Mapping[Any, Any], *, fill: Fill = None) -> None:
+        self.columns, self.fill = columns, fill
+
+    def fit(self, X: Any, y: Any = None, *, t: Any = None) -> Self:
+        """Forget what was learned, and learn `X`. A window by time needs the rows' times, `t`."""
+        self.__dict__.pop("scaler_", None)
+        scaler = self._learned(self._unlearned(), X, t, reset=True)
+        scaler.freeze()  # Refuses a name that found nothing, whose column would be all NaN.
+        self.scaler_ = scaler
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, *, t: Any = None) -> Self:
+        """Learn `X` as well."""
+        is_first = not hasattr(self, "scaler_")
+        scaler = self._unlearned() if is_first else self.scaler_
+        self.scaler_ = self._learned(scaler, X, t, reset=is_first)
+        return self
+
+    def _learned(
+        self, scaler: scalers.ColumnScaler, X: Any, t: Any, *, reset: bool
+    ) -> scalers.ColumnScaler:
+        batch, columns = self._batch(X, scaler, reset=reset)
+        scaler.learn_many(batch, t, columns=columns)
+        return scaler
+
+    def _unlearned(self) -> scalers.ColumnScaler:
+        columns = self.columns
+        if isinstance(columns, Mapping):
+            columns = {
+                k: v.unlearned() if isinstance(v, Adapter) else v for k, v in columns.items()
+            }
+        return scalers.ColumnScaler(columns, fill=self.fill)
+
+    def _scaler(self) -> Transforming:
+        check_is_fitted(self, "scaler_")
+        return self.scaler_
+
+
+class Frozen(Ordered):
+    """A snapshot, its file or a frozen scaler as a step of a pipeline. It never learns.
+
+    An array's columns are the features 0, 1, 2..., or if those have names, the snapshot's `order`.
+    """
+
+    def __init__(self, snapshot: Snapshot | scalers.FrozenScaler | str | os.PathLike[str]) -> None:
+        self.snapshot = snapshot
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Read the snapshot, so that the pipeline no longer needs its file."""
+        self.__dict__.pop("scaler_", None)
+        scaler = self._scaler()
+        self._batch(X, scaler, reset=True)
+        self.scaler_ = scaler
+        return self
+
+    def _scaler(self) -> Transforming:
+        given = getattr(self, "scaler_", self.snapshot)
+        if isinstance(given, str | os.PathLike):
+            given = Snapshot.load(given)
+        if not isinstance(given, Snapshot | scalers.FrozenScaler):
+            raise ConfigError(
+                f"Frozen takes a snapshot, its path or a frozen scaler, not {given!r}"
+            )
+        return given.freeze() if isinstance(given, Snapshot) else given
+
+    def _batch(self, X: Any, scaler: Transforming, *, reset: bool) -> tuple[Any, Any]:
+        if is_frame(X):
+            if reset:
+                validate_data(self, X, skip_check_array=True)
+            # A column that is absent would be NaN in every row, and a tree would take that.
+            require_columns(X, scaler)
+            return X, None
+        batch, columns = super()._batch(X, scaler, reset=reset)
+        is_named = all(isinstance(name, str) for name in scaler.order)
+        return batch, scaler.order if columns is None and is_named else columns
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+def require_columns(frame: Any, scaler: Transforming) -> None:
+    """Refuse a frame with no column for a feature that has no fill."""
+    selection, names = scaler.selection, column_names(frame)
+    given = {feature for name in names for feature in (name, *selection.respelt(name))}
+    holders = tuple(
+        fold(name) for name in names if selection.points_into(name) or selection.spreads(name)
+    )
+    for feature in scaler.order:
+        is_inside = isinstance(feature, str) and fold(feature).startswith(holders)
+        if not (feature in given or is_inside or feature in scaler.filled):
+            raise DataError(f"the frame has no column for feature {feature!r}")
