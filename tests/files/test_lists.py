@@ -1,7 +1,8 @@
-"""Lists of numbers in Parquet and CSV."""
+"""Lists of numbers and filled gaps, in Parquet and CSV."""
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,10 @@ import pytest
 from sklearn.preprocessing import Normalizer, StandardScaler
 
 import stream_scale as ss
+from stream_scale.records.files.columns import flattened
+from stream_scale.records.files.csv_text import csv_header, csv_rows
+from stream_scale.records.files.json_rows import from_json
+from tests.support.commands import write_lines
 from tests.support.files import batches
 
 VALUES = np.random.default_rng(0).normal(size=(50, 4)).astype(np.float32).astype(np.float64)
@@ -70,3 +75,51 @@ def test_one_long_list_does_not_widen_the_others():
     pieces = [piece for batch in batches("a.parquet", ["emb"]) for piece in batch.features()]
     assert sum(len(piece.rows) for piece in pieces) == 2001
     assert sum(piece.values.size for piece in pieces) < 200_000
+
+
+WHOLE = [
+    {"a": 1, "cpu": {"load": 2.0, "temp": 30.0}, "emb": [1.0, 2.0], "b": 5.0},
+    {"a": 4, "cpu": {"load": 6.0, "temp": 50.0}, "emb": [3.0, 8.0], "b": 7.0},
+    {"a": 9, "cpu": {"load": 7.0, "temp": 55.0}, "emb": [4.0, 9.0], "b": 1.0},
+]
+
+
+@pytest.mark.parametrize("source", ["gaps.parquet", "gaps.csv"])
+@pytest.mark.parametrize(
+    "gaps",
+    [
+        [{"a": None, "cpu": None, "emb": None}, {"a": 3, "cpu": {"load": 1.0}, "emb": [None]}],
+        [{"a": 2}, {"a": None}],
+    ],
+)
+def test_nulls_and_absent_columns_are_filled_as_they_are_by_record(source, gaps):
+    pq.write_table(pa.Table.from_pylist(WHOLE), "a.parquet")
+    features = dict.fromkeys(["a", "b", "cpu.*", "emb"], ss.StandardScaler())
+    frozen = ss.fit("a.parquet", ss.ColumnScaler(features, fill="median")).freeze()
+    table = pa.Table.from_pylist(gaps)
+    pq.write_table(table, "gaps.parquet")
+    Path("gaps.csv").write_bytes(
+        bytes(csv_header(flattened(table).column_names, ",", False))
+        + bytes(csv_rows(flattened(table), ",", False))
+    )
+    ss.transform(source, "out.parquet", frozen)
+    found = flattened(pq.read_table("out.parquet")).to_pylist()
+    expected = flattened(pa.Table.from_pylist(list(map(frozen.transform_one, gaps)))).to_pylist()
+    assert found == expected
+    assert set(found[0]) >= {"a", "b", "cpu.load", "cpu.temp"}
+
+
+@pytest.mark.parametrize("sink", ["b.parquet", "b.csv"])
+@pytest.mark.parametrize("odd", [{}, {"cpu": None}, {"cpu": {"load": 1, "id": 10**30}}])
+def test_json_records_give_the_table_that_their_scaled_text_does(sink, odd):
+    write_lines("a.jsonl", [*WHOLE, WHOLE[0] | odd, {"a": None, "b": 2}])
+    features = dict.fromkeys(["a", "b", "cpu.load", "emb"], ss.StandardScaler())
+    frozen = ss.fit("a.jsonl", ss.ColumnScaler(features, keep_raw=True)).freeze()
+    for name in (sink, "b.jsonl"):
+        ss.transform("a.jsonl", name, frozen)
+    flat = sink.endswith("csv")
+    expected = from_json(Path("b.jsonl").read_bytes().splitlines(), flat=flat)
+    if flat:
+        assert Path(sink).read_bytes().partition(b"\n")[2] == bytes(csv_rows(expected, ",", True))
+    else:
+        assert pq.read_table(sink).equals(expected)

@@ -104,6 +104,13 @@ def test_a_row_that_sums_those_above_is_left_out_and_named(saved, caplog, featur
     assert "line 5 is a total" in caplog.text
 
 
+@pytest.mark.parametrize("note", ["Source: the meters", "(3 rows)", "3 rows selected.", "```"])
+def test_a_note_that_ends_a_file_is_no_short_row(saved, caplog, note):
+    assert read(saved(f"{HEADER}{ROWS}{note}\n")).columns == PLAIN
+    assert "line 5" in caplog.text
+    assert read(saved(f"{HEADER}{ROWS}New York\n")).columns["site"][-1] == "New York"
+
+
 @pytest.mark.usefixtures("small_blocks")
 def test_subtotals_are_left_out_wherever_blocks_end(saved):
     text = HEADER + (ROWS * 40 + "Subtotal,440,2400\n") * 5 + "Total,2200,12000\n" + ROWS

@@ -170,6 +170,14 @@ def test_an_integer_of_any_length_reaches_a_table(sink):
     assert (row["id"], json.loads(row["ids"], parse_int=str)) == (digits, [digits])
 
 
+@pytest.mark.parametrize("sink", ["b.csv", "b.parquet"])
+def test_half_a_surrogate_pair_keeps_its_escape_in_a_table(sink):
+    Path("a.jsonl").write_text('{"x":1,"s":"\\ud800","\\udfff":["\\ud800"]}\n')
+    scaled(sink, "x=standard", "a.jsonl")
+    [row] = csv_or_parquet(sink)
+    assert (row["s"], row["\\udfff"]) == ("\\ud800", '["\\ud800"]')
+
+
 def csv_or_parquet(name):
     frame = pd.read_csv(name, dtype=str) if name.endswith("csv") else pd.read_parquet(name)
     return frame.to_dict("records")

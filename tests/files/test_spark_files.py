@@ -27,11 +27,16 @@ def test_spark_reads_the_sink_with_its_far_dates_and_raw_columns(tmp_path):
     with cluster(**{"spark.master": "local[1]"}) as spark:
         given = spark.sql(ROWS).withColumn("vec", array_to_vector("vec"))
         given.write.partitionBy("region").parquet(source)
-        ss.transform(source, sink, ss.fit(source, ss.ColumnScaler(features, keep_raw=True)).freeze())
+        ss.transform(
+            source, sink, ss.fit(source, ss.ColumnScaler(features, keep_raw=True)).freeze()
+        )
         found = spark.read.parquet(sink)
         row = found.selectExpr("* EXCEPT (ends)", "date(ends) AS ends").orderBy("qty").first()
         for name in ("vec", "tags", "ends", "local"):
-            assert found.schema[name].dataType.simpleString() == given.schema[name].dataType.simpleString()
+            assert (
+                found.schema[name].dataType.simpleString()
+                == given.schema[name].dataType.simpleString()
+            )
     assert (row.qty, row.price, row.cpu.load, row.emb) == (-1, -1, -1, [-1, -1])
     assert (row.qty_raw, row.price_raw, row.cpu.load_raw, row.emb_raw) == (1, 1, 1, [1, 2])
     assert (row.ends, row.region, list(row.vec)) == (date(9999, 12, 31), "eu", [1.5])

@@ -160,10 +160,12 @@ def test_fields_may_appear_and_change_late(tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-def test_a_late_field_on_standard_output_is_an_error(capsysbinary):
+def test_standard_output_waits_for_its_columns_and_then_cannot_change_them(capsysbinary):
+    write("-", [b"{}"], [b'{"a":1}'], [b'{"b":2}'], format="csv")
+    assert capsysbinary.readouterr().out == b"a,b\nNA,\n1,\n,2\n"
     with pytest.raises(ss.DataError, match=r"'b' appeared .* write to a file"):
-        write("-", [b'{"a":1}'], [b'{"b":2}'], format="csv")
-    assert capsysbinary.readouterr().out == b"a\n1\n"
+        write("-", [b'{"a":1}'] * 10_000, [b'{"b":2}'], format="csv")
+    assert capsysbinary.readouterr().out == b"a\n" + b"1\n" * 10_000
 
 
 def test_parquet_does_not_round_a_large_id_to_fit_a_float_column(tmp_path):

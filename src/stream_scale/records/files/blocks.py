@@ -38,10 +38,10 @@ class Block:
         """Return a row as it was written."""
         return self.data[self.cells.bounds[row, 0] + 1 : self.cells.facts[row, 0]]
 
-    def is_note(self, row: int) -> bool:
-        """Whether a row is filled in its first cell alone."""
+    def is_lone(self, row: int) -> bool:
+        """Whether a row of several columns is filled in its first alone."""
         ends = self.cells.bounds[row]
-        return bool(ends[-1] - ends[1] < len(ends) - 1)
+        return len(ends) > 2 and bool(ends[-1] - ends[1] < len(ends) - 1)
 
 
 class CsvText:

@@ -106,5 +106,5 @@ class _Converter:
         if self._totals_met <= _NAMED_TOTALS:
             more = ", as any later ones will be" if self._totals_met == _NAMED_TOTALS else ""
             log.warning(
-                "%s is a total of the rows above, or its note, and is left out%s", position, more
+                "%s is a total of the rows above or a note, and is left out%s", position, more
             )

@@ -105,7 +105,7 @@ class ParquetEncoder:
                 self._start_row_group()
 
     def widened(self, schema: pa.Schema) -> pa.Schema:
-        return _widened(self.schema, schema)
+        return widened_schema(self.schema, schema)
 
     def copy(self, earlier: BinaryIO, schema: pa.Schema) -> None:
         import pyarrow.parquet as pq
@@ -151,7 +151,8 @@ def count_leaves(kind: pa.DataType) -> int:
 
 def _pieces(table: pa.Table, width: int) -> Iterator[pa.Table]:
     step = max(_MOST_CELLS // max(width, 1), 1)
-    return (table.slice(start, step) for start in range(0, table.num_rows, step))
+    rows = table.num_rows  # A table with no columns would give a slice of any length.
+    return (table.slice(start, min(step, rows - start)) for start in range(0, rows, step))
 
 
 def _repeating(table: pa.Table) -> list[str]:
@@ -172,11 +173,11 @@ def _share_distinct(values: Any) -> float:
 
 def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
     """One table with the rows and the columns of all."""
-    schema = reduce(_widened, (table.schema for table in tables), pa.schema([]))
+    schema = reduce(widened_schema, (table.schema for table in tables), pa.schema([]))
     return pa.concat_tables([schema.empty_table(), *(_fitted(table, schema) for table in tables)])
 
 
-def _widened(first: pa.Schema, second: pa.Schema) -> pa.Schema:
+def widened_schema(first: pa.Schema, second: pa.Schema) -> pa.Schema:
     old = {field.name: field for field in first}
     new = {field.name: field for field in second}
     fields = [

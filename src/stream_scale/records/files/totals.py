@@ -22,6 +22,7 @@ _LABEL = re.compile(
     r"|all|overall|razem|итого|всего)\b|合計|合计|总计|小計|합계",
     re.IGNORECASE,
 )
+_PROSE = re.compile(rb"\w: |\w \w+ \w|^\(\d+ \w+\)$|^[`=~*_#-]{3,}$")
 _ROUNDING = cython.declare(cython.double, 0.005)  # The cells shown may have fewer digits than sums.
 _FEWEST_UNLABELLED = 10
 
@@ -35,22 +36,17 @@ class Totals:
         self._counts = np.zeros(2)
 
     def find(self, names: list[str], values: Any, block: Block) -> list[int]:
-        """Return the rows of a block that are totals, and the notes that end a file below one."""
+        """Return the rows of a block that are totals, and the notes that end its file."""
         places = [self._places.setdefault(name, len(self._places)) for name in names]
         if len(self._places) > self._sums.shape[1]:
             self._sums = np.pad(self._sums, ((0, 0), (0, len(self._places) - self._sums.shape[1])))
         sums, found = np.ascontiguousarray(self._sums[:, places]), []
-        last = len(block)
+        last = unlabelled = len(block)
         if block.is_last:
             last = int(np.flatnonzero(~np.isnan(values).all(axis=1)).max(initial=0))
-        if (
-            block.is_last
-            and last
-            and 2 * np.nanmax(abs(values[last - 1]), initial=0) >= np.nanmax(abs(values[last]))
-        ):
-            unlabelled = -1  # In a series that doubles, every row sums those above.
-        else:
-            unlabelled = last
+            sizes = np.nanmax(abs(values[max(last - 1, 0) : last + 1]), axis=1, initial=0)
+            # In a series that doubles, every row sums those above.
+            unlabelled = last if last and sizes[1] > 2 * sizes[0] else unlabelled
         row = _add_rows(values, 0, sums[0], sums[1], self._counts, False)
         while row < len(block):
             if is_total := self._is_total(values[row], sums, block.text(row), row == unlabelled):
@@ -58,8 +54,10 @@ class Totals:
                 sums[1], self._counts[1] = 0, 0
             row = _add_rows(values, row + is_total, sums[0], sums[1], self._counts, not is_total)
         self._sums[:, places] = sums
-        if last in found:
-            found += [row for row in range(last + 1, len(block)) if block.is_note(row)]
+        for row in range(last + 1, len(block)) if values.shape[1] else ():
+            is_prose = block.cells.facts[row, 2] == 1 and _PROSE.search(block.text(row))
+            if block.is_lone(row) and (last in found or (is_prose and row not in block.faults)):
+                found.append(row)
         return found
 
     def _is_total(self, row: Any, sums: Any, text: bytes, is_last: bool) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,10 +11,19 @@ import pyarrow as pa
 from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import DataError, listed
 from stream_scale.records.batch import Decoded
-from stream_scale.records.files.encoders import CsvEncoder, Encoder, ParquetEncoder, count_leaves
+from stream_scale.records.files.encoders import (
+    CsvEncoder,
+    Encoder,
+    ParquetEncoder,
+    count_leaves,
+    widened_schema,
+)
 from stream_scale.records.files.json_rows import MAX_COLUMNS
 from stream_scale.records.files.locations import format_of, is_gzipped, packing, reading
 from stream_scale.records.formats import Formats
+
+# A pipe's columns cannot change later, so they wait for this many rows or bytes.
+_EARLY_ROWS, _EARLY_BYTES = 10_000, 8 << 20
 
 
 @contextmanager
@@ -56,6 +65,9 @@ class TableWriter:
         self._is_live = is_live
         self._encoder: Encoder | None = None
         self._fitting: pa.Schema | None = None
+        self._is_file = path is not None and path.is_file()
+        self._early: list[pa.Table] = []
+        self._early_share = 0.0
         self._open = ExitStack()
         self._parts: list[tuple[Path, pa.Schema]] = []
 
@@ -63,13 +75,25 @@ class TableWriter:
         return batch.table(flat=self._flat)
 
     def write(self, table: pa.Table) -> None:
-        if not table.num_columns and self._encoder is None:
-            if table.num_rows:
-                raise DataError(
-                    "the first records have no fields, so they make no row; write JSON Lines"
-                )
+        if self._encoder:
+            self._write(self._encoder, table)
             return
-        encoder = self._encoder or self._begin(table.schema)
+        self._early.append(table)
+        self._early_share += max(table.num_rows / _EARLY_ROWS, table.nbytes / _EARLY_BYTES)
+        if table.num_columns and (self._is_file or self._is_live or self._early_share >= 1):
+            self._write_early()
+
+    def _write_early(self) -> Encoder:
+        tables, self._early = self._early, []
+        schemas = [table.schema for table in tables if table.num_columns]
+        if not schemas and any(table.num_rows for table in tables):
+            raise DataError("the records have no fields, so they make no row; write JSON Lines")
+        encoder = self._begin(reduce(widened_schema, schemas) if schemas else pa.schema([]))
+        for table in tables:
+            self._write(encoder, table)
+        return encoder
+
+    def _write(self, encoder: Encoder, table: pa.Table) -> None:
         if self._fitting is None or table.schema != self._fitting:
             schema = encoder.widened(table.schema)
             if schema != encoder.schema:
@@ -81,7 +105,7 @@ class TableWriter:
             encoder.flush()
 
     def finish(self) -> None:
-        encoder = self._encoder or self._begin(pa.schema([]))
+        encoder = self._encoder or self._write_early()
         if self._parts:
             self._set_aside(encoder, encoder.schema)
             encoder = self._begin(encoder.schema)
@@ -108,7 +132,7 @@ class TableWriter:
 
     def _set_aside(self, encoder: Encoder, schema: pa.Schema) -> None:
         encoder.flush()
-        if self._path is None or not self._path.is_file():
+        if self._path is None or not self._is_file:
             changed = [field.name for field in schema if field not in list(encoder.schema)]
             raise DataError(
                 f"{listed(changed)} appeared or changed type after the first rows were written, "

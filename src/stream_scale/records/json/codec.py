@@ -100,9 +100,9 @@ class JsonBatch(CellBatch):
         return result if self._is_lax is None else strict(result, self._is_lax)
 
     def table(self, *, flat: bool) -> "pa.Table":
-        from stream_scale.records.files.json_rows import from_json
+        from stream_scale.records.files.cell_table import cell_table
 
-        return from_json(list(filter(None, self.encode())), flat=flat)
+        return cell_table(self, flat=flat)
 
     def all_fields(self, row: int) -> Iterator[str]:
         return _numeric(decoded(strict(self.messages.values.take([row]), np.ones(1, bool)))[0], "")
