@@ -134,8 +134,9 @@ def test_mistakes_get_one_line(url, name, topics, tmp_path):
         (zlib.compress(A.to_bytes().replace(b"10.0", b"11.0")), "does not match its id"),
         (zlib.compress(A.to_bytes().replace(b'"version":', b'"version":99')), "version 99"),
         (zlib.compress(B.to_bytes()), f"is snapshot {B.id}"),
+        (zlib.compress(A.to_bytes() + b" " * (8 << 20)), "inflates to more than"),
     ],
-    ids=["garbage", "edited", "newer", "another"],
+    ids=["garbage", "edited", "newer", "another", "inflating"],
 )
 def test_a_damaged_snapshot_is_never_activated_and_can_be_published_again(
     url, name, topics, chunk, cause

@@ -5,7 +5,6 @@ goes on from them. Any rebalance or failure ends it, and the next one starts fro
 """
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -27,9 +26,9 @@ from stream_scale.records.codec import TryAgain
 
 log = logging.getLogger(__name__)
 
-JOIN_SECONDS = 12.0
+JOIN_SECONDS = 10.0
 CHECK_SECONDS = 2.0
-_RENEWAL_SECONDS = 8.0
+_TRUSTED_SECONDS = 4.0
 _FENCED_AT_ONCE = 8
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 1.0
 _SOUND_TURN_SECONDS = 15.0
@@ -39,18 +38,9 @@ class Interrupted(Exception):
     """The assignment has changed, or we were asked to stop."""
 
 
-def take_turns(
-    turn: Callable[[], None],
-    observer: Observer,
-    stop: threading.Event,
-    renew: Callable[[], None] = lambda: None,
-) -> None:
-    """Call `turn` until it returns or `stop` is set, with exponential backoff after failures.
-
-    A client's handle can lose its cluster for good. So `renew` is called to drop the handles that
-    outlive a turn, when one of them has stalled or turns keep failing.
-    """
-    backoff, failing_since = _FIRST_BACKOFF, math.inf
+def take_turns(turn: Callable[[], None], observer: Observer, stop: threading.Event) -> None:
+    """Call `turn` until it returns or `stop` is set, with exponential backoff after failures."""
+    backoff = _FIRST_BACKOFF
     while not stop.is_set():
         observer.alive()
         began = time.monotonic()
@@ -58,25 +48,22 @@ def take_turns(
             turn()
             return
         except Interrupted:
-            failing_since = math.inf
+            continue
         except (TransientError, OutOfRangeError, TryAgain) as error:
             log.warning("%s; starting over from the last commit", error)
             observer.recovering(str(error))
-            now = time.monotonic()
-            if now - began > _SOUND_TURN_SECONDS or failing_since == math.inf:
-                backoff, failing_since = _FIRST_BACKOFF, now
-            is_lasting = (
-                isinstance(error, TransientError) and now - failing_since > _RENEWAL_SECONDS
-            )
-            if is_lasting or isinstance(error, StalledError):
-                renew()
-                failing_since = now
-            stop.wait(backoff)
-            backoff = min(2 * backoff, _LONGEST_BACKOFF)
+        if time.monotonic() - began > _SOUND_TURN_SECONDS:
+            backoff = _FIRST_BACKOFF
+        stop.wait(backoff)
+        backoff = min(2 * backoff, _LONGEST_BACKOFF)
 
 
 class Group:
-    """One member of the group `name`. A turn calls `join`, `open` and `offsets`, in that order."""
+    """One member of the group `name`. A turn calls `join`, `open` and `offsets`, in that order.
+
+    A client's handle can lose its cluster for good. Only the member outlives a turn, and it is
+    replaced too when it has stalled, or failures have kept it from its work for a while.
+    """
 
     def __init__(
         self,
@@ -90,11 +77,22 @@ class Group:
         self.bookmarks = Bookmarks(origin, name)
         self._commit_seconds = transaction_seconds(connection)
         self._member: Member | None = None
+        self._worked = time.monotonic()
         self._committer = Committer(origin.client, None)
 
     def run(self, turn: Callable[[], None]) -> None:
+        def watched_turn() -> None:
+            try:
+                turn()
+            except TransientError as error:
+                is_idle = time.monotonic() - self._worked > _TRUSTED_SECONDS
+                if self._member and (is_idle or isinstance(error, StalledError)):
+                    in_background(self._member.close)  # It may wait for a coordinator that hangs.
+                    self._member = None
+                raise
+
         try:
-            take_turns(turn, self.observer, self.stop, self._renew)
+            take_turns(watched_turn, self.observer, self.stop)
         finally:
             self._committer.close()
             if self._member is not None:
@@ -102,7 +100,9 @@ class Group:
 
     @property
     def member(self) -> Member:
-        self._member = self._member or self.origin.client.member(self.origin.topic, self.name)
+        if self._member is None:
+            self._member = self.origin.client.member(self.origin.topic, self.name)
+            self._worked = time.monotonic()
         return self._member
 
     def join(self) -> list[int]:
@@ -158,6 +158,7 @@ class Group:
     def place_if_new(self, since: Since, *, leads: bool) -> None:
         """Start a new group there. One member places every partition, and the others wait."""
         partitions = self.origin.check()
+        self.bookmarks.prepare()
         while {*self.member.committed(partitions).values()} == {None} and not self.bookmarks.read(
             partitions, self.keep_alive
         ):
@@ -208,6 +209,7 @@ class Group:
     def check_assignment(self) -> None:
         """Call after each poll of the member, before using what it brought."""
         self.observer.alive()
+        self._worked = time.monotonic()
         if self.member.assignment().serial != self._serial:
             raise Interrupted
 
@@ -217,11 +219,6 @@ class Group:
         self.check_assignment()
         if self.stop.is_set():
             raise Interrupted
-
-    def _renew(self) -> None:
-        member, self._member = self._member, None
-        if member is not None:
-            in_background(member.close)  # It may wait for a coordinator that hangs.
 
 
 def _fence(committer: Committer) -> None:

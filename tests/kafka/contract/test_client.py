@@ -8,7 +8,7 @@ from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.connection import CLIENTS
 from stream_scale.kafka.errors import KafkaError, TransientError
 from tests.support.broker import free_ports
-from tests.support.clients import Session, numbered, outgoing, patiently
+from tests.support.clients import Session, numbered, outgoing, patiently, read_to, values_of
 from tests.support.topics import wait_for
 
 pytestmark = pytest.mark.everywhere
@@ -128,6 +128,17 @@ def test_a_server_that_never_answers_is_given_up_on(client_name):
         servers = f"127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(TransientError, match=servers):
             Session(client_name, servers)
+
+
+@pytest.mark.on_kafka
+def test_bootstrap_servers_that_hang_or_refuse_do_not_keep_it_from_the_others(client_name, topics):
+    topic = topics.create()
+    with closing(socket.create_server(("127.0.0.1", 0))) as silent:
+        others = [f"127.0.0.1:{port}" for port in (silent.getsockname()[1], *free_ports(1))]
+        for _ in range(4):
+            with Session(client_name, ",".join([*others, topics.servers])) as session:
+                session.transaction(topics.name(), outgoing(topic, [b"a"])).commit(topic, {}, None)
+                assert values_of(read_to(session.reader(topic, {0: 0}), {0: 1}))[0] == b"a"
 
 
 @pytest.mark.on_kafka

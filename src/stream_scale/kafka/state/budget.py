@@ -7,7 +7,7 @@ checkpoint may trail the group's offset, and a restore learns the records in bet
 import math
 import time
 
-_SHARE_OF_INPUT = 0.25
+_SHARE_OF_INPUT = 0.1
 _BYTES_A_SECOND = 1000  # Keeps a small scaler current on a slow topic.
 _FIRST_BYTES, _MOST_BYTES = 64 << 10, 1 << 20
 _OLDEST_SECONDS = 600

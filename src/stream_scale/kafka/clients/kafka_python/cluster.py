@@ -1,14 +1,17 @@
 """Connecting kafka-python's objects to one cluster, and saying in our terms why they fail."""
 
 import logging
+import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from kafka import errors
 
 from stream_scale.errors import ConfigError, Error
+from stream_scale.kafka.background import first_success
 from stream_scale.kafka.clients.kafka_python import private
 from stream_scale.kafka.clients.kafka_python.settings import LIBRARY_CLASSES, Packing, keywords
 from stream_scale.kafka.clients.properties import ClientProperties, Role
@@ -17,6 +20,7 @@ from stream_scale.kafka.errors import KafkaError, OutOfRangeError, TooLargeError
 
 log = logging.getLogger(__name__)
 
+_HEAD_START_SECONDS = 0.3
 # Matched against the text, since the producer wraps a broker's answer in a plain KafkaError.
 _LASTING = re.compile(
     r"AuthorizationFailed|Unsupported[A-Z]|IncompatibleBroker|PolicyViolation|CorruptRecord"
@@ -31,7 +35,8 @@ class Cluster:
     """The servers and properties that one client's consumers and producers share."""
 
     def __init__(self, servers: str, properties: ClientProperties) -> None:
-        self._servers = servers
+        self._servers, self._by_preference = servers, servers.split(",")
+        random.shuffle(self._by_preference)
         self._properties = properties
         self._keywords = keywords(properties)
         self.packing = Packing.of(properties)
@@ -39,19 +44,28 @@ class Cluster:
         _LogRelay.install(properties)
 
     def connect(self, role: Role, **extra: Any) -> Any:
-        """A connected KafkaAdminClient, KafkaConsumer or KafkaProducer."""
+        """A connected KafkaAdminClient, KafkaConsumer or KafkaProducer.
+
+        The library would spend all its time on a server that hangs, so each gets its own attempt.
+        """
+        servers, self._last_failure = self._by_preference, ""
+        attempts = [partial(self._connect, server, role, extra) for server in servers]
+        winner, connected = first_success(attempts, _HEAD_START_SECONDS, lambda late: late.close())
+        self._by_preference = [*servers[winner:], *servers[:winner]]
+        return connected
+
+    def _connect(self, server: str, role: Role, extra: dict[str, Any]) -> Any:
         networks = []
 
         def network(**config: Any) -> Any:
             networks.append(private.network(self._note, self.check_welcome, **config))
             return networks[0]
 
-        self._last_failure = ""
         chosen = self._keywords[role] | extra
         with self.translating():
             try:
                 return LIBRARY_CLASSES[role](
-                    bootstrap_servers=self._servers, kafka_client=network, **chosen
+                    bootstrap_servers=server, kafka_client=network, **chosen
                 )
             except BaseException as error:
                 # A constructor that fails leaves its thread and sockets behind.
