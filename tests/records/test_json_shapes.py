@@ -9,7 +9,7 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.records.batch import Messages
-from stream_scale.records.json import codec as json_codec
+from stream_scale.records.json import scans
 from stream_scale.records.json.codec import JsonCodec
 from tests.support.codecs import Coder
 from tests.support.schemas import halving
@@ -158,14 +158,14 @@ def test_quoted_numbers_under_a_glob_are_named_once(caplog):
 def test_memory_follows_the_data_where_keys_are_ids(monkeypatch):
     selection = ss.ColumnScaler({"x": ss.StandardScaler(), "m.*": ss.StandardScaler()}).selection
 
-    monkeypatch.setattr(json_codec, "_HEAVIEST_SCANNER", 1 << 20)
+    monkeypatch.setattr(scans, "_HEAVIEST_SCANNER", 1 << 20)
     held = []
     for first in range(0, 6000, 1000):
         messages = [b'{"x":1,"m":{"%d":1}}' % key for key in range(first, first + 1000)]
         pieces = list(JsonCodec().decode(Messages.of(messages), selection).features())
         assert sum(np.isfinite(piece.values).sum() for piece in pieces) == 2000
         assert max(piece.values.size for piece in pieces) < 50_000
-        held.append(sum(scanner.weight for scanner in json_codec._shared(selection).scanners))
+        held.append(sum(scanner.weight for scanner in scans._idle_scanners(selection, "")))
     assert 0 < max(held) <= 1 << 20
 
 

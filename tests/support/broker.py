@@ -54,24 +54,24 @@ def free_ports(count):
         return [server.getsockname()[1] for server in servers]
 
 
-def fetch_jars():
-    if JARS.is_dir():
+def fetch_jars(artifacts=ARTIFACTS, folder=JARS):
+    if folder.is_dir():
         return
-    JARS.parent.mkdir(parents=True, exist_ok=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     dependencies = "".join(
         f"<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId>"
         f"<version>{version}</version></dependency>"
-        for group, name, version in ARTIFACTS
+        for group, name, version in artifacts
     )
-    with tempfile.TemporaryDirectory(dir=JARS.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         Path(scratch, "pom.xml").write_text(
             "<project><modelVersion>4.0.0</modelVersion><groupId>stream-scale</groupId>"
             "<artifactId>broker</artifactId><version>1</version>"
             f"<dependencies>{dependencies}</dependencies></project>"
         )
         subprocess.run(["mvn", "-q", "-B", "dependency:copy-dependencies"], cwd=scratch, check=True)
-        if not JARS.is_dir():  # A run beside this one may have been quicker.
-            Path(scratch, "target", "dependency").rename(JARS)
+        if not folder.is_dir():  # A run beside this one may have been quicker.
+            Path(scratch, "target", "dependency").rename(folder)
 
 
 def archive_classes(folder):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import cython
@@ -45,7 +45,12 @@ class CellBatch(Decoded):
 
     The format then encodes from `scaled`, in the cells that are `changed`. `added` has the features
     that were filled where a message has no cell: which rows those are, and a value for each row.
+
+    Each of the `twins` has a second record for some rows, which is scaled just as the row's own
+    but never learned.
     """
+
+    twins: Sequence[CellBatch] = ()
 
     def __init__(self, messages: Messages, selection: Selection) -> None:
         super().__init__(len(messages), selection)

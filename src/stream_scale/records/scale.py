@@ -6,7 +6,7 @@ result depends on the format, or on how a stream is cut into batches.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from stream_scale.records.batch import (
     Mask,
     Messages,
 )
+from stream_scale.records.cells import CellBatch
 from stream_scale.records.codec import Codec, OutputRefusedError
 from stream_scale.scalers import FrozenScaler, Learner, Scaler, Selection
 from stream_scale.scalers.selection import RAW_SUFFIX, list_of
@@ -85,16 +86,25 @@ def transform(batch: Decoded, frozen: FrozenScaler, *, inverse: bool = False) ->
         if frozen.expects_features and frozen.on_unknown == "raise":
             for row in _bare_rows(batch, features, changed):
                 batch.refuse(row, _NO_FEATURES.format(listed(frozen.selection.patterns)))
+    for twin in _twins(batch):
+        for features in twin.features():
+            _Step(twin, frozen, inverse=inverse).run(features)
 
 
 def learn(batch: Decoded, scaler: Scaler, others: Sequence[Learner] = (), *, emit: bool) -> None:
     """Learn each record, and with `emit` then scale it. `others` learn what `scaler` accepts."""
     step, before = _Step(batch, scaler, (scaler, *others), emit), scaler.tally
+    twins = dict(_twin_records(batch, scaler)) if emit else {}
     for features in batch.features():
         if features.kinds is not None or not features.names:
             features = _without_moved(batch, features)
-        if len(features.rows):
-            step.run(features)
+        first = 0
+        for at, row in enumerate(features.rows.tolist() if twins else ()):
+            if row in twins:  # A twin must meet the scaler just as its record has left it.
+                step.run(features.take(slice(first, first := at + 1)))
+                twins[row]()
+        if first < len(features.rows):
+            step.run(features.take(slice(first, None)) if first else features)
     if scaler.tally != before:
         batch.notices.update(vars(scaler.tally))
         batch.notices.subtract(vars(before))
@@ -114,6 +124,19 @@ def refuse_text(batch: Decoded) -> None:
 def plan_for(scaler: Learner | FrozenScaler, time_field: str | None) -> Selection:
     """What a job reads of each record for a scaler that learns, or for a profile."""
     return replace(scaler.selection, time_field=time_field, learned=frozenset(scaler.features))
+
+
+def _twins(batch: Decoded) -> Sequence[Decoded]:
+    return batch.twins if isinstance(batch, CellBatch) else ()
+
+
+def _twin_records(batch: Decoded, scaler: Scaler) -> Iterator[tuple[int, Callable[[], object]]]:
+    """Each row that has a twin, and a function that scales the twin."""
+    for twin in _twins(batch):
+        step = _Step(twin, scaler)
+        for features in twin.features():
+            for at, row in enumerate(features.rows.tolist()):
+                yield row, partial(step.run, features.take(slice(at, at + 1)))
 
 
 def _bare_rows(batch: Decoded, features: Features, cells: Mask) -> list[int]:

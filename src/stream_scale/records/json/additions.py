@@ -43,7 +43,7 @@ class Filler:
 
     def __init__(self, messages: Spans, scan: Scan, *, keep_raw: bool) -> None:
         self._messages, self._scan, self._keep_raw = messages, scan, keep_raw
-        self._data, self._note_rows = messages.data, scan.notes.rows()
+        self._data = messages.data
         has_dot = [each.name.count(".") >= each.depth > 0 for each in scan.fields]
         self._is_flat = np.zeros(len(messages), np.bool_)
         if any(has_dot):
@@ -78,7 +78,8 @@ class Filler:
 
     def _branch(self, outer: _Objects, prefix: str, key: str, filled: Filled) -> Iterator[Edits]:
         """An object is entered, and a null or no field becomes one. Else the key gets the dots."""
-        needs, (starts, sizes) = _needing(filled), self._values_of(prefix + key)
+        needs, texts = _needing(filled), self._scan.values_of(prefix + key)
+        starts, sizes = texts.starts, np.maximum(texts.sizes, 0)
         letters = np.where(sizes > 0, self._data[starts], 0) * needs
         is_object, is_null = letters == ord("{"), letters == ord("n")
         is_new = needs & (sizes == 0) & ~self._is_flat
@@ -112,16 +113,6 @@ class Filler:
             start = self._messages.starts[rows[index]]
             ends[index] = start + len(self._data[start : ends[index]].tobytes().rstrip(_SPACE))
         return ends
-
-    def _values_of(self, name: str) -> tuple[Indices, Indices]:
-        """Where a noted field's value starts in each record, and its size or 0."""
-        notes = self._scan.notes
-        is_named = np.array([field.name == name for field in self._scan.fields], np.bool_)
-        found = np.flatnonzero(is_named[notes.columns])
-        starts, sizes = np.zeros((2, len(self._messages)), np.intp)
-        starts[self._note_rows[found]] = notes.texts.starts[found]
-        sizes[self._note_rows[found]] = notes.texts.sizes[found]
-        return starts, sizes
 
 
 def _needing(filled: Filled) -> Mask:

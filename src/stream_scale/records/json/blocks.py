@@ -95,7 +95,7 @@ def _cuts(cutter: Cutter, text: bytes, more: Callable[[int], bytes], source: str
         block = more(size)
         is_last = not block
         # A line that is past the limit is cut short, so that it cannot fill memory.
-        text = rest[: MAX_BYTES + 1] + (block or b"\n")
+        text = rest[: MAX_BYTES + 1] + (block or (b"\n" if type(cutter) is LineCutter else b" "))
 
 
 def _fault(cutter: ValueCutter, rest: bytes, is_last: bool) -> str | None:

@@ -7,6 +7,8 @@ from stream_scale.scalers.selection import MAX_DEPTH, RAW_SUFFIX, Selection
 
 # Each field repeats the names of those around it, so without a limit memory could be quadratic.
 MAX_PARENT_NAME = 1000
+_OF_EVENTS = ("before", "after", "source", "op")
+_OF_ENVELOPES = {"schema", "payload", *_OF_EVENTS, *(f"payload.{key}" for key in _OF_EVENTS)}
 
 
 class Field(NamedTuple):
@@ -54,7 +56,7 @@ def member(selection: Selection, parent: Field, key: str) -> Field:
             is_entered=is_entered,
             is_spread=is_spread,
             is_parent=is_spread or selection.points_into(name),
-            is_noted=is_time or is_copy or may_grow or label is not None,
+            is_noted=is_time or is_copy or may_grow or label is not None or name in _OF_ENVELOPES,
             is_time=is_time,
             label=label,
             raw_of=name.removesuffix(RAW_SUFFIX) if is_copy else None,

@@ -25,6 +25,13 @@ class Values(NamedTuple):
     def rows(self) -> Indices:
         return np.repeat(np.arange(len(self.firsts) - 1), np.diff(self.firsts))
 
+    def by_row(self, taken: Indices) -> Spans:
+        """For each record, the last of the `taken` texts that is its own, or a null."""
+        count, rows = len(self.firsts) - 1, np.searchsorted(self.firsts, taken, "right") - 1
+        starts, sizes = np.zeros(count, np.intp), np.full(count, -1)
+        starts[rows], sizes[rows] = self.texts.starts[taken], self.texts.sizes[taken]
+        return Spans(self.texts.data, starts, sizes)
+
 
 class Found:
     """`Values` while they are written. The writer sets `firsts` after each record."""

@@ -29,7 +29,7 @@ class Keys:
 
     table: Any
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, root: str) -> None:
         self._selection = selection
         self._storage = bytearray()
         self._spellings: list[bytes] = []
@@ -37,7 +37,7 @@ class Keys:
         self._by_text: dict[tuple[int, str], int] = {}
         self.fields: list[Field] = []
         self.weight = 0
-        self._append(Field(""))
+        self._append(Field(root, depth=len(root.split(".")) if root else 0))
 
     def find(
         self, parent: cython.Py_ssize_t, text: Bytes, size: cython.Py_ssize_t

@@ -11,7 +11,8 @@ from stream_scale.records.files.locations import creating
 from stream_scale.records.files.threads import in_order
 from stream_scale.records.formats import FileRequest, Formats, Writer
 from stream_scale.records.json.blocks import read_blocks
-from stream_scale.records.json.codec import JsonBatch, scanned
+from stream_scale.records.json.codec import json_batch
+from stream_scale.records.json.scans import scanned
 from stream_scale.records.spans import Spans
 
 _ADVICE = (
@@ -32,7 +33,8 @@ def read_files(request: FileRequest) -> Iterator[Decoded]:
     with closing(blocks), closing(in_order(scan, blocks, request.paths)) as scans:
         for messages, size, selection, ahead in scans:
             plan = request.plan()
-            batch = JsonBatch(messages, plan, request.formats, ahead if plan is selection else None)
+            found = ahead if plan is selection else scanned(messages.values, plan)
+            batch = json_batch(messages, plan, request.formats, found)
             if batch.bad.get(0, "").startswith("not ") and messages.offsets[0] == 1:
                 batch.bad[0] += _ADVICE
             yield batch

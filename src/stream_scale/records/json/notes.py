@@ -48,9 +48,7 @@ def _chosen(batch: Decoded, scan: Scan, rows: Indices, name: Any, columns: list[
         taken = taken[ranks[taken] == best[rows[taken]]]
         for row in np.flatnonzero(np.bincount(rows[taken]) > 1).tolist():
             batch.refuse(row, f"two fields stand for {name!r}")
-    starts, sizes = np.zeros(count, np.intp), np.full(count, -1)
-    starts[rows[taken]], sizes[rows[taken]] = notes.texts.starts[taken], notes.texts.sizes[taken]
-    return Spans(notes.texts.data, starts, sizes)
+    return notes.by_row(taken)
 
 
 def _labels(texts: Spans) -> Labels:

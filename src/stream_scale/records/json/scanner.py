@@ -61,14 +61,19 @@ class Scan(NamedTuple):
     verdicts: Indices
     has_quoted: bool
 
+    def values_of(self, name: str) -> Spans:
+        """Each record's value of a noted field, or a null."""
+        is_named = np.array([field.name == name for field in self.fields], np.bool_)
+        return self.notes.by_row(np.flatnonzero(is_named[self.notes.columns]))
+
 
 class Scanner:
     """Serves one thread at a time. It is of no more use once it has raised."""
 
     _text: Any
 
-    def __init__(self, selection: Selection) -> None:
-        self._keys = Keys(selection)
+    def __init__(self, selection: Selection, root: str) -> None:
+        self._keys = Keys(selection, root)
         self._copy = bytearray()
         self._record = 0
         self._cells_a_byte, self._notes_a_byte = 0.05, 0.0

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from stream_scale.errors import ConfigError
 from stream_scale.records.batch import Messages
 from stream_scale.records.cells import CellBatch
-from stream_scale.records.json.codec import JsonBatch
+from stream_scale.records.json.batch import JsonBatch
 from stream_scale.records.registry.client import Registered
 from stream_scale.records.registry.plan import SchemaPlan
 from stream_scale.scalers.selection import Selection

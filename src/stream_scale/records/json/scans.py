@@ -1,0 +1,55 @@
+"""Keeps scanners between batches, since each has learned its stream's keys."""
+
+import logging
+from functools import lru_cache
+from typing import NamedTuple
+
+from stream_scale.records.batch import Floats
+from stream_scale.records.json.numbers import parsed
+from stream_scale.records.json.scanner import Scan, Scanner
+from stream_scale.records.spans import Spans
+from stream_scale.scalers.selection import Selection
+
+log = logging.getLogger(__name__)
+
+_HEAVIEST_SCANNER = 16 << 20  # It then forgets its keys, as it must where they are ids.
+_MOST_REMARKS = 20
+
+
+class Scanned(NamedTuple):
+    scan: Scan
+    numbers: Floats
+
+
+def scanned(messages: Spans, selection: Selection, root: str = "") -> Scanned:
+    """The bulk of decoding, which threads can do side by side.
+
+    With a `root`, each message is the object in the field of that name.
+    """
+    idle = _idle_scanners(selection, root)
+    try:
+        scanner = idle.pop()
+    except IndexError:
+        scanner = Scanner(selection, root)
+    scan = scanner.scan(messages)
+    if scanner.weight <= _HEAVIEST_SCANNER:
+        idle.append(scanner)
+    return Scanned(scan, parsed(scan.cells.texts, scan.cells.kinds))
+
+
+def remark(selection: Selection, text: str, level: int = logging.WARNING) -> None:
+    """Log something about a stream once, and not for each batch."""
+    made = _remarks(selection)
+    if text not in made and len(made) < _MOST_REMARKS:
+        made.add(text)
+        log.log(level, "%s", text)
+
+
+@lru_cache(maxsize=6)
+def _idle_scanners(selection: Selection, root: str) -> list[Scanner]:
+    return []
+
+
+@lru_cache(maxsize=6)
+def _remarks(selection: Selection) -> set[str]:
+    return set()
