@@ -2,8 +2,10 @@
 
 import re
 import shlex
+import time
 import tomllib
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from prometheus_client import generate_latest
@@ -27,6 +29,13 @@ def test_the_example_properties_are_complete_with_the_example_variable(monkeypat
     monkeypatch.setenv(re.match(r"export (\w+)=", export)[1], "secret")
     producer = ClientProperties(tomllib.loads(table)["kafka"]).for_role("producer")
     assert (producer["sasl.password"], producer["compression.type"]) == ("secret", "zstd")
+
+
+def test_the_example_callback_gives_a_token():
+    (example,) = blocks("clients.md", "python")
+    names = {"Path": lambda _: Mock(read_text=lambda: "abc\n"), "time": time}
+    exec(example, names)
+    assert ClientProperties(names["properties"]).tokens.current().value == "abc"
 
 
 def test_the_properties_listed_as_refused_are():

@@ -62,6 +62,7 @@ class TokenHandler(BaseHTTPRequestHandler):
         now, life = int(time.time()), self.server.life
         self.server.issued.append(token := web_token(sub="scaler", iat=now, exp=now + life + 1))
         self.send_response(200)
+        self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps({"access_token": token, "expires_in": life}).encode())
 
