@@ -5,8 +5,9 @@ transactions, sequence numbers, retries and logins stay the library's.
 """
 
 import sys
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -37,11 +38,13 @@ _NEEDED = {
     "producer.sender.Sender": "force_close wakeup",
     "producer.transaction_manager.TransactionManager": (
         "authentication_failed is_transactional maybe_add_partition_to_transaction "
-        "set_sequence_number"
+        "next_request_handler set_sequence_number"
     ),
+    "producer.transaction_manager.TxnRequestHandler": "_is_retry",
     "protocol.parser.KafkaProtocol": "_process_response receive_bytes",
     "record.memory_records.MemoryRecords": "_buffer",
 }
+_FIRST_WAITS = (0.001, 0.001, 0.002, 0.004, 0.008)
 
 
 def check_library() -> dict[str, Any]:
@@ -181,9 +184,13 @@ class BatchQueue:
         self._split = split
         self._unconfirmed: deque[Any] = deque()
         self._accumulator.split_and_reenqueue = self._send_in_parts
+        self._waits: Iterator[float] = iter(())
+        next_request = self._transactions.next_request_handler
+        self._transactions.next_request_handler = lambda *args: self._hasten(next_request(*args))
 
     def announce(self, places: list[Any]) -> None:
         """Add partitions to the open transaction, all in one request."""
+        self._waits = iter(_FIRST_WAITS)
         if self._transactions.is_transactional():
             for place in places:
                 self._transactions.maybe_add_partition_to_transaction(place)
@@ -202,6 +209,16 @@ class BatchQueue:
                     raise errors.Cancelled("the producer was closed")
             if (failure_of := result.value[2]) is not None:
                 raise failure_of(0)
+
+    def _hasten(self, request: Any) -> Any:
+        """A broker turns a transaction away until the last has its markers, in about 1 ms.
+
+        The library would wait out its whole backoff, which is longer than most transactions.
+        """
+        if request is not None and request._is_retry and (wait := next(self._waits, 0)):
+            request._is_retry = False
+            time.sleep(wait)
+        return request
 
     def _enqueue(self, place: Any, packs: list[PackedBatch], extend: Any) -> None:
         batches = [_CLASSES["ProducerBatch"](place, _Finished(packed)) for packed in packs]
