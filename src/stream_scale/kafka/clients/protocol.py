@@ -18,7 +18,7 @@ HEARTBEAT_MS = 1000
 TRANSACTION_TIMEOUT_MS = 10_000
 BATCH_BYTES = 1_000_000
 LARGEST_MESSAGE = 64 << 20  # A producer sends this much, so that the topic's own limit decides.
-POLL_BYTES = 4 << 20
+POLL_BYTES = 5 << 20
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")  # In the order of Kafka's numbers for them.
 
 Mark = Literal["earliest", "stable", "latest"]
@@ -76,6 +76,7 @@ class Reader(Protocol):
     def poll(self, limit: int, timeout: float) -> list[Messages]:
         """Return at most `limit` messages, in at most one batch a partition, none empty.
 
+        It takes no more once they have about `POLL_BYTES`.
         It returns what has arrived as soon as there is any, and otherwise waits for `timeout`.
         It rides out lost connections, and raises `OutOfRangeError` in place of skipping.
         After an error, the caller starts its partitions again.

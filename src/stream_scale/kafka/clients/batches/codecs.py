@@ -28,7 +28,8 @@ def compress(codec: int, data: Any) -> Any:
     if codec == SNAPPY:
         return snappy.compress_raw(data)
     if codec == LZ4:
-        return lz4.frame.compress(data, block_linked=False, store_size=False)  # As Java needs it.
+        size = lz4.frame.BLOCKSIZE_MAX256KB  # Nearly twice as fast as the usual 64 KB.
+        return lz4.frame.compress(data, block_size=size, block_linked=False, store_size=False)
     return zstandard.compress(data, 1)
 
 

@@ -95,8 +95,8 @@ class RecordWalker:
             start: cython.Py_ssize_t = self._read_record(end, columns, row, used)
             if columns[_OFFSET, row] >= self._position:
                 if used + end - start > out.shape[0]:
-                    expected = min((end - start) * (columns.shape[1] - row) * 9 // 8, size)
-                    out = copies = _grown(copies[:used], max(expected, end - start, used // 2))
+                    expected = min((end - start) * (columns.shape[1] - row), size - used) * 17 // 16
+                    out = copies = _grown(copies[:used], max(expected, end - start, used // 4))
                 memcpy(cython.address(out[used]), self._text + start, end - start)
                 used += end - start
                 self._position = columns[_OFFSET, row] + 1

@@ -50,6 +50,7 @@ class PartitionReader:
                 self._buffer.start(place.partition, offset)
                 self._consumer.seek(place, offset)
                 self._consumer.resume(place)
+            self._fetches.share_among_brokers()
 
     def pause(self, partitions: Collection[int]) -> None:
         self._buffer.drop(partitions)

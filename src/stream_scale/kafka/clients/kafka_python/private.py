@@ -22,7 +22,7 @@ from stream_scale.kafka.clients.kafka_python.frames import Frame, FrameReader
 
 TESTED = (3, 0, 13), (3, 1)
 _NEEDED = {
-    "consumer.fetcher.Fetcher": "PartitionRecords _completed_fetches _manager _send_fetches_async",
+    "consumer.fetcher.Fetcher": "PartitionRecords _completed_fetches _manager _send_fetches_async config",
     "consumer.group.KafkaConsumer": "_coordinator _fetcher",
     "coordinator.consumer.ConsumerCoordinator": "poll request_rejoin",
     "net.compat.KafkaNetClient": "close",
@@ -122,6 +122,13 @@ class WholeFetches:
         self._consumer = consumer
         self._fetcher = consumer._fetcher
         self._fetcher.PartitionRecords = _OneFetch
+        self._fetch_bytes = self._fetcher.config["fetch_max_bytes"]
+
+    def share_among_brokers(self) -> None:
+        """The library asks each broker for `fetch_max_bytes`, so memory would grow with them."""
+        leader = self._fetcher._manager.cluster.leader_for_partition
+        brokers = len(set(map(leader, self._consumer.assignment())))
+        self._fetcher.config["fetch_max_bytes"] = self._fetch_bytes // max(brokers, 1)
 
     def have_arrived(self) -> bool:
         return bool(self._fetcher._completed_fetches)
