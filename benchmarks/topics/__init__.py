@@ -14,7 +14,13 @@ from benchmarks.topics.bench import Bench
 from benchmarks.topics.cases import CASES
 from benchmarks.topics.jobs import job_rows
 from benchmarks.topics.schemas import avro_rows
-from benchmarks.topics.workers import case_rows, client_rows, kind_rows, latency_rows
+from benchmarks.topics.workers import (
+    case_rows,
+    client_rows,
+    inflation_rows,
+    kind_rows,
+    latency_rows,
+)
 from tests.support.broker import Broker
 from tests.support.certificates import write_identity
 
@@ -23,6 +29,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "kinds": kind_rows,
     "clients": client_rows,
     "avro": avro_rows,
+    "inflation": inflation_rows,
     "jobs": job_rows,
     "latency": latency_rows,
 }

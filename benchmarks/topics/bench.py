@@ -26,10 +26,14 @@ class Bench(ExitStack):
         self._broker = broker
         self._on_usual: dict[bool, Throughput] = {}
 
-    def backlog(self, case: Case, values: Sequence[bytes] = ()) -> AbstractContextManager[Backlog]:
-        """By default the case's records, as JSON."""
+    def backlog(
+        self, case: Case, values: Sequence[bytes] = (), times: int = 1
+    ) -> AbstractContextManager[Backlog]:
+        """By default the case's records, as JSON. `times` makes it that much longer."""
         values = values or [*map(msgspec.json.encode, case.records(_DISTINCT_VALUES // case.width))]
-        return backlog(self._broker, case, values, int((self.seconds + 2) * _BYTES_A_SECOND))
+        return backlog(
+            self._broker, case, values, int(times * (self.seconds + 2) * _BYTES_A_SECOND)
+        )
 
     def measure(self, program: Program, source: Backlog) -> Throughput:
         return throughput(self.topics, program, source, self.seconds)

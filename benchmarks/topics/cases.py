@@ -25,6 +25,10 @@ def event(identity: int, features: dict[str, float]) -> dict[str, object]:
     }
 
 
+def padded(identity: int, features: dict[str, float]) -> dict[str, object]:
+    return {"id": identity, **features, "padding": " " * 5000}
+
+
 @dataclass(frozen=True)
 class Case:
     """`batch` is the most records in a producer's batch. `decimals` makes the numbers short."""
@@ -57,6 +61,7 @@ class Case:
 
 
 USUAL = Case("16 floats")
+INFLATING = Case("A topic that compresses 100 to 1", width=4, shape=padded, codec="zstd")
 CASES = {
     "usual": USUAL,
     "short": Case("16 short numbers", decimals=2),

@@ -8,11 +8,12 @@ import pytest
 
 from benchmarks.harness import Row
 from benchmarks.topics.bench import Bench
-from benchmarks.topics.cases import USUAL, Case
+from benchmarks.topics.cases import INFLATING, USUAL, Case
 from benchmarks.topics.measure import Throughput, latencies
 
 STREAMS = "Kafka Streams"
 MODES = {"frozen": False, "learning": True}
+LIBRARIES = ("kafka-python", "confluent-kafka")
 MOST_MEGABYTES = 250
 
 
@@ -55,10 +56,19 @@ def client_rows(bench: Bench) -> Iterator[Row]:
         yield from compared(f"{USUAL.title}, {mode}, confluent-kafka", ours, STREAMS, peer)
 
 
+def inflation_rows(bench: Bench) -> Iterator[Row]:
+    values = [json.dumps(record).encode() for record in INFLATING.records(2000)]
+    with bench.backlog(INFLATING, values, times=5) as source:
+        for client in LIBRARIES:
+            run = bench.measure(bench.programs.ours(INFLATING, client=client, learn=False), source)
+            work = f"{INFLATING.title}, {client}, peak memory"
+            yield Row(work, "MB", run.peak_megabytes, bound=MOST_MEGABYTES)
+
+
 def latency_rows(bench: Bench) -> Iterator[Row]:
     seconds, programs = int(2 * bench.seconds), bench.programs
     peer = latencies(bench.topics, programs.streams(USUAL, learn=False, prompt=True), seconds)
-    for client in ("kafka-python", "confluent-kafka"):
+    for client in LIBRARIES:
         ours = latencies(bench.topics, programs.ours(USUAL, client=client, learn=False), seconds)
         for name, percent in (("Median", 50), ("p99", 99)):
             yield Row(

@@ -87,7 +87,9 @@ class PartitionReader:
         fetches = self._fetches.receive(seconds)
         for fetch in fetches:
             self._buffer.add(fetch)
-        self._has_backlog = sum(len(fetch.data) for fetch in fetches) >= _BACKLOG_BYTES
+        # An open transaction also ends a fetch early, but seldom a large one.
+        is_large = sum(len(fetch.data) for fetch in fetches) >= _BACKLOG_BYTES
+        self._has_backlog = is_large and any(map(self._fetches.ends_early, fetches))
         if self._has_backlog:
             self._fetches.ask_ahead()
 

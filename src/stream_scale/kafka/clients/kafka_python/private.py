@@ -22,7 +22,8 @@ from stream_scale.kafka.clients.kafka_python.frames import Frame, FrameReader
 
 TESTED = (3, 0, 13), (3, 1)
 _NEEDED = {
-    "consumer.fetcher.Fetcher": "PartitionRecords _completed_fetches _manager _send_fetches_async config",
+    "consumer.fetcher.Fetcher": "PartitionRecords _completed_fetches _manager _paused_completed_fetches "
+    "_send_fetches_async config send_fetches",
     "consumer.group.KafkaConsumer": "_coordinator _fetcher",
     "coordinator.consumer.ConsumerCoordinator": "poll request_rejoin",
     "net.compat.KafkaNetClient": "close",
@@ -119,10 +120,13 @@ class WholeFetches:
     """Makes a consumer give each partition's part of a fetch response as one `Fetch`."""
 
     def __init__(self, consumer: Any) -> None:
-        self._consumer = consumer
-        self._fetcher = consumer._fetcher
-        self._fetcher.PartitionRecords = _OneFetch
-        self._fetch_bytes = self._fetcher.config["fetch_max_bytes"]
+        fetcher = self._fetcher = consumer._fetcher
+        self._consumer, self._fetch_bytes = consumer, fetcher.config["fetch_max_bytes"]
+        taken = self._taken = list[Fetch]()
+        send = fetcher.send_fetches
+        fetcher.PartitionRecords = partial(_OneFetch, taken)
+        # A fetch with nothing to bring waits at the broker, and holds up the next that has.
+        fetcher.send_fetches = lambda: taken or send()
 
     def share_among_brokers(self) -> None:
         """The library asks each broker for `fetch_max_bytes`, so memory would grow with them."""
@@ -134,8 +138,15 @@ class WholeFetches:
         return bool(self._fetcher._completed_fetches)
 
     def receive(self, seconds: float) -> list[Fetch]:
-        polled = self._consumer.poll(max(seconds, 0) * 1000, sys.maxsize)
-        return [fetch for fetches in polled.values() for fetch in fetches]
+        self._taken.clear()
+        self._consumer.poll(max(seconds, 0) * 1000, sys.maxsize)
+        self._fetcher._paused_completed_fetches.clear()  # Or it keeps one for each partition.
+        return [*self._taken]
+
+    def ends_early(self, fetch: Fetch) -> bool:
+        """Whether the partition has more than this fetch brought."""
+        place = kafka.TopicPartition(fetch.topic, fetch.partition)
+        return bool(fetch.next_offset < (self._consumer.highwater(place) or 0))
 
     def ask_ahead(self) -> None:
         """Send the next fetch now, and not at the next `receive`."""
@@ -149,7 +160,9 @@ class WholeFetches:
 class _OneFetch:
     """Stands in for `Fetcher.PartitionRecords`."""
 
-    def __init__(self, offset: int, place: Any, records: Any, **given: Any) -> None:
+    def __init__(
+        self, taken: list[Fetch], offset: int, place: Any, records: Any, **given: Any
+    ) -> None:
         aborted = [
             (txn.first_offset, txn.producer_id) for txn in given["aborted_transactions"] or ()
         ]
@@ -159,7 +172,7 @@ class _OneFetch:
             if data
             else []
         )
-        self._on_drain = given["on_drain"]
+        self._taken, self._on_drain = taken, given["on_drain"]
         self.topic_partition, self.bytes_read = place, len(data)
         self.next_fetch_offset, self.leader_epoch = offset, -1
 
@@ -169,6 +182,7 @@ class _OneFetch:
     def take(self, _limit: int) -> list[Fetch]:
         (fetch,) = self._left
         self.next_fetch_offset, self.leader_epoch = fetch.next_offset, fetch.leader_epoch
+        self._taken.append(fetch)
         self.drain()
         return [fetch]
 
