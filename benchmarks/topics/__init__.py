@@ -13,7 +13,7 @@ from benchmarks.harness import Row
 from benchmarks.topics.bench import Bench
 from benchmarks.topics.cases import CASES
 from benchmarks.topics.jobs import job_rows
-from benchmarks.topics.schemas import avro_rows
+from benchmarks.topics.schemas import avro_rows, protobuf_rows
 from benchmarks.topics.workers import (
     case_rows,
     client_rows,
@@ -29,6 +29,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "kinds": kind_rows,
     "clients": client_rows,
     "avro": avro_rows,
+    "protobuf": protobuf_rows,
     "inflation": inflation_rows,
     "jobs": job_rows,
     "latency": latency_rows,

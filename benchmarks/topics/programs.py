@@ -96,7 +96,7 @@ class Programs(ExitStack):
 
     @cached_property
     def _jvm(self) -> subprocess.Popen:
-        project = shutil.copytree(HERE / "streams", self._folder / "peer")
+        project = shutil.copytree(HERE / "streams", self._folder / "peer", dirs_exist_ok=True)
         build = ["mvn", "-q", "-B", "compile", "dependency:copy-dependencies"]
         subprocess.run(build, cwd=project, check=True)
         classes = os.pathsep.join(["target/classes", "target/dependency/*"])

@@ -11,6 +11,7 @@ from benchmarks.harness import Row
 from benchmarks.topics.bench import Bench
 from benchmarks.topics.cases import USUAL
 from benchmarks.topics.workers import MODES, compared
+from tests.support.protos import compiled
 from tests.support.registry import StandInRegistry
 from tests.support.schemas import record
 
@@ -28,6 +29,22 @@ def avro_rows(bench: Bench) -> Iterator[Row]:
         return fastavro.schemaless_reader(io.BytesIO(value), json.loads(schema.schema_str))
 
     return _rows(bench, "Avro", Schema(json.dumps(AVRO)), encode, decode)
+
+
+def protobuf_rows(bench: Bench) -> Iterator[Row]:
+    fields = [f"optional double {name} = {at};" for at, name in enumerate(USUAL.features, 2)]
+    text = f'syntax = "proto3"; message Reading {{ int64 id = 1; {" ".join(fields)} }}'
+    reading = compiled(text)["Reading"]
+
+    # A zero in front of a message says that it is the first of its schema.
+    def encode(row: dict[str, object]) -> bytes:
+        return b"\0" + reading(**row).SerializeToString()
+
+    def decode(value: bytes, _schema: Schema) -> object:
+        message = reading.FromString(value[1:])
+        return {name: getattr(message, name) for name in ("id", *USUAL.features)}
+
+    return _rows(bench, "Protobuf", Schema(text, "PROTOBUF"), encode, decode)
 
 
 def _rows(

@@ -96,6 +96,11 @@ class Messages:
             offsets=self.offsets[rows],
         )
 
+    @property
+    def size(self) -> int:
+        """The bytes of all the values, keys and headers."""
+        return self.values.size + self.keys.size + self.headers.size
+
     def position(self, row: int) -> str:
         unit = "line" if self.partition == NO_PARTITION else f"partition {self.partition}, offset"
         return f"{self.source}, {unit} {self.offsets[row]}"

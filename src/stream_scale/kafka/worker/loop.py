@@ -94,7 +94,9 @@ class Worker:
         if not offsets:
             return None
         self._origin.check()
-        return self._processor.compute(polled, offsets, is_last=intake.is_done())
+        ready = self._processor.compute(polled, offsets, is_last=intake.is_done())
+        self._pace.computed(polled, ready)
+        return ready
 
     def _group_is_done(self) -> bool:
         """Whether the other members have reached the end too. A dead one's share comes to us."""

@@ -9,8 +9,8 @@ from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.records.batch import Decoded, Messages
 
 _FIRST_POLL = 200
-_POLL_BYTES = 1 << 20
-_TRANSACTION_BYTES = 4 << 20
+_MOST_INPUT = 4 << 20  # Less than POLL_BYTES, so that one poll can fill a transaction.
+_MOST_OUTPUT = 5 << 20
 
 
 @dataclass
@@ -26,8 +26,12 @@ class Input:
         for batch in batches:
             self.batches.append(batch)
             self.records += len(batch)
-            self.size += batch.values.size
+            self.size += batch.size
             self.since = min(self.since, time.monotonic())
+
+    @property
+    def record_size(self) -> float:
+        return max(self.size / self.records, 1)
 
 
 @dataclass
@@ -42,22 +46,31 @@ class Transaction:
 class Pace:
     """How much to poll, and when to commit.
 
-    Transactions are small when the worker keeps up, and large under a backlog. Polls stay small,
-    because decoding takes many times the input's size.
+    Transactions are small when the worker keeps up, and large under a backlog. Memory limits them:
+    two are held at once, each at about five times the size of its output.
     """
 
     def __init__(self, batch_size: int, commit_interval: float) -> None:
         self._largest = self._batch_size = batch_size
         self._interval = commit_interval
-        self._poll_size = _FIRST_POLL
+        self._full_size = _MOST_INPUT / 2
+        self._record_size = self._full_size / _FIRST_POLL
 
     def poll_limit(self, polled: Input) -> int:
-        if polled.records:
-            self._poll_size = _POLL_BYTES * polled.records // max(polled.size, 1)
-        return max(min(self._poll_size, self._batch_size - polled.records), 1)
+        """Enough to fill the transaction, and a little more in case the records have shrunk."""
+        record_size = polled.record_size if polled.records else self._record_size
+        missing = math.ceil((1.05 * self._full_size - polled.size) / record_size)
+        return max(min(missing, self._batch_size - polled.records), 1)
 
     def is_full(self, polled: Input) -> bool:
-        return polled.records >= self._batch_size or polled.size >= _TRANSACTION_BYTES
+        return polled.records >= self._batch_size or polled.size >= self._full_size
+
+    def computed(self, polled: Input, ready: Transaction) -> None:
+        """Short numbers grow severalfold when they are scaled, so fewer of them fit."""
+        if polled.records:
+            self._record_size = polled.record_size
+            output = sum(each.records.size for each in ready.outgoing if each.records.source)
+            self._full_size = min(_MOST_INPUT, _MOST_OUTPUT * (polled.size + 1) / (output + 1))
 
     def patience(self, polled: Input) -> float:
         """The seconds left to wait for more records."""

@@ -57,8 +57,7 @@ class PackedBatch:
 
 def packed_size(messages: Messages) -> int:
     """At least the bytes that these take in a batch."""
-    parts = messages.keys.size + messages.values.size + messages.headers.size
-    return parts + _RECORD_FRAMING * len(messages)
+    return messages.size + _RECORD_FRAMING * len(messages)
 
 
 def pack(parts: Sequence[Messages], limit: int, compression: str) -> Iterator[PackedBatch]:

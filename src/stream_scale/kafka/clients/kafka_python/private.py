@@ -22,8 +22,10 @@ from stream_scale.kafka.clients.kafka_python.frames import Frame, FrameReader
 
 TESTED = (3, 0, 13), (3, 1)
 _NEEDED = {
-    "consumer.fetcher.Fetcher": "PartitionRecords _completed_fetches _manager _paused_completed_fetches "
-    "_send_fetches_async config send_fetches",
+    "consumer.fetcher.Fetcher": (
+        "PartitionRecords _completed_fetches _manager _paused_completed_fetches "
+        "_send_fetches_async config send_fetches"
+    ),
     "consumer.group.KafkaConsumer": "_coordinator _fetcher",
     "coordinator.consumer.ConsumerCoordinator": "poll request_rejoin",
     "net.compat.KafkaNetClient": "close",
