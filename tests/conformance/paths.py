@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 import stream_scale as ss
+from stream_scale.sklearn import ColumnScaler, Frozen
 from tests.support.commands import read_lines
 from tests.support.protos import compiled, proto_of
 from tests.support.schemas import avro_schema_of
@@ -126,6 +127,27 @@ class Arrow(Frame):
 
     def records(self, table):
         return table.to_pylist()
+
+
+class Estimators(Pandas):
+    """scikit-learn's side. It gives a matrix of the features, which is put back in the records."""
+
+    learns_to_the_bit = False
+
+    def fit(self, scaler, records):
+        if isinstance(scaler, ss.GroupScaler):  # No estimator learns groups; Frozen serves them.
+            return super().fit(scaler, records)
+        estimator = ColumnScaler(scaler.columns, fill=scaler.fill)
+        return estimator.fit(self.frame(records)).scaler_.snapshot()
+
+    def serve(self, frozen, records):
+        rows = Frozen(frozen).fit_transform(self.frame(records))
+        served = list(map(flat, records))
+        for fields, row in zip(served, rows, strict=True):
+            written = {frozen.selection.feature_for(name): name for name in fields}
+            for name, value in zip(frozen.order, row, strict=True):
+                fields[name if name in fields else written.get(name, name)] = value
+        return served
 
 
 class Spark(Path):
@@ -255,6 +277,6 @@ class ProtobufTopic(AvroTopic):
         return [self.serdes.protobuf_writer(kind)(ParseDict(row, kind())) for row in plain]
 
 
-IN_MEMORY = [Record, Array, Pandas, Polars, Arrow]
+IN_MEMORY = [Record, Array, Pandas, Polars, Arrow, Estimators]
 FILES = [Csv, Parquet, JsonLines]
 TOPICS = [JsonTopic, AvroTopic, ProtobufTopic]
