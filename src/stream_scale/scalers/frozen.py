@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from stream_scale.errors import ConfigError, SnapshotError
 from stream_scale.scalers import storage
-from stream_scale.scalers.base import Scaler, Transforming
+from stream_scale.scalers.base import Scaler
 from stream_scale.scalers.core import bank_state, batch_engine
 from stream_scale.scalers.core.gaps import fill_of, without_gaps
 from stream_scale.scalers.core.record_engine import RecordEngine
@@ -24,6 +24,7 @@ from stream_scale.scalers.profile import Profile
 from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.selection import is_glob
 from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
+from stream_scale.scalers.transforming import Transforming
 
 
 class FrozenScaler(Transforming):
