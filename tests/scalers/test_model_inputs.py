@@ -161,6 +161,7 @@ class TestVector:
             assert (matrix.tolist(), matrix.dtype) == ([[1, 0.25], [0, 1]], np.float64)
         assert self.frozen.matrix(pd.DataFrame({"a": [], "z": []})).shape == (0, 2)
         assert self.frozen.matrix([]).shape == (0, 2)
+        assert self.frozen.transform_many([]) == []
 
     def test_a_short_or_absent_list_is_a_gap(self):
         training = [{"v": [2, 4], "x": 1}]

@@ -146,6 +146,16 @@ def test_a_list_comes_back_in_its_container(kind):
     assert repr(output["v"]) == repr(kind([0.5, 1.0]))
 
 
+def test_vectors_in_a_pandas_column_and_a_column_of_only_nulls():
+    scaler = ss.ColumnScaler({"v": ss.Normalizer(norm="max")})
+    cells = [np.array([1, 2], np.float32), None, np.array([4], np.float32)]
+    outputs = scaler.transform_many(pd.DataFrame({"v": cells}))["v"].tolist()
+    assert repr(outputs) == repr([np.float32([0.5, 1]), None, np.float32([1])])
+    assert cells[0].tolist() == [1, 2]
+    nulls = pa.table({"v": pa.array([None], pa.list_(pa.float64()))})
+    assert scaler.transform_many(nulls) == nulls
+
+
 def test_lists_of_a_fixed_size_keep_their_type():
     column = pl.Series([[1, 2], None, [4, 2]], dtype=pl.Array(pl.Float32, 2))
     scaler = ss.ColumnScaler({"v": ss.Normalizer(norm="max")})

@@ -1,4 +1,4 @@
-"""What all learning scalers share. They are plain Python, so that they can be River transformers."""
+"""What learning scalers share. They are plain Python, so that they can be River transformers."""
 
 from __future__ import annotations
 

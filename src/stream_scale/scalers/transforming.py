@@ -143,10 +143,9 @@ class Transforming(Described, Transformer):
         choice("gaps", gaps, "raise", "nan")
         with self._turn():
             places = self._places()
-            if inputs.is_records(X) or (isinstance(X, list) and not X):
-                rows = np.array([self._engine.vector(x, places) for x in X]).reshape(
-                    len(X), len(places)
-                )
+            if inputs.is_records(self._engine, X):
+                vectors = [self._engine.vector(x, places) for x in X]
+                rows = np.array(vectors).reshape(len(X), len(places))
             else:
                 rows = inputs.matrix(self._engine, X, columns, list(places))
         return rows if gaps == "nan" else without_gaps(rows, places)
@@ -170,7 +169,7 @@ class Transforming(Described, Transformer):
 
     def _map_batch(self, X: Any, columns: Sequence[Hashable] | None, *, inverse: bool) -> Any:
         with self._turn():
-            if inputs.is_records(X) and columns is None:
+            if columns is None and inputs.is_records(self._engine, X):
                 one = by_record.inverse_transform_one if inverse else by_record.transform_one
                 return [one(self, record) for record in X]
             return inputs.transform(self._engine, X, columns, inverse=inverse)

@@ -28,8 +28,14 @@ def is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
 
 
-def is_records(X: Any) -> bool:
-    return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping)
+def is_records(engine: RecordEngine, X: Any) -> bool:
+    """An empty list is one of records for a scaler that knows its features by name."""
+    if not isinstance(X, list | tuple):
+        return False
+    if X:
+        return isinstance(X[0], Mapping)
+    names = (*engine.slots.names, *engine.slots.selection.patterns)
+    return any(isinstance(name, str) and name != "*" for name in names)
 
 
 def has_rivals(engine: RecordEngine, names: Sequence[Hashable]) -> bool:
@@ -63,7 +69,7 @@ def open_features(
 ) -> Table:
     """Refuse a frame with none of the features. A job judges its `Matrix` record by record."""
     table = table_of(engine, X, columns)
-    if table.rows and not table.slots and not isinstance(X, Matrix):
+    if table.rows and not (table.slots or table.has_lists or isinstance(X, Matrix)):
         refuse_featureless(engine, table.names)
     if fills and (filled := engine.filled()):
         table.add_gaps(list(filled))

@@ -70,6 +70,7 @@ class FrameTable(Table):
         self.rows = len(self.frame)
         self.series = {series.name: series for series in self.frame.iter_columns()}
         self.leaves: dict[Any, Any] = {}
+        self.in_lists: dict[str, tuple[Lists, int]] = {}
         self.nodes = {
             name: self._open(name, series.to_list() if series.dtype == nw.Object else series, 0)
             for name, series in self.series.items()
@@ -115,11 +116,16 @@ class FrameTable(Table):
 
     def prepare(self, scaled: Sequence[int], *, keep_raw: bool) -> None:
         self.keep_raw = keep_raw
+        names = [self.written[place] for place in scaled]
+        scaled = [place for place in scaled if self.written[place] not in self.in_lists]
         types = [output_type(self.arrays[place].dtype) for place in scaled]
         # One block for each type, since the system hands over large blocks fastest.
         blocks = {kind: iter(np.empty((types.count(kind), self.rows), kind)) for kind in set(types)}
         pairs = zip(scaled, types, strict=True)
         self.outputs = {self.written[place]: next(blocks[kind]) for place, kind in pairs}
+        for name in filter(self.in_lists.__contains__, names):
+            lists, position = self.in_lists[name]
+            self.outputs[name] = lists.target(position)
         if keep_raw:
             self._check_raw_names(self.nodes)
 
@@ -162,7 +168,9 @@ class FrameTable(Table):
             if selection.spreads(name) and holds_lists(column):
                 node.inside = Lists(name, column)
                 for position, numbers in enumerate(node.inside.matrix.T):
-                    self._add(f"{name}[{position}]", numbers)
+                    self._add(leaf := f"{name}[{position}]", numbers)
+                    self.in_lists[leaf] = node.inside, position
+                self.has_lists = True
                 return node
             if selection.reaches_into(name) and (nest := open_nest(name, column)):
                 check_depth(str(name), depth + 1)
@@ -212,10 +220,7 @@ class FrameTable(Table):
             changed, kept = self._changes(node.children)
             return node.inside.rebuilt(changed, kept) if changed else None
         if isinstance(node.inside, Lists):
-            given = node.inside.matrix.T
-            columns = [self.outputs.get(f"{node.name}[{i}]", each) for i, each in enumerate(given)]
-            is_changed = any(f"{node.name}[{i}]" in self.outputs for i in range(len(given)))
-            return node.inside.rebuilt(np.stack(columns, axis=1)) if is_changed else None
+            return node.inside.rebuilt()
         if node.name not in self.outputs:
             return None
         is_top = node is self.nodes.get(node.name)

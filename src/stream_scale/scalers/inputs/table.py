@@ -37,6 +37,7 @@ class Table(ABC):
     slots: list[Slot]
     names: Sequence[Any]  # Of every column, as they are written.
     is_plain = False  # Whether it is known that no column is a respelling or a list's position.
+    has_lists = False  # Whether a column holds lists of features, even if they are all empty.
     apart: Sequence[Any] = ()  # Columns that turned out to respell nothing.
 
     @abstractmethod

@@ -65,8 +65,9 @@ class Snapshot:
         if profile is not None:
             if not isinstance(profile, class_named("Profile")):
                 raise ConfigError(f"profile= takes a Profile, not {type(profile).__name__}")
-            check_names(profile.features)
-            reference = profile.saved()
+            with profile._engine.turn:
+                check_names(profile.features)
+                reference = profile.saved()
             reference["bank"].pop("order", None)
         snapshot = cls(build(config, banks, restorable, reference))
         return snapshot if profile is None else snapshot.with_history_of(profile)
