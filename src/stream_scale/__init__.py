@@ -84,7 +84,7 @@ _HOMES = {
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name not in __all__ and name not in import_module(f"{__name__}.scalers").CLASSES:
             raise AttributeError(f"module 'stream_scale' has no attribute {name!r}")
         module = import_module(f"stream_scale.{_HOMES.get(name, 'scalers')}")
         return globals().setdefault(name, getattr(module, name))

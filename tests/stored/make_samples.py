@@ -24,6 +24,7 @@ def columns():
             "box-cox": ss.PowerTransformer(method="box-cox"),
             "nested.yeo-johnson": ss.PowerTransformer(),
             "row_*": ss.Normalizer(),
+            "bands": ss.MaxAbsScaler(),
             "winsorized": ss.StandardScaler(winsorize=(5, 95)),
             "log": ss.PowerTransformer(lmbda=0, clip=5),
         },
@@ -48,7 +49,7 @@ def records(count, seed):
         record |= {"site": "ab"[index % 2], "rank": 0.0 if index % 3 else value, "row_1": value}
         if index < 300:
             record |= {"normal": few, "box-cox": few, "nested": {"yeo-johnson": 1 - few}}
-        yield record | {"row_2": 1.0, "winsorized": few, "log": few, "Rank": 1.0}
+        yield record | {"row_2": 1.0, "winsorized": few, "log": few, "Rank": 1.0, "bands": [few, 2]}
 
 
 def main():

@@ -20,8 +20,8 @@ each_sample = pytest.mark.parametrize("path", SAMPLES, ids=lambda p: f"{p.parent
 
 
 def flat(record):
-    numbers = {name: value for name, value in record.items() if name not in ("site", "nested")}
-    return numbers | record["nested"]
+    numbers = {name: value for name, value in record.items() if isinstance(value, float | None)}
+    return numbers | record["nested"] | dict(enumerate(record.get("bands", [])))
 
 
 def test_the_current_version_has_samples():
