@@ -16,6 +16,7 @@ class Refitter:
         self.source, self.snapshot, self.scalers = source, snapshot, scalers
         self.recent: deque[ss.DriftReport] = deque(maxlen=windows)
         self.handled: set[str] = set()
+        self.reference = snapshot.profile()
 
     def on_report(self, report: ss.DriftReport) -> None:
         print(report, flush=True)
@@ -32,8 +33,16 @@ class Refitter:
         try:
             # The first window may still hold records from before the change, so start after it.
             scaler = self.snapshot.restore().clone()
-            candidate = ss.fit(self.source, scaler, since=self.recent[0].end)
-            candidate = candidate.with_metadata(replaces=self.snapshot.id, drifted=features)
+            candidate = ss.fit(
+                self.source,
+                scaler,
+                watch=self.reference.watch,
+                segment=self.reference.segment,
+                since=self.recent[0].end,
+            )
+            # Whoever activates it must know if it has learned data that looked broken.
+            facts = {"drifted": features, "broken": self.recent[-1].broken}
+            candidate = candidate.with_metadata(replaces=self.snapshot.id, **facts)
             # Swapping a scaler under a trained model is skew, so a person activates it.
             ss.publish(candidate, self.scalers, activate=False)
         except ss.Error as error:  # A feature that has vanished cannot be fitted, for one.

@@ -175,3 +175,26 @@ def test_memory_does_not_grow_with_the_window():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 2_000_000  # The window's values come to 32,000,000 bytes.
+
+
+@pytest.mark.parametrize("count", [6, 40, 1500])
+@pytest.mark.parametrize("future", [lambda n: np.full(n, 4e9), lambda n: 9000 + 500 * np.arange(n)])
+def test_a_run_of_future_records_does_not_stop_the_windows(count, future):
+    times = np.arange(6000.0) / 2
+    times[260 : 260 + count] = future(count)
+    reports = by_time(times)
+    assert outline(reports[-20:]) == [(120, start, 0) for start in range(1800, 3000, 60)]
+    assert sum(report.records for report in reports) == 6000
+
+
+def test_a_producer_whose_clock_stays_wrong_does_not_cut_up_the_windows():
+    times = np.arange(600.0)
+    times[130::10] += 1e6
+    assert outline(by_time(times)[-6:]) == [(60, start, 0) for start in range(240, 600, 60)]
+
+
+@pytest.mark.parametrize("is_wary", [False, True])
+def test_a_true_gap_is_followed(is_wary):
+    times = np.concatenate([np.arange(120.0), 6000 + np.arange(180.0)])
+    times[70] += 1e6 * is_wary
+    assert outline(by_time(times)[-2:]) == [(60, 6060, 0), (60, 6120, 0)]

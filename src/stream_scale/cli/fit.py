@@ -21,9 +21,28 @@ if TYPE_CHECKING:
 @subcommand("fit")
 @click.option("-o", "--output", metavar="FILE", help="Where to write the snapshot.")
 @scaler_options
+@click.option(
+    "--watch",
+    multiple=True,
+    metavar="FIELD",
+    help="Categories, or numbers that are not scaled, for `drift` to watch.",
+)
+@click.option(
+    "--segment",
+    multiple=True,
+    metavar="FIELD",
+    help="Let `drift` check the features for each value of this field, as it does for --by.",
+)
 @source_to_end_options
 @learning_options
-def command(source: "Source", output: str | None, scaler: "Scaler | None", launch: Launch) -> None:
+def command(
+    source: "Source",
+    output: str | None,
+    scaler: "Scaler | None",
+    watch: tuple[str, ...],
+    segment: tuple[str, ...],
+    launch: Launch,
+) -> None:
     """Learn the features of SOURCE, and write a snapshot.
 
     With --group and no --output, learn a topic on any number of workers, and collect the snapshot
@@ -46,12 +65,13 @@ def command(source: "Source", output: str | None, scaler: "Scaler | None", launc
                 "fit --group goes on learning into Kafka, so it takes no --output or --until: "
                 "collect its snapshot with stream-scale freeze"
             )
+        route = replace(route, options=replace(route.options, watch=watch, segment=segment))
         launch.run(route, partial(route.learn, scaler))
         return
     if not output:
         raise ConfigError("say where the snapshot goes, as in -o scaler.json")
     check_target(source, output)
-    snapshot = fit_source(source, scaler)
+    snapshot = fit_source(source, scaler, watch, segment)
     if output == "-":
         with creating(output) as stream:
             stream.write(snapshot.to_bytes())

@@ -35,7 +35,7 @@ class Judge:
         self.precedent = None
         if history.numbers.records:
             self.precedent = Precedent(history, self.features.baseline, window, caution)
-        self._renames = Renames([*history.fields, *map(str, reference.features)])
+        self.renames = Renames([*history.fields, *map(str, reference.features)])
 
     def report(self, window: Profile, span: Span) -> DriftReport:
         judged = self.features.thresholds is None or not span.partial
@@ -87,7 +87,7 @@ class Judge:
         reasons |= {name: found[name].reason for name in self.scope.categories if name in found}
         vanished = [name for name, reason in reasons.items() if reason.startswith("vanished")]
         is_whole = all(each.count for each in features.values())
-        for old, new in self._renames.find(sums.fields, vanished, is_whole).items():
+        for old, new in self.renames.find(sums.fields, vanished, is_whole).items():
             reason = f"a new field that appeared as {quoted(old)} vanished: it may be its new name"
             found[new] = Finding.fault(reason)
             words = f"{reasons[old]}; it may have been renamed to {quoted(new)}"

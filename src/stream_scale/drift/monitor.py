@@ -1,7 +1,6 @@
 """The drift monitor."""
 
 import logging
-import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
@@ -16,9 +15,9 @@ from stream_scale.drift.judge import Judge
 from stream_scale.drift.notes import note_on
 from stream_scale.drift.report import DriftReport
 from stream_scale.drift.scope import Scope
+from stream_scale.drift.silences import Silences
 from stream_scale.drift.stream import Closed, WindowStream
 from stream_scale.errors import ConfigError
-from stream_scale.panes.levels import DAY
 from stream_scale.scalers import parameters
 from stream_scale.scalers.core.values import seconds
 from stream_scale.scalers.selection import Selection
@@ -27,7 +26,6 @@ from stream_scale.snapshot import Snapshot
 log = logging.getLogger(__name__)
 
 DEFAULT_WINDOW = 2000
-_LEAST_SILENCE = 60  # Seconds, under windows by count.
 
 
 class DriftMonitor:
@@ -81,8 +79,7 @@ class DriftMonitor:
         self.judge = Judge(profile, scope, self.window_size, caution)
         self._blank = partial(profile.for_window, self.features or profile.features[:1])
         self._stream = WindowStream(self._blank, self.window_size)
-        self._silent_since: float | None = None
-        self._told_until = -math.inf
+        self._silences = Silences(self.judge, by_time=isinstance(self.window_size, timedelta))
         self._apply(self._calibration)
         self.note = note_on(self.judge.precedent, self.window_size, calibrated=self.calibrated)
         if self.note:
@@ -105,6 +102,7 @@ class DriftMonitor:
         """
         self.check_calibration()
         closed = self._stream.add_one(x, t)
+        self.judge.renames.batch += 1
         return self._reports(closed) if closed else []
 
     def update_many(
@@ -118,6 +116,7 @@ class DriftMonitor:
     ) -> Iterator[DriftReport]:
         """`update_many` a report at a time, for very many windows. Read it to its end."""
         self.check_calibration()
+        self.judge.renames.batch += 1
         return chain.from_iterable(map(self._told_of, self._stream.add_many(X, t, columns)))
 
     def note_fields(self, names: Sequence[Hashable]) -> None:
@@ -130,7 +129,7 @@ class DriftMonitor:
         Each further window that passes without records gets a report if that is unusual.
         """
         now = seconds(t)
-        return self._reports(self._stream.advance(now)) + self._silence(now)
+        return self._reports(self._stream.advance(now)) + self._silences.until(now, self._stream.latest)
 
     def flush(self) -> list[DriftReport]:
         """Close the open window, at the end of a stream."""
@@ -139,7 +138,7 @@ class DriftMonitor:
     def reset(self, *, at_edge: bool = False) -> None:
         """Forget the open window. `at_edge` says that the next record is the first of a window."""
         self._stream.reset(at_edge=at_edge)
-        self._silent_since, self._told_until = None, -math.inf
+        self._silences.reset()
 
     def calibrate(
         self, history: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None
@@ -189,30 +188,8 @@ class DriftMonitor:
         return list(chain.from_iterable(map(self._told_of, closed)))
 
     def _told_of(self, closed: Closed) -> list[DriftReport]:
-        """A window's report, after that of a gap before it, unless the reference has such gaps."""
         window, span = closed
-        gap, precedent, reports = span.gap, self.judge.precedent, []
-        if gap and precedent and self._told_until <= gap[0]:
-            is_break = DAY / 2 < gap[1] - gap[0] <= precedent.calendar.longest_break
-            reports = [] if is_break else self.judge.silence(gap, gap[0])
-        return [*reports, self.judge.report(window, span)]
-
-    def _silence(self, now: float) -> list[DriftReport]:
-        precedent = self.judge.precedent
-        if precedent is None or not precedent.calendar.seconds:
-            return []
-        self._silent_since = now if self._silent_since is None else self._silent_since
-        last = self._silent_since if self._stream.latest is None else self._stream.latest
-        if isinstance(self.window_size, timedelta):
-            step = precedent.seconds
-            start, end = (last // step + 1) * step, now // step * step
-        else:
-            step = max(precedent.seconds, _LEAST_SILENCE)
-            start, end = last, last + (now - last) // step * step
-        since = max(start, self._told_until)
-        reports = self.judge.silence((start, end), since) if end > since else []
-        self._told_until = end if reports else self._told_until
-        return reports
+        return [*self._silences.before(span), self.judge.report(window, span)]
 
     def __repr__(self) -> str:
         return f"DriftMonitor({self.reference!r}, window_size={self.window_size!r})"

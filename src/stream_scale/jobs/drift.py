@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from stream_scale.drift import DriftHistory, DriftMonitor, DriftReport
 from stream_scale.drift.windows import check_order
 from stream_scale.errors import ConfigError, DataError
-from stream_scale.jobs.loop import read_features
+from stream_scale.jobs.loop import Job
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.jobs.source import Place, Source
 from stream_scale.kafka.clients.connection import CLIENTS
@@ -23,9 +24,12 @@ from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.run import check_topics, group_name
 from stream_scale.records.formats import Formats
-from stream_scale.records.scale import plan_for
-from stream_scale.scalers import Profile
+from stream_scale.records.scale import refuse_text
+from stream_scale.records.batch import Features
+from stream_scale.kafka.drift.decoder import matrix_of, plan_of
 from stream_scale.snapshot import Snapshot
+
+_FEWEST_RECORDS = 10
 
 
 def watch(
@@ -112,10 +116,10 @@ def watch_source(
 
     if (address := opened.address) is None:
         monitor.reset()
-        for values, times, names in _of_file(opened, monitor):
+        for features, times, _ in _of_file(opened, monitor):
             if stop and stop.is_set():
                 return found
-            for report in monitor.scan(values, times, columns=names):
+            for report in monitor.scan(features, times):
                 deliver(report)
         for report in monitor.flush():
             deliver(report)
@@ -124,7 +128,7 @@ def watch_source(
         with stop_on_signals(stop) as stopping, connection.open(address.servers) as cluster:
             origin = Origin(cluster, address.topic, until_end=until_end, allow_gaps=True)
             idle = options.idle.total_seconds()
-            feed = Feed(origin, opened.codec(), _names(monitor), opened.period, idle)
+            feed = Feed(origin, opened.codec(), monitor, opened.period, idle)
             ledger = Ledger(origin)
             with progress_bar(opened.name, opened.progress and until_end) as show:
                 observer = observer or _Bar(show)
@@ -169,10 +173,10 @@ def calibrate_source(source: Source, monitor: DriftMonitor) -> Snapshot:
         return monitor.calibrate_batches(_of_file(source, monitor))
     with source.connection.open(source.address.servers) as cluster:
         origin = Origin(cluster, source.address.topic, until_end=True, allow_gaps=True)
-        feed = Feed(origin, source.codec(), _names(monitor), source.period)
+        feed = Feed(origin, source.codec(), monitor, source.period)
         with feed.open(dict.fromkeys(origin.to_read())) as whole:
             parts = whole.to_the_end()
-            return monitor.calibrate_batches((p.values, p.times, monitor.features) for p in parts)
+            return monitor.calibrate_batches((matrix_of(p, monitor), p.times, None) for p in parts)
 
 
 class _Bar(Observer):
@@ -185,20 +189,18 @@ class _Bar(Observer):
         self._show(self._total - left, self._total)
 
 
-def _of_file(source: Source, monitor: DriftMonitor) -> Iterator[tuple[Any, Any, list[str]]]:
+def _of_file(source: Source, monitor: DriftMonitor) -> Iterator[tuple[Features, Any, None]]:
     if isinstance(monitor.window_size, timedelta):
         source.require_times("a window of time")
-    plan = plan_for(Profile(_names(monitor)), source.formats.time_field)
-    return ((batch.values, batch.times, batch.names) for batch in read_features(source, plan))
+    plan = plan_of(monitor, source.formats.time_field)
+    with closing(iter(Job(source, lambda: plan, refuse_text))) as batches:
+        for batch in batches:
+            monitor.note_fields(batch.fields)
+            yield from ((features, features.times, None) for features in batch.features())
 
 
-def _names(monitor: DriftMonitor) -> list[str]:
-    if not all(isinstance(name, str) for name in monitor.features):
-        raise ConfigError(
-            "the snapshot knows its features by column number, and records have names: "
-            "fit it with columns=[...]"
-        )
-    return monitor.features
+def _saw_a_change(history: DriftHistory) -> bool:
+    return any(history.worst[name].feature.count for name in history.drifted if name in history.features)
 
 
 def _check_verdict(source: str, history: DriftHistory) -> None:
@@ -206,6 +208,11 @@ def _check_verdict(source: str, history: DriftHistory) -> None:
     check_order(history.late, history.records)
     if not history.records:
         raise DataError(f"{source} has no records to check")
+    if history.records < _FEWEST_RECORDS and (history.records == 1 or not _saw_a_change(history)):
+        raise DataError(
+            f"{source} has {history.records} record{'s' * (history.records > 1)}, and a check "
+            f"needs at least {_FEWEST_RECORDS}: is it the right file?"
+        )
     if not history.windows:
         raise DataError(
             f"the {history.records:,} records of {source} fill no window of "

@@ -1,7 +1,9 @@
 """Fits a scaler on a source."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from stream_scale import Profile, Scaler, Snapshot
@@ -22,6 +24,8 @@ def fit(
     source: Place,
     scaler: Scaler,
     *,
+    watch: Sequence[str] = (),
+    segment: Sequence[str | Sequence[str]] = (),
     since: datetime | None = None,
     until: datetime | None = None,
     formats: Formats | None = None,
@@ -36,7 +40,7 @@ def fit(
     `scaler` gives the parameters, and is left as it is. A topic is learned by partition and merged
     in order, so the same records give the same snapshot. Only records from `since` up to `until`
     count. Unless `dead_letters` names a place, a bad record in a file raises DataError, and those
-    of a topic are logged and left out.
+    of a topic are logged and left out. `watch` and `segment` are those of a `Profile`.
     """
     opened = Source.of(
         *(source, formats, client, properties),
@@ -46,16 +50,20 @@ def fit(
         max_bad_share=max_bad_share,
         progress=progress,
     )
-    return fit_source(opened, scaler)
+    return fit_source(opened, scaler, watch, segment)
 
 
-def fit_source(source: Source, scaler: Scaler) -> Snapshot:
+def fit_source(
+    source: Source, scaler: Scaler, watch: Sequence[str], segment: Sequence[str | Sequence[str]]
+) -> Snapshot:
     if not isinstance(scaler, Scaler) or scaler.features:
         raise ConfigError("fit takes a scaler that has not learned yet: pass its clone()")
     if scaler.needs_time:
         source.require_times("a window of time")
+    reference = Profile.like(scaler, watch=watch, segment=segment)
     plan = scale.plan_for(scaler, source.formats.time_field)
-    matcher, partitions = Matcher(source, plan), _Partitions(scaler)
+    plan = replace(plan, watched=reference.selection.watched)
+    matcher, partitions = Matcher(source, plan), _Partitions(scaler, reference)
 
     def check() -> None:
         if not matcher.records:
@@ -78,17 +86,18 @@ def fit_source(source: Source, scaler: Scaler) -> Snapshot:
 class _Partitions:
     """Learns one partition after another, and merges each into those before it."""
 
-    def __init__(self, blank: Scaler) -> None:
-        self._blank = blank
+    def __init__(self, blank: Scaler, reference: Profile) -> None:
+        self._blank, self._reference = blank, reference
         self._partition = 0
         self._earlier: tuple[Scaler, Profile] | None = None
-        self._scaler, self._profile = blank.clone(), Profile.like(blank)
+        self._scaler, self._profile = blank.clone(), deepcopy(reference)
 
     def learn(self, batch: Decoded) -> None:
         if batch.partition != self._partition and self._profile.records:
             self._earlier = self.merged()
-            self._scaler, self._profile = self._blank.clone(), Profile.like(self._blank)
+            self._scaler, self._profile = self._blank.clone(), deepcopy(self._reference)
         self._partition = batch.partition
+        self._profile.note_fields(batch.fields)
         scale.learn(batch, self._scaler, [self._profile], emit=False)
 
     def merged(self) -> tuple[Scaler, Profile]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from stream_scale import FrozenScaler, Scaler, Snapshot
+from stream_scale import FrozenScaler, Profile, Scaler, Snapshot
 from stream_scale.errors import ConfigError
 from stream_scale.jobs.loop import Job
 from stream_scale.jobs.matcher import Matcher, check_topic
@@ -122,8 +122,12 @@ class Route:
             raise ConfigError("learn takes a scaler that has not learned yet, or a snapshot")
         if self.options.inverse:
             raise ConfigError("--inverse undoes a frozen scaler, so it cannot go with --learn")
+        if self.sink is not None and (self.options.watch or self.options.segment):
+            raise ConfigError("watch= and segment= are for a drift reference, so they take no sink")
         fresh = start.restore if isinstance(start, Snapshot) else start.clone
         plan = scale.plan_for(fresh(), self.source.formats.time_field)
+        watched = Profile(watch=self.options.watch, segment=self.options.segment).selection.watched
+        plan = replace(plan, watched=watched)
         matcher = Matcher(self.source, plan)
         if self.is_for_worker:
             assignment = self._assignment(observer, stop)

@@ -101,6 +101,15 @@ class Profile(Learner):
         return {"config": self.config(), "bank": next(self.saved_banks(mappings=False))}
 
     @property
+    def watch(self) -> tuple[Any, ...]:
+        return tuple(self.recorder.history.categories)
+
+    @property
+    def segment(self) -> tuple[tuple[Any, ...], ...]:
+        """The fields of each way to segment the records."""
+        return tuple(self.recorder.history.segments)
+
+    @property
     def recorder(self) -> Recorder:
         """The history as it stands, and the sketches of unscaled numbers."""
         if self._recorder is None:

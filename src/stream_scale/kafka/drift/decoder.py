@@ -2,16 +2,19 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from stream_scale.drift import DriftMonitor
+from stream_scale.errors import ConfigError
 from stream_scale.kafka.drift.interleave import Readings
 from stream_scale.records.batch import Messages
 from stream_scale.records.codec import Codec
-from stream_scale.records.scale import plan_for
 from stream_scale.records.times import Period
-from stream_scale.scalers import Profile
+from stream_scale.scalers.inputs.matrix import Labels, Matrix
+from stream_scale.scalers.inputs.pieces import coded, label_of
+from stream_scale.scalers.selection import Selection
 
 log = logging.getLogger(__name__)
 
@@ -19,17 +22,34 @@ _WARNING_SECONDS = 60
 _FARTHEST_TIME = 2e11
 
 
+def plan_of(monitor: DriftMonitor, time_field: str | None) -> Selection:
+    """What a job reads of each record for a monitor."""
+    if not all(isinstance(name, str) for name in monitor.selection.patterns):
+        raise ConfigError(
+            "the snapshot knows its features by column number, and records have names: "
+            "fit it with columns=[...]"
+        )
+    return replace(monitor.selection, time_field=time_field)
+
+
+def matrix_of(readings: Readings, monitor: DriftMonitor) -> Matrix:
+    selection = monitor.selection
+    columns = zip(selection.labels, readings.labels.T.tolist(), strict=True)
+    labels = {name: Labels(*coded(values)) for name, values in columns}
+    return Matrix(list(selection.patterns), readings.values, labels)
+
+
 class Decoder:
-    """Reads the named features. Text where a number should be is a missing value.
+    """Reads what a monitor watches. Text where a number should be is a missing value.
 
     So are all the features of an unreadable record: a producer that breaks its format must raise
     an alarm, not silence the monitor. Tombstones and records outside `period` are left out.
     """
 
-    def __init__(self, codec: Codec, names: Sequence[str], period: Period | None) -> None:
+    def __init__(self, codec: Codec, monitor: DriftMonitor, period: Period | None) -> None:
         self._codec = codec
-        self._plan = plan_for(Profile(names), codec.formats.time_field)
-        self._columns = {name: column for column, name in enumerate(names)}
+        self._monitor, self._plan = monitor, plan_of(monitor, codec.formats.time_field)
+        self._columns = {name: column for column, name in enumerate(self._plan.patterns)}
         self._period = period
         self._next_warning = 0.0
 
@@ -38,7 +58,13 @@ class Decoder:
         unreadable = np.zeros(len(batch), np.bool_)
         unreadable[list(rows.bad)] = True
         values = np.full((len(batch), len(self._columns)), np.nan)
+        labels = np.full((len(batch), len(self._plan.labels)), None)
+        self._monitor.note_fields(rows.fields)
         for features in rows.features():
+            for place, label in enumerate(self._plan.labels):
+                if (own := features.labels.get(label)) is not None:
+                    keys = np.array(list(map(label_of, own.values)), object)
+                    labels[features.rows, place] = keys[own.codes]
             for name, column in zip(features.names, features.values.T, strict=True):
                 if (place := self._columns.get(self._plan.feature_for(name))) is not None:
                     is_held = ~np.isnan(column)
@@ -68,5 +94,6 @@ class Decoder:
             np.full(len(batch), batch.partition, np.int32),
             np.array(batch.offsets, np.int64),
             unreadable,
+            labels,
         )
         return readings if kept.all() else readings[kept]

@@ -1,10 +1,11 @@
 """Opening a topic for a monitor: where to start, and what to read of each record."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from stream_scale.drift import DriftMonitor
 from stream_scale.kafka.drift.decoder import Decoder
 from stream_scale.kafka.drift.whole_topic import WholeTopic
 from stream_scale.kafka.intake import Intake, Origin
@@ -18,7 +19,7 @@ class Feed:
 
     origin: Origin
     codec: Codec
-    names: Sequence[str]
+    monitor: DriftMonitor
     period: Period | None
     idle_seconds: float = math.inf
 
@@ -34,5 +35,6 @@ class Feed:
             noted = client.offsets(origin.topic, noted, "latest") | since
         with closing(client.reader(origin.topic)) as reader:
             intake = Intake(origin, reader, origin.starts(noted))
-            decoder = Decoder(self.codec, self.names, period)
-            yield WholeTopic(origin, intake, decoder, len(self.names), self.idle_seconds)
+            decoder = Decoder(self.codec, self.monitor, period)
+            width = len(self.monitor.selection.patterns) + len(self.monitor.selection.labels)
+            yield WholeTopic(origin, intake, decoder, width, self.idle_seconds)

@@ -27,6 +27,7 @@ class Readings:
     partitions: NDArray[np.int32]
     offsets: NDArray[np.int64]
     unreadable: NDArray[np.bool_]
+    labels: NDArray[np.object_]  # A column for each watched or segment field.
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -40,7 +41,7 @@ class Readings:
         return type(self)(*(column[rows] for column in self._columns()))
 
     def _columns(self) -> list[NDArray[Any]]:
-        return [self.values, self.times, self.partitions, self.offsets, self.unreadable]
+        return [self.values, self.times, self.partitions, self.offsets, self.unreadable, self.labels]
 
 
 class Interleaver:

@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from stream_scale.drift import DriftReport
+from stream_scale.drift.report import ADVICE
 from stream_scale.kafka.monitoring import PATIENCE_SECONDS, Health
 from stream_scale.kafka.observer import Observer
 
@@ -82,6 +83,13 @@ class DriftMetrics(Observer, Collector):
         if report is None:
             return
         yield GaugeMetricFamily(f"{_PREFIX}_features", "Features in alarm.", len(report.drifted))
+        for severity, names in (("broken", report.broken), ("shifted", report.shifted)):
+            meaning = f"How many alarms say {ADVICE[severity]!r}."
+            yield GaugeMetricFamily(f"{_PREFIX}_{severity}", meaning, len(names))
+        broken = set(report.broken)
+        levels = {name: 1 + (name in broken) for name in report.drifted[:_MOST_FEATURES]}
+        yield _labelled(f"{_PREFIX}_alarm", "1 if shifted, 2 if broken.", "feature", levels)
+        yield GaugeMetricFamily(f"{_PREFIX}_records", "Records in the window.", report.records)
         if report.end:
             name, meaning = f"{_PREFIX}_window_end_seconds", "When the last window ended."
             yield GaugeMetricFamily(name, meaning, report.end.timestamp())

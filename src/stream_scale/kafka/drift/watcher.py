@@ -2,12 +2,14 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from stream_scale.drift import DriftMonitor, DriftReport
+from stream_scale.kafka.drift.decoder import matrix_of
 from stream_scale.kafka.drift.events import Window
 from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.interleave import Readings
@@ -34,6 +36,9 @@ class Tally:
         """Share out records that the monitor has just been given, and that closed these windows."""
         windows, used = [], 0
         for report in reports:
+            if not report.records:  # A silence covers no offsets.
+                windows.append(Window(report, {}, 0))
+                continue
             if readings is not None:
                 self._count(readings[used : (used := used + report.records - self.open_records)])
             before, self._edge = self.edge(), dict(self._reached)
@@ -86,6 +91,8 @@ class Watcher:
                     self._update(tally, readings)
                 elif (now := whole.silent_time()) is not None:
                     self._note(tally, None, monitor.advance(now))
+                elif whole.has_only_been_silent():
+                    self._note(tally, None, monitor.advance(time.time()))
                 self.observer.lag(whole.intake.unread())
                 if whole.intake.is_done():
                     break
@@ -95,12 +102,12 @@ class Watcher:
             log.info("%d records of the open window are left for the next run", tally.open_records)
 
     def _update(self, tally: Tally, readings: Readings) -> None:
-        names, size = self.monitor.features, self.monitor.window_size
+        names, size = self.monitor.selection.patterns, self.monitor.window_size
         step = max(_WINDOWS_AT_ONCE // len(names), 1) * (size if isinstance(size, int) else 1)
         for start in range(0, len(readings), step):
             part = readings[start : start + step]
             self._note(
-                tally, part, self.monitor.update_many(part.values, part.times, columns=names)
+                tally, part, self.monitor.update_many(matrix_of(part, self.monitor), part.times)
             )
 
     def _note(self, tally: Tally, readings: Readings | None, reports: list[DriftReport]) -> None:

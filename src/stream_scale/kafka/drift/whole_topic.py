@@ -80,6 +80,10 @@ class WholeTopic:
             return None
         return self._latest + self._looked - max(self._heard.values()) - self._idle_seconds
 
+    def has_only_been_silent(self) -> bool:
+        """Whether every partition is idle, and no record has come since the start."""
+        return self._idle == self._heard.keys() and self._latest == -math.inf
+
     def _note_time(self, times: NDArray[np.float64]) -> None:
         """Silence counts from the last record, unless that is from the future and most are not."""
         present = times[times <= time.time() + FUTURE_SECONDS]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ import msgspec
 
 from stream_scale import Profile, Scaler, Snapshot
 from stream_scale.kafka.errors import StateError
+from stream_scale.panes.parts import HISTORY_PART
 from stream_scale.records import scale
 from stream_scale.records.batch import Decoded
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
@@ -17,12 +19,14 @@ FORMAT = 2
 _LONGEST_NAME = 200
 
 
-class Settings(msgspec.Struct, frozen=True):
+class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     """What must stay the same for a group to go on, besides its scaler's parameters."""
 
     command: str
     warm_start: str | None
     time_field: str | None
+    watch: tuple[str | int, ...] = ()
+    segment: tuple[tuple[str | int, ...], ...] = ()
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -76,10 +80,10 @@ class Learned:
         }
 
     @classmethod
-    def new(cls, start: Scaler | Snapshot, *, profiled: bool) -> Self:
+    def new(cls, start: Scaler | Snapshot, profile: Profile | None) -> Self:
         scaler = start.restore() if isinstance(start, Snapshot) else start.clone()
         own = scaler.clone() if isinstance(start, Snapshot) else None
-        return cls(scaler, own, Profile.like(scaler) if profiled else None)
+        return cls(scaler, own, deepcopy(profile))
 
     @classmethod
     def restore(cls, parts: Mapping[str, bytes]) -> Self:
@@ -87,10 +91,16 @@ class Learned:
         for name, data in parts.items():
             role, _, part = name.partition("/")
             by_role.setdefault(role, {})[part] = data
-        return cls(**{role: restore_parts(own) for role, own in by_role.items()}, saved=True)
+        learners = {role: restore_parts(own) for role, own in by_role.items()}
+        if "profile" in learners and HISTORY_PART not in by_role["profile"]:
+            # Format 1 has no history. One starts now, with the groups as its segments.
+            learners["profile"].adopt(Profile.like(learners["scaler"]).recorder.history, None)
+        return cls(**learners, saved=True)
 
     def learn(self, batch: Decoded, *, emit: bool) -> None:
         others = [learner for learner in (self.own, self.profile) if learner is not None]
+        if self.profile is not None:
+            self.profile.note_fields(batch.fields)
         scale.learn(batch, self.scaler, others, emit=emit)
 
     def changes(self) -> dict[str, bytes | None]:

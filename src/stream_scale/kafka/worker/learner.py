@@ -3,10 +3,11 @@
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from msgspec.structs import asdict
 
-from stream_scale import Scaler, Snapshot
+from stream_scale import Profile, Scaler, Snapshot
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.group import Group
@@ -45,11 +46,15 @@ class LearningTask:
         self._start, self._emit = start, emit
         self.codec, self.commit_interval = codec, options.commit_interval
         first = start.restore() if isinstance(start, Snapshot) else start
-        self._parameters, self._plan = first.config(), plan_for(first, codec.formats.time_field)
+        self._profile = Profile.like(first, watch=options.watch, segment=options.segment)
+        self._parameters, plan = first.config(), plan_for(first, codec.formats.time_field)
+        self._plan = plan if emit else replace(plan, watched=self._profile.selection.watched)
         self._settings = Settings(
             command="transform" if emit else "fit",
             warm_start=start.id if isinstance(start, Snapshot) else None,
             time_field=codec.formats.time_field,
+            watch=self._profile.watch,
+            segment=Profile(segment=options.segment).segment,
         )
         self._prepare_topic()
         if options.since is not None:
@@ -67,7 +72,7 @@ class LearningTask:
             self._learned[partition] = (
                 Learned.restore(parts)
                 if parts
-                else Learned.new(self._start, profiled=not self._emit)
+                else Learned.new(self._start, None if self._emit else self._profile)
             )
             if data is not None:
                 heads[partition] = Head.from_bytes(data)

@@ -1,6 +1,7 @@
 """How a worker runs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -25,6 +26,7 @@ class WorkerOptions:
     `allow_gaps`: go on when retention has deleted unread records, or would delete the output.
     `at_least_once`: serve without transactions, so that a crash repeats records.
     `inverse`: undo the frozen scaler.
+    `watch`, `segment`: the fields that the drift reference of a group with no sink follows.
     """
 
     group: str | None = None
@@ -37,6 +39,8 @@ class WorkerOptions:
     allow_gaps: bool = False
     at_least_once: bool = False
     inverse: bool = False
+    watch: Sequence[str] = ()
+    segment: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.group is not None and not self.group.strip():

@@ -33,7 +33,7 @@ def piece_of_batch(
     for name in engine.slots.selection.watched:
         is_read = isinstance(X, Matrix) and name in X.labels
         codes, values = X.labels[name] if is_read else table.keys(name)
-        labels[name] = Coded(codes, list(map(_key, values)))
+        labels[name] = Coded(codes, list(map(label_of, values)))
     # A job has read its times already, and its scaler has taken the batch: refuse nothing now.
     is_read = isinstance(X, Matrix) and isinstance(t, np.ndarray) and t.shape == (table.rows,)
     times = None if t is None or is_read else all_seconds(t, table.rows)
@@ -68,8 +68,8 @@ def piece_of_records(
                 first, second = (column, numbers[feature])[:: 1 if name == feature else -1]
                 column = np.where(np.isnan(first), second, first)
             numbers[feature] = column
-    coded = {name: _coded(values) for name, values in labels.items()}
-    return Piece(len(records), numbers, coded, np.array(times)), fields
+    found = {name: coded(values) for name, values in labels.items()}
+    return Piece(len(records), numbers, found, np.array(times)), fields
 
 
 def _leaves(record: Any, parent: Any, selection: Selection) -> Iterator[tuple[Any, Any]]:
@@ -96,15 +96,15 @@ def _numbers(values: list[Any]) -> Floats:
     return np.array([np.nan if found is None else found[0] for found in each])
 
 
-def _coded(values: list[Any]) -> Coded:
+def coded(values: list[Any]) -> Coded:
     if not {str, int, type(None)}.issuperset(map(type, values)):
-        values = list(map(_key, values))
+        values = list(map(label_of, values))
     places = {value: place for place, value in enumerate(dict.fromkeys(values))}
     codes = np.fromiter(map(places.__getitem__, values), np.intp, len(values))
-    return Coded(codes, list(map(_key, places)))
+    return Coded(codes, list(map(label_of, places)))
 
 
-def _key(value: Any) -> str | None:
+def label_of(value: Any) -> str | None:
     """A watched field refuses nothing: a list in it is a category like any other."""
     try:
         key = spell(value)

@@ -1,0 +1,182 @@
+"""The history that a profile keeps: its sums, its bits, its bounds and what it gives away."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import stream_scale as ss
+from stream_scale.panes import stored
+from stream_scale.panes.figures import cells_in, figures_of
+from stream_scale.panes.levels import LADDER
+from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
+from tests.support.drift import DAY, HOUR, MONDAY, profile_of, reports_on, shop
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+SALES = shop(21, 0, per_hour=30)
+SALES.loc[::7, "wait"] = np.nan
+SALES.loc[:3000, "tax"] = np.nan
+SAMPLE = Path(__file__).with_name("history-v1.json")
+
+
+def level_of(table, seconds):
+    return next(each for each in table.levels if each.rung.by_time and each.rung.length == seconds)
+
+
+def test_a_panes_figures_are_those_of_its_records():
+    history = profile_of(SALES).recorder.history
+    table = history.numbers.arranged([], ["price", "wait"])
+    numbers, panes = level_of(table, 86_400).stacked()
+    found = figures_of(cells_in(panes[:, 0]))
+    for place, (day, rows) in enumerate(SALES.groupby(SALES["time"] // 86_400)):
+        assert (numbers[place], panes[place, 0, 0]) == (day, len(rows))
+        for column, name in enumerate(["price", "wait"]):
+            x = rows[name].dropna()
+            expected = len(x), x.mean(), x.std(ddof=0), stats.skew(x), stats.kurtosis(x) + 3
+            np.testing.assert_allclose(found[:5, place, column], expected, rtol=1e-9)
+            assert found[5, place, column] == pytest.approx(np.log2(x).mean(), abs=0.09)
+
+
+def test_a_windows_correlation_and_segments_are_those_of_its_records():
+    sales = shop(2, 0)
+    window = profile_of(sales).snapshot().profile().for_window(["price", "tax", "wait"])
+    window.learn_many(sales)
+    sums = window.recorder.history
+    pair = sums.pairs.columns["price", "tax"]
+    correlation = figures_of(cells_in(sums.pairs.total()[0]), paired=True)[5, pair]
+    assert correlation == pytest.approx(sales["price"].corr(sales["tax"]), rel=1e-12)
+    table = sums.segments["store",].table
+    means = figures_of(cells_in(table.total()))[1, : len(table.keys), table.columns["wait"]]
+    np.testing.assert_allclose(means, sales.groupby("store")["wait"].mean()[list(table.keys)])
+
+
+@pytest.mark.parametrize("size", [1, 37, 256, 5000])
+def test_the_bits_do_not_depend_on_the_batches_or_the_order_of_fields(size):
+    sales, profile = SALES[:9000], profile_of(SALES[:0])
+    turned = sales[sales.columns[::-1]]
+    if size == 1:
+        for record in turned.to_dict("records"):
+            profile.learn_one({k: v for k, v in record.items() if v == v}, record["time"])
+    for start in range(0, len(sales) * (size > 1), size):
+        profile.learn_many(turned[start : start + size], sales["time"][start : start + size])
+    ours, whole = profile.recorder.history, profile_of(sales).recorder.history
+    assert stored.save(ours, None) == stored.save(whole, None)
+    exact = (each.numbers.arranged([], ["price", "tax", "wait"]).whole for each in (ours, whole))
+    np.testing.assert_array_equal(*exact)
+
+
+@pytest.mark.parametrize("cuts", [[100, 180, 9000], [5000, 5001]])
+def test_checkpoints_and_pickles_go_on_as_if_never_stopped(cuts):
+    sales = SALES.assign(code=np.arange(len(SALES)) % 700)
+    options = {"watch": ["store", "code"]}
+    profile, parts = profile_of(sales[:0], **options), {}
+    checkpointer = Checkpointer(profile)
+    for start, stop in zip([0, *cuts], [*cuts, len(sales)], strict=True):
+        profile.learn_rows(sales[start:stop], sales["time"][start:stop])
+        changes = checkpointer.changes()
+        parts = {name: data for name, data in (parts | changes).items() if data is not None}
+        profile = pickle.loads(pickle.dumps(restore_parts(parts)))
+        checkpointer = Checkpointer(profile, saved=True)
+    assert profile.saved_history() == profile_of(sales, **options).saved_history()
+    profile.learn_rows(sales[-1:], sales["time"][-1:])
+    assert len(checkpointer.changes()) < 40 < len(parts)
+
+
+def test_partitions_merge_into_the_history_of_the_whole():
+    merged = profile_of(SALES[:0])
+    for _, part in SALES.groupby("store"):
+        merged.merge(profile_of(part))
+    whole = profile_of(SALES).recorder.history
+    for seconds in (300, 3600, 86_400):
+        (ours, panes), (theirs, expected) = (
+            level_of(each.numbers.arranged([], ["price", "wait"]), seconds).stacked()
+            for each in (merged.recorder.history, whole)
+        )
+        np.testing.assert_array_equal(ours, theirs)
+        found, expected = (figures_of(cells_in(each))[:3] for each in (panes, expected))
+        np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7)
+    live = shop(7, 1, 21, per_hour=30)
+    live.loc[::7, "wait"] = np.nan
+    for window in (DAY, 500):
+        assert not any(report.drifted for report in reports_on(merged.snapshot(), live, window))
+
+
+def test_profiles_that_watch_other_fields_do_not_merge():
+    with pytest.raises(ss.ConfigError, match="different fields"):
+        profile_of(SALES[:9]).merge(profile_of(SALES[:9], watch=[]))
+
+
+def test_times_and_watched_fields_leave_the_id_alone():
+    plain = ss.Profile(["price", "tax", "wait"])
+    plain.learn_many(SALES)
+    assert plain.snapshot().id == profile_of(SALES).snapshot().id
+
+
+def test_a_snapshots_history_survives_being_restored_and_saved():
+    snapshot = profile_of(SALES).snapshot()
+    assert ss.Snapshot.from_bytes(snapshot.to_bytes()).restore().snapshot().to_bytes() == snapshot.to_bytes()
+
+
+def test_the_size_is_bounded_in_records_time_and_distinct_values():
+    rng, profile = np.random.default_rng(0), ss.Profile(["x"], watch=["id"], segment=["id"])
+    for turn in range(5):
+        rows = np.arange(turn * 20_000, (turn + 1) * 20_000)
+        frame = pd.DataFrame({"x": rng.normal(size=20_000), "id": [f"u{row}" for row in rows]})
+        profile.learn_many(frame, rows * 3000.0)
+    history = profile.recorder.history
+    for table in history.tables():
+        assert all(len(e.panes) <= rung.most for e, rung in zip(table.levels, LADDER, strict=True))
+        assert len(table.keys) <= 1024
+    assert history.categories["id"].hashed
+    assert len(profile.snapshot().to_bytes()) < 1_000_000
+
+
+def test_more_than_2000_features_keep_no_history_and_the_monitor_says_so():
+    profile = ss.Profile()
+    profile.learn_many(np.random.default_rng(0).normal(size=(300, 2001)))
+    assert "more than 2,000 features" in ss.DriftMonitor(profile.snapshot(), 10).note
+
+
+@pytest.mark.parametrize("seconds_apart", [0.3, 61, 86_400])
+def test_no_row_can_be_read_or_worked_out_from_a_snapshot(seconds_apart):
+    rows = np.random.default_rng(0).normal(size=(3001, 3))
+    profile = ss.Profile()
+    profile.learn_many(rows, MONDAY + seconds_apart * np.arange(3001))
+    table = profile.snapshot().profile().recorder.history.numbers
+    for level in table.levels:
+        if level.panes:
+            count, mean = figures_of(cells_in(level.stacked()[1]))[:2]
+            assert np.isnan(mean[count < 8]).all()
+            assert not np.isin(mean, rows).any()
+    # Two panes that differ by one record are the most that a snapshot could give.
+    means = []
+    for size in (10, 11):
+        few = ss.Profile()
+        few.learn_many(rows[: 200 * 11].reshape(11, 600)[:size])
+        whole = few.snapshot().profile().recorder.history.numbers.whole
+        means.append(figures_of(cells_in(whole[0]))[1])
+    errors = 11 * means[1] - 10 * means[0] - rows[: 200 * 11].reshape(11, 600)[10]
+    assert errors.std() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"version": 2}, "upgrade"), ({"too_wide": True}, "checksum"), ({"tables": 1}, "damaged")],
+)
+def test_a_newer_or_damaged_history_is_refused_by_the_monitor(change, words):
+    document = json.loads(profile_of(SALES[:500]).snapshot().to_bytes())
+    document["history"] |= change
+    with pytest.raises(ss.SnapshotError, match=words):
+        ss.DriftMonitor(ss.Snapshot.from_bytes(json.dumps(document).encode()))
+
+
+def test_the_stored_sample_still_opens():
+    """It is `profile_of(shop(21, 0, per_hour=12))`, and must never be made again."""
+    live = shop(2, 1, 21, per_hour=12)
+    live.loc[live["time"] > MONDAY + 22 * 86_400, "store"] = "z"
+    reports = reports_on(ss.Snapshot.load(SAMPLE), live, 24 * HOUR)
+    assert [report.drifted for report in reports] == [[], ["store"]]
