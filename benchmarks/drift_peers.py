@@ -34,7 +34,9 @@ def nannyml(reference: pd.DataFrame, windows: pd.DataFrame, numbers: list, label
     import nannyml as nml
 
     reference = reference.assign(time=reference["time"].dt.tz_localize(None))
-    windows = windows.assign(time=pd.Timestamp("2030-01-01") + pd.to_timedelta(windows["window"], "D"))
+    windows = windows.assign(
+        time=pd.Timestamp("2030-01-01") + pd.to_timedelta(windows["window"], "D")
+    )
     daily = {"timestamp_column_name": "time", "chunk_period": "D"}
     calculators = [
         nml.UnivariateDriftCalculator(column_names=[*numbers, *labels], **daily),

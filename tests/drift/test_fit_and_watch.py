@@ -19,7 +19,8 @@ from tests.support.topics import wait_for
 from tests.support.workers import in_background
 
 PAST, LIVE = shop(21, 0, per_hour=20), shop(7, 1, first_day=21, per_hour=20)
-FIT = "--scale price=standard --scale tax=standard --scale wait=robust --time-field time --watch store --segment store"
+SCALES = "--scale price=standard --scale tax=standard --scale wait=robust"
+FIT = f"{SCALES} --time-field time --watch store --segment store"
 CHECK = "--snapshot scaler.json --time-field time --window 1d"
 
 
@@ -146,10 +147,12 @@ def test_events_name_categories_and_a_gap_and_keep_their_first_fields(topics, cl
     live = LIVE.assign(store=LIVE.store.mask((day == 22) & (LIVE.store == "b"), "z"))[day != 24]
     send(topics, source, live)
     run(f"drift {topics.url(source)} {CHECK} --events {events} --until-end --client {client_name}")
-    found = [json.loads(record.value) for record in topics.read(events)]
+    found = [json.loads(record.value()) for record in topics.read(events)]
     alarms = [([], []), ([], ["store"]), ([], []), (["volume"], []), ([], []), ([], [])]
     assert [(event["broken"], event["shifted"]) for event in found] == alarms
-    assert [sum(b - a for a, b in e["offsets"].values()) for e in found] == [e["records"] for e in found]
+    assert [sum(b - a for a, b in e["offsets"].values()) for e in found] == [
+        e["records"] for e in found
+    ]
     first = json.loads(Path(__file__).with_name("event-v1.json").read_bytes())
     assert {key: type(found[1][key]) for key in first} == {key: type(first[key]) for key in first}
     assert first["features"]["x"].keys() <= found[1]["features"]["price"].keys()
@@ -164,6 +167,10 @@ def test_a_silent_topic_raises_an_alarm(topics, count):
     monitor, source = ss.DriftMonitor(profile.snapshot(), HOUR / 3600), topics.create(1)
     stamps = [{"timestamp": int(time.time() * 1000) - 4000 + 10 * n} for n in range(count)]
     topics.send(source, [(0, json.dumps({"x": rng.normal()}).encode(), stamp) for stamp in stamps])
-    with in_background(lambda stop: ss.watch(topics.url(source), monitor, reports.append, idle=HOUR / 36_000, stop=stop)):
+    with in_background(
+        lambda stop: ss.watch(
+            topics.url(source), monitor, reports.append, idle=HOUR / 36_000, stop=stop
+        )
+    ):
         wait_for(lambda: any(not report.records for report in reports))
     assert reports[-1].broken == ["volume"]

@@ -64,7 +64,9 @@ def test_wrong_clocks_hold_nothing_up():
 def readings_at(partition, times):
     count = len(times)
     columns = np.full(count, partition), np.arange(count), np.zeros(count, bool)
-    return Readings(np.zeros((count, 1)), np.array(times, float), *columns, np.zeros((count, 0), object))
+    return Readings(
+        np.zeros((count, 1)), np.array(times, float), *columns, np.zeros((count, 0), object)
+    )
 
 
 @pytest.mark.parametrize("run", [6, 400])

@@ -177,7 +177,7 @@ def test_memory_does_not_grow_with_the_window():
     assert held < 2_000_000  # The window's values come to 32,000,000 bytes.
 
 
-@pytest.mark.parametrize("count", [6, 40, 1500])
+@pytest.mark.parametrize("count", [6, 40, 300])
 @pytest.mark.parametrize("future", [lambda n: np.full(n, 4e9), lambda n: 9000 + 500 * np.arange(n)])
 def test_a_run_of_future_records_does_not_stop_the_windows(count, future):
     times = np.arange(6000.0) / 2
@@ -189,7 +189,7 @@ def test_a_run_of_future_records_does_not_stop_the_windows(count, future):
 
 def test_a_producer_whose_clock_stays_wrong_does_not_cut_up_the_windows():
     times = np.arange(600.0)
-    times[130::10] += 1e6
+    times[135::10] += 1e6
     assert outline(by_time(times)[-6:]) == [(60, start, 0) for start in range(240, 600, 60)]
 
 

@@ -118,7 +118,10 @@ def test_times_and_watched_fields_leave_the_id_alone():
 
 def test_a_snapshots_history_survives_being_restored_and_saved():
     snapshot = profile_of(SALES).snapshot()
-    assert ss.Snapshot.from_bytes(snapshot.to_bytes()).restore().snapshot().to_bytes() == snapshot.to_bytes()
+    assert (
+        ss.Snapshot.from_bytes(snapshot.to_bytes()).restore().snapshot().to_bytes()
+        == snapshot.to_bytes()
+    )
 
 
 def test_the_size_is_bounded_in_records_time_and_distinct_values():

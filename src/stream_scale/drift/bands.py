@@ -63,7 +63,7 @@ class Bands:
         residuals = figures - middle
         below, above = _reach(residuals, everywhen, 1, least, tail)
         self._bands = np.array([middle, below, above])
-        self.cycles = np.zeros(figures.shape[1], np.intp)  # In days.
+        self.is_known = np.isfinite(middle[0])
         if clock is None or not len(figures):
             return
         self._bands = np.repeat(self._bands, 7 * clock.bins, axis=1)
@@ -82,11 +82,23 @@ class Bands:
             if not len(better):
                 continue
             residuals[:, better], error[better] = own[:, better], own_error[better]
-            self.cycles[better] = days
             reach = self._reach_by_hour(own[:, better], hours, clock.bins, least[better])
             known = np.tile(count[:, better] > 1, (7 // days, 1))
             found = [np.tile(middle[:, better], (7 // days, 1)), *np.tile(reach, (1, 7, 1))]
             self._bands[:, :, better] = np.where(known, found, self._bands[:, :, better])
+
+    def forget(self, hidden: NDArray[np.bool_], known: NDArray[np.bool_], centres: Floats) -> None:
+        """Drop the band of an hour where a third of the figures were too small to be stored.
+
+        The others are the busy ones, and no fair sample.
+        """
+        size = self._bands.shape[1] // 7 or 1
+        hours = (
+            self.clock.of_week(centres) % size if self.clock else np.zeros(len(centres), np.intp)
+        )
+        balance = np.zeros((size, hidden.shape[1]))
+        np.add.at(balance, hours, 2.0 * hidden - known)
+        self._bands[:, np.resize(balance > 0, self._bands.shape[1:])] = np.nan
 
     def at(self, centre: float | Floats | None) -> Band:
         """The band for a window around this time, or a row of bands for several."""

@@ -129,7 +129,9 @@ class DriftMonitor:
         Each further window that passes without records gets a report if that is unusual.
         """
         now = seconds(t)
-        return self._reports(self._stream.advance(now)) + self._silences.until(now, self._stream.latest)
+        return self._reports(self._stream.advance(now)) + self._silences.until(
+            now, self._stream.latest
+        )
 
     def flush(self) -> list[DriftReport]:
         """Close the open window, at the end of a stream."""

@@ -1,5 +1,6 @@
 """The reference's own windows, put together from the panes that its history has kept."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +14,20 @@ from stream_scale.panes.table import PaneTable
 
 @dataclass(frozen=True)
 class Shape:
-    """Windows of `length` records, or of `length` seconds from `offset` into each `period`."""
+    """Windows of `length` records, or of `length` seconds from `offset` into each `period`.
+
+    The runs of records in one of several `interleaved` partitions are unlike those of them all,
+    so there, windows by count are put together from panes of time.
+    """
 
     length: float
     period: float | None = None
     offset: float = 0
-    cyclic: bool = True
+    interleaved: bool = False
 
     @property
     def clock(self) -> Clock | None:
-        return Clock.of(self.period) if self.period and self.cyclic else None
+        return Clock.of(self.period) if self.period else None
 
 
 @dataclass(frozen=True)
@@ -39,16 +44,21 @@ class Past:
 def past_windows(table: PaneTable, shape: Shape) -> Past:
     """Whole runs of panes where they were kept. Otherwise the panes of the nearest two lengths
     stand in, which between them vary as much as the windows would."""
-    by_time = shape.period is not None
+    by_time = shape.period is not None or shape.interleaved
     levels = [level for level in table.levels if level.rung.by_time == by_time and level.panes]
-    fitting = [level for level in levels if _fits(level, shape)]
-    if fitting and by_time:
+    sizes = [_size(level, shape) for level in levels]
+    fitting = [
+        level for level, size in zip(levels, sizes, strict=True) if _fits(level, size, shape)
+    ]
+    if fitting and shape.period:
         exact = [level for level in fitting if _divides(level, shape)]
         return _by_time(table, exact[-1] if exact else fitting[0], shape)
-    if fitting:
-        return _by_count(table, fitting[0], shape)
-    shorter = [level for level in levels if level.rung.length <= shape.length][-1:]
-    longer = [level for level in levels if level.rung.length >= shape.length][:1]
+    if fitting:  # The longest panes of time are the likeliest to have had their figures stored.
+        return _by_count(table, fitting[-1 if by_time else 0], shape)
+    shorter = [level for level, size in zip(levels, sizes, strict=True) if size <= shape.length][
+        -1:
+    ]
+    longer = [level for level, size in zip(levels, sizes, strict=True) if size >= shape.length][:1]
     nearest = shorter + [level for level in longer if not (shorter and level is shorter[0])]
     parts = [(np.zeros(0), np.zeros(0), np.zeros((0, *table.whole.shape)))]
     for level in nearest:
@@ -64,10 +74,19 @@ def _divides(level: Level, shape: Shape) -> bool:
     return all(length % level.rung.length == 0 for length in lengths)
 
 
-def _fits(level: Level, shape: Shape) -> bool:
+def _size(level: Level, shape: Shape) -> float:
+    """A pane's length, in the shape's unit."""
+    if shape.period or not level.rung.by_time:
+        return level.rung.length
+    return max(float(np.mean([pane[:, 0].sum() for pane in level.panes.values()])), 1)
+
+
+def _fits(level: Level, size: float, shape: Shape) -> bool:
+    """Whether runs of the level's panes make up windows."""
     rung = level.rung
-    is_whole = level.share == 1 or (rung.block * rung.length) % (shape.period or shape.length) == 0
-    return is_whole and (_divides(level, shape) or shape.length >= 2.5 * rung.length)
+    is_whole = level.share == 1 or rung.block * rung.length % (shape.period or math.inf) == 0
+    is_exact = size == rung.length and _divides(level, shape)
+    return (is_whole or size == shape.length) and (is_exact or shape.length >= 2.5 * size)
 
 
 def _by_time(table: PaneTable, level: Level, shape: Shape) -> Past:
@@ -86,7 +105,7 @@ def _by_count(table: PaneTable, level: Level, shape: Shape) -> Past:
     records = panes[:, :, 0].sum(axis=1)
     step = level.rung.length
     # A table of segments holds only some of a pane's records.
-    sizes = records if not table.keys else np.full(len(records), float(step))
+    sizes = records if level.rung.by_time or not table.keys else np.full(len(records), float(step))
     windows = (np.cumsum(sizes) - sizes / 2) // shape.length
     found, summed = _summed(table, windows, panes)
     whole = np.bincount(np.searchsorted(found, windows), sizes) >= 0.7 * shape.length

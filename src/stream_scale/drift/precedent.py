@@ -30,7 +30,7 @@ Made = TypeVar("Made")
 
 ENOUGH_WINDOWS = 20
 _MOST_KEPT = 64
-_PARTS = 8  # A window that was seen in part is rounded to so many parts.
+_PARTS = 24  # A window that was seen in part is rounded to so many parts.
 
 
 @dataclass(frozen=True)
@@ -77,17 +77,13 @@ class Precedent:
         else:
             self.windows = self._records / window
             self.seconds = self.calendar.seconds / self.windows
-            # One partition's runs of records are unlike those of all partitions together.
-            if history.interleaved and self.seconds >= 1:
-                self._by_time = Shape(round(self.seconds), round(self.seconds), cyclic=False)
 
     def setting(self, span: Span) -> Setting:
         records = span.records
         if records != self._window:
             records = round(2 ** (round(2 * math.log2(records)) / 2))
         centre = None if span.start is None or span.end is None else (span.start + span.end) / 2
-        is_cut = isinstance(self._window, int) and span.partial
-        return Setting(None if is_cut else self._by_time, Shape(records), centre)
+        return Setting(self._by_time, Shape(records, interleaved=self.history.interleaved), centre)
 
     def setting_of_part(self, span: Span) -> Setting | None:
         """For the part of a window in which the stream ran, if that was not all of it."""
@@ -106,7 +102,7 @@ class Precedent:
         return self._make("usual", numbers, setting, self._usual) if numbers.columns else None
 
     def volume_bands(self, setting: Setting) -> VolumeBands | None:
-        if setting.by_time is None or not isinstance(self._window, timedelta):
+        if setting.by_time is None:
             return None
         bands = self.volume.bands(setting.by_time)
         return bands if bands.is_known else None
@@ -147,7 +143,9 @@ class Precedent:
         bands = ValueBands(table, past, self._caution)
         samples = [bands.past]
         if len(past.centres) < ENOUGH_WINDOWS:  # More windows tell dependence from chance better.
-            shorter = past_windows(table, Shape(max(self._records // 25, 1)))
+            shorter = past_windows(
+                table, Shape(max(self._records // 25, 1), interleaved=self.history.interleaved)
+            )
             samples.append(Figures.of(shorter.panes, table))
         columns = np.array([table.columns.get(name, -1) for name in names])
         variances = np.zeros(len(table.columns))

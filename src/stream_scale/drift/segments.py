@@ -56,5 +56,5 @@ def _faults(bands: ValueBands, verdict: Verdict) -> tuple[Any, Any]:
     vanished = (count == 0) & (records >= FEWEST) & rarely_missing & ~bands.vanishes
     # No value can have a greater share than this, or the kurtosis would be higher.
     rarely_equal = (1 - 1 / (kurtosis + 2)) ** count < CHANCE
-    is_odd = (bands.never_stuck & (kurtosis < count)) | (rarely_equal & ~bands.sticks)
+    is_odd = (count >= bands.lively_at / 2) | (rarely_equal & ~bands.sticks)
     return vanished, (spread == 0) & (count >= FEWEST) & (overall_spread > 0) & is_odd

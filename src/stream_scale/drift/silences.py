@@ -26,7 +26,10 @@ class Silences:
         if span.gap is None or (precedent := self._judge.precedent) is None:
             return []
         start, end = span.gap
-        if start < self._told_until <= end or DAY / 2 < end - start <= precedent.calendar.longest_break:
+        if (
+            start < self._told_until <= end
+            or DAY / 2 < end - start <= precedent.calendar.longest_break
+        ):
             return []
         return self._judge.silence(span.gap, start)
 

@@ -95,7 +95,7 @@ class Verdict:
 
 
 class ValueBands:
-    """The bands of every cell of a table. A segment with too few windows gets wide ones."""
+    """The bands of every cell of a table. Where there were too few windows, they are wide ones."""
 
     @np.errstate(all="ignore")
     def __init__(self, table: PaneTable, past: Past, caution: Caution) -> None:
@@ -116,12 +116,16 @@ class ValueBands:
         banded = np.hstack(list(self.past.banded))
         tail = _SEGMENT_TAIL if self._is_segments else _TAIL
         self._bands = Bands(banded, self._least.ravel(), past.centres, past.shape.clock, tail)
-        self.known = np.isfinite(self._bands.at(None).middle).reshape(self._least.shape)
-        self.cycles = self._bands.cycles.reshape(self._least.shape)
+        self.known = self._bands.is_known.reshape(self._least.shape)
+        hidden = np.tile((n > 0) & np.isnan(mean), len(_LEAST))
+        hidden[:, : len(self._unit)] = False  # Counts are always stored.
+        self._bands.forget(hidden, np.tile(np.isfinite(mean), len(_LEAST)), past.centres)
         is_filled, is_known = self.past.records > 0, np.isfinite(spread)
         self.vanishes = is_usual(is_filled & (n == 0), is_filled)
         self.sticks = is_usual(spread == 0, is_known)
-        self.never_stuck = ~(spread == 0).any(axis=0) & (is_known.sum(axis=0) >= 20)
+        # For each cell that never stuck in many windows: how many values those had.
+        never_stuck = ~(spread == 0).any(axis=0) & (is_known.sum(axis=0) >= 20)
+        self.lively_at = np.where(never_stuck, medians_of(np.where(is_known, n, np.nan)), np.inf)
         stuck_at = np.sort(np.where(spread == 0, mean, np.nan), axis=0)
         self.sticks_anywhere = self.sticks & ((np.diff(stuck_at, axis=0) > 0).sum(axis=0) >= 2)
 
@@ -129,8 +133,7 @@ class ValueBands:
     def judge(self, pane: Floats, centre: float | None) -> Verdict:
         now = Figures.of(pane, self._table)
         band = Band(*(part.reshape(self._least.shape) for part in self._bands.at(centre)))
-        if self._is_segments:
-            band = Band(*np.where(self.known, band, self._wide_band))
+        band = Band(*np.where(np.isfinite(band.middle), band, self._wide_band))
         noise = self._noise(now)
         scores = self._margin.scores(now.banded, band, noise)
         # One wild value makes the tails heavy and the shape lean, and is no change of shape.
@@ -145,10 +148,12 @@ class ValueBands:
     def _wide_band(self) -> Floats:
         middle = self.whole.banded.copy()
         middle[[SKEW, TAILS, ZEROS]] = np.nan
-        below = np.repeat(np.array([0.2, 1, np.inf, 1, 0, 0, 0])[:, None], middle.shape[1], axis=1)
-        below[MEAN] *= self._unit
+        below = np.repeat(
+            np.array([0.2, 1.5, np.inf, 1.5, 0, 0, 0])[:, None], middle.shape[1], axis=1
+        )
+        below[MEAN] *= np.fmax(self.whole.plain[2], self._unit)
         above = below.copy()
-        above[SPREAD] = 0.7
+        above[SPREAD] = 1
         return np.array([middle, below, above])
 
     def _noise(self, now: Figures) -> Floats:

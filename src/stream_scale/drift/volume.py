@@ -29,7 +29,7 @@ class VolumeBands:
         self._margin = Margin(caution.width(_WIDTH, 1), np.array([_LEAST * caution.effect]), _MOST)
         self._bands = Bands(np.log(counts + _CUSHION), self._margin.least, centres, shape.clock)
         self._pauses = bool(is_usual(counts == 0, counts >= 0)[0])
-        self.is_known = bool(np.isfinite(self._bands.at(None).middle[0]))
+        self.is_known = bool(self._bands.is_known[0])
 
     def find(self, records: int, centre: float) -> Finding | None:
         score = abs(float(self._scores(records, centre)[0]))

@@ -14,6 +14,7 @@ from stream_scale.jobs.loop import Job
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.jobs.source import Place, Source
 from stream_scale.kafka.clients.connection import CLIENTS
+from stream_scale.kafka.drift.decoder import matrix_of, plan_of
 from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.ledger import GroupLedger, Ledger
 from stream_scale.kafka.drift.watcher import Watcher
@@ -23,10 +24,9 @@ from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.run import check_topics, group_name
+from stream_scale.records.batch import Features
 from stream_scale.records.formats import Formats
 from stream_scale.records.scale import refuse_text
-from stream_scale.records.batch import Features
-from stream_scale.kafka.drift.decoder import matrix_of, plan_of
 from stream_scale.snapshot import Snapshot
 
 _FEWEST_RECORDS = 10
@@ -200,7 +200,9 @@ def _of_file(source: Source, monitor: DriftMonitor) -> Iterator[tuple[Features, 
 
 
 def _saw_a_change(history: DriftHistory) -> bool:
-    return any(history.worst[name].feature.count for name in history.drifted if name in history.features)
+    return any(
+        history.worst[name].feature.count for name in history.drifted if name in history.features
+    )
 
 
 def _check_verdict(source: str, history: DriftHistory) -> None:

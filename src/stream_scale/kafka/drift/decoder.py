@@ -61,10 +61,10 @@ class Decoder:
         labels = np.full((len(batch), len(self._plan.labels)), None)
         self._monitor.note_fields(rows.fields)
         for features in rows.features():
-            for place, label in enumerate(self._plan.labels):
+            for index, label in enumerate(self._plan.labels):
                 if (own := features.labels.get(label)) is not None:
                     keys = np.array(list(map(label_of, own.values)), object)
-                    labels[features.rows, place] = keys[own.codes]
+                    labels[features.rows, index] = keys[own.codes]
             for name, column in zip(features.names, features.values.T, strict=True):
                 if (place := self._columns.get(self._plan.feature_for(name))) is not None:
                     is_held = ~np.isnan(column)

@@ -41,7 +41,14 @@ class Readings:
         return type(self)(*(column[rows] for column in self._columns()))
 
     def _columns(self) -> list[NDArray[Any]]:
-        return [self.values, self.times, self.partitions, self.offsets, self.unreadable, self.labels]
+        return [
+            self.values,
+            self.times,
+            self.partitions,
+            self.offsets,
+            self.unreadable,
+            self.labels,
+        ]
 
 
 class Interleaver:
