@@ -157,7 +157,7 @@ def filled_gaps():
     fitted = [{"v": x, "m": {"v": -x}, "w": x} for x in X.tolist()]
     served = [
         {"v": 1.0, "m": {"v": None}, "w": 1.0},
-        {"v": None, "m": {"v": None}, "w": 1.0},
+        {"v": None, "m": None, "w": 1.0},
         {"m": {"v": -1.0}, "w": 1.0},
     ]
     middle = np.median(X)

@@ -60,6 +60,7 @@ class _Node(Role):
     is_list: cython.bint
     is_wrapped: cython.bint
     raw_branches: list[Any]
+    is_made: cython.bint  # Where it is null, its record is written all the same, to be filled.
 
 
 @cython.final
@@ -87,8 +88,9 @@ class AvroWalker(Walker):
             node.raw_branches = given.raw_branches
             if given.is_scaled or given.is_other:
                 node.column = self.column_of(given.name)
+            node.is_made = selection.fills and bool(given.name) and _can_make(given, self._keep_raw)
             node.is_plain = not (
-                node.is_read or node.column >= 0 or node.is_list or node.is_wrapped
+                node.is_made or node.is_read or node.column >= 0 or node.is_list or node.is_wrapped
             )
             node.parts = [self._node(part, selection, made) for part in given.parts]
         return cython.cast(_Node, made[given])
@@ -135,6 +137,8 @@ class AvroWalker(Walker):
             self._scale(node.column, held, node, begin)
         elif node.is_list and held.layout == _ARRAY:
             self._scale_list(held.parts[0], node)
+        elif node.is_made and held.is_null:
+            return self._make(node, begin)
         elif not (node.is_list and held.is_null):
             if node.is_list:
                 self._number(held, node)
@@ -177,6 +181,27 @@ class AvroWalker(Walker):
                 begin = self.at
                 self._scale(self.position_of(field, position), self._branch(item), field, begin)
                 position, count = position + 1, count - 1
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _make(self, field: _Node, begin: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Write a record of nulls in the place of what lies from `begin` to the cursor."""
+        kinds = [branch.kind for branch in field.type.branches]
+        record: _Node = field
+        if field.layout == _UNION:
+            record = field.parts[kinds.index("record")]
+            self.edit(VARINT, begin, self.at, 2 * kinds.index("record"), 0)
+        part: _Node
+        for part in record.parts:
+            if part.is_made:
+                self._make(part, self.at)
+                continue
+            if part.is_scaled:
+                self.edit(NULLABLE, self.at, self.at, self.add_cell(part.column, NAN, True), 0)
+            for _ in range((not part.is_scaled) + (self._keep_raw and part.type.is_rewritten)):
+                null = [branch.kind for branch in part.type.branches].index("null")
+                self.edit(VARINT, self.at, self.at, 2 * null, 0)
+        return 1
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -263,3 +288,14 @@ class AvroWalker(Walker):
     def _long(self) -> cython.longlong:
         bits: Bits = self.varint()
         return cython.cast(cython.longlong, bits >> 1) ^ -cython.cast(cython.longlong, bits & 1)
+
+
+def _can_make(given: Type, keep_raw: bool) -> bool:
+    """Whether a record holds features, and every other field of it may be null."""
+    parts = list(given.fields.values())
+    inner = [part for part in parts if part.name and _can_make(part, keep_raw)]
+    nulled = [part for part in parts if part not in inner and (keep_raw or not part.is_scaled)]
+    return bool(inner or True in [part.is_scaled for part in parts]) and all(
+        part.kind == "union" and "null" in [b.kind for b in part.parts] and not part.raw_branches
+        for part in nulled
+    )
