@@ -15,7 +15,7 @@ from stream_scale.records.json.cutters import Cut, Cutter, LineCutter, ValueCutt
 from stream_scale.records.json.grammar import MAX_BYTES
 from stream_scale.records.spans import Indices
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 4 << 20
 _FEWEST_RECORDS = 200  # Each name costs a little for each batch, so wide records get more bytes.
 
 # An array opens, or an object's first line breaks off where a key or a value follows.
@@ -86,7 +86,7 @@ def _cuts(cutter: Cutter, text: bytes, more: Callable[[int], bytes], source: str
         cut = cutter.cut(text)
         if count := len(cut.lines):
             yield cut
-            size = min(max(_BLOCK_BYTES, _FEWEST_RECORDS * cut.used // count), 8 * _BLOCK_BYTES)
+            size = min(max(_BLOCK_BYTES, _FEWEST_RECORDS * cut.used // count), 2 * _BLOCK_BYTES)
         rest = text[cut.used :]
         if isinstance(cutter, ValueCutter) and (fault := _fault(cutter, rest, is_last)):
             raise DataError(f"{source}, line {cutter.line}: {fault}")

@@ -141,7 +141,8 @@ def _digits_end(text: Bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
         if stops:
             at += _first(stops)
             return at if at > start else fault(at)
-        at += 8
+        # A double's 14 to 17 digits then all end in the third word, and the branch is foreseen.
+        at += 8 if at > start else 4
 
 
 def _escape_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
