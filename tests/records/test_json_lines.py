@@ -1,4 +1,6 @@
+import errno
 import gzip
+import itertools
 import json
 import subprocess
 import sys
@@ -8,7 +10,9 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.records.json import blocks
+from stream_scale.records.json import lines as json_lines
 from tests.support.commands import read_lines, refusal, run
+from tests.support.schemas import halving
 
 
 def read(path, encoding="utf-8"):
@@ -130,3 +134,20 @@ def test_a_record_on_a_slow_pipe_does_not_wait_for_the_next(pieces):
             process.stdin.write(piece)
             assert process.stdout.readline() == expected
         process.stdin.close()
+
+
+@pytest.mark.parametrize("failing", [1, 3], ids=["first", "last"])
+def test_a_write_that_fails_behind_the_job_leaves_no_file(tmp_path, monkeypatch, failing):
+    writes = itertools.count(1)
+
+    def write(self, records):
+        if next(writes) == failing:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(json_lines.LineWriter, "_write", write)
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 8)
+    monkeypatch.setattr(blocks, "_FEWEST_RECORDS", 1)
+    (tmp_path / "f").write_bytes(b'{"a":1}\n' * 3)
+    with pytest.raises(OSError, match="No space"):
+        ss.transform(tmp_path / "f", tmp_path / "out.jsonl", halving("a"))
+    assert [path.name for path in tmp_path.iterdir()] == ["f"]

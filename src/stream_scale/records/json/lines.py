@@ -1,6 +1,8 @@
 """JSON files as a job's source, and JSON Lines as its sink."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, BinaryIO
 
@@ -43,15 +45,21 @@ def read_files(request: FileRequest) -> Iterator[Decoded]:
 
 @contextmanager
 def open_writer(name: str, formats: Formats, *, is_live: bool) -> Iterator[Writer]:
-    with creating(name) as stream:
-        yield LineWriter(stream, flushes=name == "-")
+    is_pipe = name == "-" or (os.path.exists(name) and not os.path.isfile(name))
+    with creating(name) as stream, ThreadPoolExecutor(1, "stream-scale-write") as pool:
+        writer = LineWriter(stream, None if is_pipe else pool)
+        yield writer
+        writer.wait()
 
 
 class LineWriter:
-    def __init__(self, stream: BinaryIO, *, flushes: bool) -> None:
-        self._stream, self._flushes = stream, flushes
+    """With a `pool`, a batch is written while the next is scaled. A pipe gets each at once."""
 
-    def encode(self, batch: Decoded) -> bytearray:
+    def __init__(self, stream: BinaryIO, pool: Executor | None) -> None:
+        self._stream, self._pool = stream, pool
+        self._pending: Future[None] | None = None
+
+    def encode(self, batch: Decoded) -> Spans:
         records = batch.as_json()
         if batch.bad:
             records = records.take(np.delete(np.arange(len(batch)), list(batch.bad)))
@@ -59,9 +67,19 @@ class LineWriter:
             # A message may span lines. In JSON, a line break is only ever a space.
             one_line = records.data.tobytes().translate(bytes.maketrans(b"\r\n", b"  "))
             records = Spans(one_line, records.starts, records.sizes)
-        return records.joined(b"\n", null=b"null")
+        return records
 
-    def write(self, encoded: bytearray) -> None:
-        self._stream.write(encoded)
-        if self._flushes:
+    def write(self, encoded: Spans) -> None:
+        if self._pool is None:
+            self._write(encoded)
             self._stream.flush()
+        else:
+            self.wait()
+            self._pending = self._pool.submit(self._write, encoded)
+
+    def wait(self) -> None:
+        if self._pending is not None:
+            self._pending.result()
+
+    def _write(self, records: Spans) -> None:
+        self._stream.write(records.joined(b"\n", null=b"null"))
