@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
@@ -48,7 +48,11 @@ def throughput(topics: Topics, program: Program, source: Backlog, seconds: float
                 time.sleep(min(deadline - now, 0.2))
 
         assert until(60, 1)[0], "the worker writes nothing"
-        warm = until(_WARM_UP_SECONDS, source.count / 5)
+        while True:  # A JVM is warm once it has all but stopped compiling.
+            compiled = _compiling_seconds(process)
+            warm = until(_WARM_UP_SECONDS, source.count / 3)
+            if warm[0] >= source.count / 3 or _compiling_seconds(process) - compiled < 0.05:
+                break
         records, took, cpu = until(seconds, source.count * 0.85) - warm
         peak, sample = peak_megabytes(process), _sample(topics, sink)
     topics.delete(sink)
@@ -98,7 +102,20 @@ def latencies(topics: Topics, program: Program, seconds: int) -> np.ndarray:
 
 
 def cpu_seconds(process: Popen) -> float:
-    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return _seconds(Path(f"/proc/{process.pid}/stat").read_text())
+
+
+def _compiling_seconds(process: Popen) -> float:
+    seconds = 0.0
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        with suppress(OSError):  # It has ended.
+            stat = (thread / "stat").read_text()
+            seconds += _seconds(stat) if "CompilerThre" in stat else 0
+    return seconds
+
+
+def _seconds(stat: str) -> float:
+    user, system = stat.rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 

@@ -106,7 +106,8 @@ def check_same(ours: Throughput, peer: Throughput) -> None:
         return pytest.approx(float(text), rel=1e-9, abs=1e-9)
 
     for mine, theirs in zip(ours.sample, peer.sample, strict=True):
-        assert json.loads(mine.value()) == json.loads(theirs.value(), parse_float=roughly)
+        expected = json.loads(theirs.value(), parse_float=roughly)
+        assert json.loads(mine.value()) == expected, (mine.value(), theirs.value())
         assert (mine.key(), mine.timestamp()) == (theirs.key(), theirs.timestamp())
         given = [pair for pair in mine.headers() or () if not pair[0].startswith("stream-scale")]
         assert given == (theirs.headers() or [])

@@ -9,6 +9,7 @@ from confluent_kafka import Producer
 from kafka.record import MemoryRecords
 
 from stream_scale.kafka.clients.protocol import CODECS, POLL_BYTES, Outgoing
+from stream_scale.kafka.errors import KafkaError
 from stream_scale.records.batch import Messages
 from tests.support.batches import rows_of
 from tests.support.clients import Session, numbered, outgoing, read_to, values_of
@@ -113,3 +114,18 @@ def test_a_batch_that_the_broker_finds_too_large_is_split(broker, topics):
         producer.send(outgoing(topic, values))
         producer.commit(topic, {}, None)
     assert [message.value() for message in topics.read(topic)] == values
+
+
+def test_a_header_whose_name_is_not_utf8_is_kept_or_refused_by_name(broker, topics):
+    topic, headers = topics.create(), [("\udcff", b"x")]
+    with Session("kafka-python", broker.servers) as session:
+        producer = session.producer()
+        producer.send(outgoing(topic, [b"a"], headers=[headers]))
+        producer.flush()
+        (batch,) = read_to(session.reader(topic, {0: 0}), {0: 1})
+    assert rows_of(batch)[0][-1] == headers
+    with (
+        Session("confluent-kafka", broker.servers) as session,
+        pytest.raises(KafkaError, match=r"not UTF-8\. Use --client kafka-python"),
+    ):
+        read_to(session.reader(topic, {0: 0}), {0: 1})

@@ -21,7 +21,7 @@ from stream_scale.kafka.clients.protocol import (
     TIMEOUT,
     Assignment,
 )
-from stream_scale.kafka.errors import TransientError
+from stream_scale.kafka.errors import KafkaError, TransientError
 from stream_scale.records.batch import Messages
 
 _FETCH_BYTES = 1 << 19
@@ -209,7 +209,7 @@ def _columns(partition: int, messages: list[Any]) -> Messages:
     return Messages.of(
         list(map(columns.value, messages)),
         keys=list(map(columns.key, messages)),
-        headers=list(map(columns.headers, messages)),
+        headers=_headers(messages),
         timestamps=np.fromiter(
             map(itemgetter(1), map(columns.timestamp, messages)), np.int64, count
         ),
@@ -217,3 +217,15 @@ def _columns(partition: int, messages: list[Any]) -> Messages:
         source=messages[0].topic(),
         partition=partition,
     )
+
+
+def _headers(messages: list[Any]) -> list[Any]:
+    try:
+        return list(map(Message.headers, messages))
+    except (SystemError, UnicodeDecodeError):
+        first = messages[0]
+        raise KafkaError(
+            f"confluent-kafka cannot read topic {first.topic()}, partition {first.partition()}, "
+            f"from offset {first.offset()} on: a header's name is not UTF-8. "
+            "Use --client kafka-python"
+        ) from None

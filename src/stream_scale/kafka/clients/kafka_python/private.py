@@ -226,12 +226,15 @@ class BatchQueue:
     def confirm(self) -> None:
         """Wait for every batch. The library's own commit succeeds even if one has failed."""
         while self._unconfirmed:
-            result = self._unconfirmed.popleft().produce_future
+            batch = self._unconfirmed.popleft()
+            result = batch.produce_future
             while not result.wait(1):
                 if self._accumulator._closed:
                     raise errors.Cancelled("the producer was closed")
             if (failure_of := result.value[2]) is not None:
-                raise failure_of(0)
+                # The records beside an invalid one get an error of no particular kind.
+                failures = map(failure_of, range(batch.records.packed.count))
+                raise max(failures, key=lambda failure: type(failure) is not errors.KafkaError)
 
     def _hasten(self, request: Any) -> Any:
         """A broker turns a transaction away until the last has its markers, in about 1 ms.

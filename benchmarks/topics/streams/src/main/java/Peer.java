@@ -6,6 +6,7 @@ import java.util.Properties;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.Topology;
+import org.apache.kafka.streams.processor.StreamPartitioner;
 import org.apache.kafka.streams.state.Stores;
 
 /**
@@ -32,10 +33,12 @@ public final class Peer {
 
     private static Topology topology(Properties job) {
         var bytes = Serdes.ByteArray();
+        // Like ours, a record stays in its partition, so that its order is kept.
+        StreamPartitioner<byte[], byte[]> same = (topic, key, value, count) -> Scaler.currentPartition;
         var topology = new Topology()
             .addSource("in", bytes.deserializer(), bytes.deserializer(), job.getProperty("job.source"))
             .addProcessor("scale", () -> new Scaler(job), "in")
-            .addSink("out", job.getProperty("job.sink"), bytes.serializer(), bytes.serializer(), "scale");
+            .addSink("out", job.getProperty("job.sink"), bytes.serializer(), bytes.serializer(), same, "scale");
         if (Scaler.learns(job)) {
             // The cache writes the state to its changelog once a commit, and not once a record.
             var store = Stores.inMemoryKeyValueStore(Scaler.STORE);

@@ -10,7 +10,9 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
+import java.util.Set;
 import org.apache.kafka.streams.processor.api.Processor;
 import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
@@ -19,6 +21,8 @@ import org.apache.kafka.streams.state.KeyValueStore;
 /** Scales one partition's JSON token by token, with Jackson's fast parser and printer of doubles. */
 final class Scaler implements Processor<byte[], byte[], byte[], byte[]> {
     static final String STORE = "moments";
+    /** Where the record in hand came from. The job has one thread. */
+    static Optional<Set<Integer>> currentPartition;
     private static final JsonFactory JSON = JsonFactory.builder()
         .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
         .enable(StreamWriteFeature.USE_FAST_DOUBLE_WRITER)
@@ -30,6 +34,7 @@ final class Scaler implements Processor<byte[], byte[], byte[], byte[]> {
     /** For each feature. Frozen: its mean and deviation. Learning: its count, mean and squares. */
     private final double[] numbers;
     private ProcessorContext<byte[], byte[]> context;
+    private Optional<Set<Integer>> partition;
     private KeyValueStore<String, byte[]> store;
 
     Scaler(Properties job) {
@@ -49,6 +54,7 @@ final class Scaler implements Processor<byte[], byte[], byte[], byte[]> {
     @Override
     public void init(ProcessorContext<byte[], byte[]> context) {
         this.context = context;
+        partition = Optional.of(Set.of(context.taskId().partition()));
         if (learns) {
             store = context.getStateStore(STORE);
             byte[] saved = store.get(STORE);
@@ -81,6 +87,7 @@ final class Scaler implements Processor<byte[], byte[], byte[], byte[]> {
             state.asDoubleBuffer().put(numbers);
             store.put(STORE, state.array());
         }
+        currentPartition = partition;
         context.forward(record.withValue(output.toByteArray()));
     }
 
