@@ -1,20 +1,18 @@
 """Turn tables of one schema into the bytes of a file, on other threads and in order."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import reduce
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from stream_scale.errors import DataError
 from stream_scale.records.files.batch import budget_for
-from stream_scale.records.files.columns import flattened, is_text, plain
+from stream_scale.records.files.columns import flattened
 from stream_scale.records.files.csv_text import csv_header, csv_rows
-from stream_scale.records.files.json_text import as_text, python_values
 from stream_scale.records.files.notes import with_true_notes
+from stream_scale.records.files.schemas import arranged, count_leaves, fitted, widened_schema
 from stream_scale.records.files.threads import thread_count
 
 _CHUNK_BYTES = 500  # What Arrow takes to hold a column, however short.
@@ -56,7 +54,7 @@ class CsvEncoder:
 
     def write(self, table: pa.Table) -> None:
         for piece in _pieces(table, len(self.schema)):
-            piece = _arranged(piece, self.schema.names)
+            piece = arranged(piece, self.schema.names)
             self._pending.append(self._pool.submit(csv_rows, piece, self._delimiter, self._guard))
             self._drain(keep=thread_count())
 
@@ -98,9 +96,9 @@ class ParquetEncoder:
 
     def write(self, table: pa.Table) -> None:
         for piece in _pieces(table, self._leaves):
-            self._held.append(fitted := _fitted(piece, self.schema))
+            self._held.append(piece := fitted(piece, self.schema))
             # A slice counts all of its buffers, which it keeps from being freed.
-            self._held_bytes += fitted.get_total_buffer_size() + _CHUNK_BYTES * self._leaves
+            self._held_bytes += piece.get_total_buffer_size() + _CHUNK_BYTES * self._leaves
             if self._held_bytes >= budget_for(self._leaves, _ROW_GROUP_BYTES):
                 self._start_row_group()
 
@@ -144,11 +142,6 @@ class ParquetEncoder:
             self._pending.result()
 
 
-def count_leaves(kind: pa.DataType) -> int:
-    """Return the number of columns that Parquet stores for a type."""
-    return sum(count_leaves(kind.field(at).type) for at in range(kind.num_fields)) or 1
-
-
 def _pieces(table: pa.Table, width: int) -> Iterator[pa.Table]:
     step = max(_MOST_CELLS // max(width, 1), 1)
     rows = table.num_rows  # A table with no columns would give a slice of any length.
@@ -169,54 +162,3 @@ def _repeating(table: pa.Table) -> list[str]:
 def _share_distinct(values: Any) -> float:
     ordered = np.sort(values)
     return float(np.count_nonzero(ordered[1:] != ordered[:-1]) / max(len(values), 1))
-
-
-def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
-    """One table with the rows and the columns of all."""
-    schema = reduce(widened_schema, (table.schema for table in tables), pa.schema([]))
-    return pa.concat_tables([schema.empty_table(), *(_fitted(table, schema) for table in tables)])
-
-
-def widened_schema(first: pa.Schema, second: pa.Schema) -> pa.Schema:
-    old = {field.name: field for field in first}
-    new = {field.name: field for field in second}
-    fields = [
-        _either(old[name], field) if name in old and name in new else field.with_nullable(True)
-        for name, field in (old | new).items()
-    ]
-    return pa.schema(fields, first.metadata)
-
-
-def _fitted(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    if table.schema == schema:
-        return table
-    columns = _arranged(table, schema.names).columns
-    return pa.table(list(map(_converted, columns, schema)), schema=schema)
-
-
-def _arranged(table: pa.Table, names: list[str]) -> pa.Table:
-    if table.column_names == names:
-        return table
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    return pa.table({name: columns.get(name, pa.nulls(table.num_rows)) for name in names})
-
-
-def _either(old: pa.Field, new: pa.Field) -> pa.Field:
-    """Return a field that holds the values of both; text, if nothing else does."""
-    schemas = [pa.schema([old]), pa.schema([new])]
-    try:
-        return pa.unify_schemas(schemas, promote_options="permissive").field(0)
-    except (pa.ArrowTypeError, pa.ArrowInvalid):
-        return pa.field(old.name, pa.string())
-
-
-def _converted(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray | pa.Array:
-    if is_text(field.type) and not is_text(column.type):
-        return as_text(python_values(field.name, plain(column))).cast(field.type)
-    try:
-        return column.cast(field.type)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
-        raise DataError(
-            f"the column {field.name!r} holds both {column.type} and {field.type}, which one "
-            f"Parquet column cannot without loss ({error}); write CSV or JSON Lines"
-        ) from None

@@ -8,23 +8,23 @@ import select
 import sys
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import ConfigError, DataError
-from stream_scale.records.formats import FILE_FORMATS
+from stream_scale.records.files.folders import (
+    FORMATS,
+    files_in,
+    identity_of,
+    refuse_logged_tables,
+    suffix_of,
+    would_match,
+)
 
-_FORMATS = {suffix: name for name, kind in FILE_FORMATS.items() for suffix in kind.suffixes}
 _UNSUPPORTED = {".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".orc", ".feather", ".avro"}
-_TABLE_MARKS = {
-    "a Delta": "_delta_log",
-    "an Iceberg": "metadata/*.metadata.json*",
-    "a Hudi": ".hoodie",
-    "a Paimon": "snapshot/snapshot-[0-9]*",
-}
 # On digits, higher levels take several times as long and save about a tenth.
 _GZIP_LEVEL = 1
 _PIPE_PATIENCE = 0.1  # Seconds that a row may wait for others.
@@ -36,12 +36,12 @@ def format_of(name: str, given: str | None = None) -> str:
     >>> format_of("Sales.CSV.gz"), format_of("-", "tsv"), format_of("-")
     ('csv', 'tsv', 'jsonl')
     """
-    suffix = _suffix(name)
+    suffix = suffix_of(name)
     if suffix in _UNSUPPORTED:
         raise ConfigError(
             f"{name}: {suffix} files are not supported; use CSV, TSV, Parquet or JSON Lines"
         )
-    return _FORMATS.get(suffix) or given or "jsonl"
+    return FORMATS.get(suffix) or given or "jsonl"
 
 
 def is_gzipped(name: str) -> bool:
@@ -52,17 +52,14 @@ def expand(source: str) -> list[str]:
     """Return the files that a name, a glob or a folder stands for, sorted by name."""
     if source == "-" or (os.path.exists(source) and not os.path.isdir(source)):
         return [source]
-    names = _matches(source)
+    names = files_in(source)
     if not names:
         if os.path.isdir(source):
             raise ConfigError(f"the folder {source} holds no CSV, TSV, Parquet or JSON Lines file")
         raise ConfigError(
             f"no file matches {source}" if glob.has_magic(source) else f"{source}: no such file"
         )
-    folders = {Path(name).resolve().parent for name in names}
-    _refuse_table(
-        source, sorted({above for folder in folders for above in (folder, *folder.parents)})
-    )
+    refuse_logged_tables(source, names)
     return names
 
 
@@ -77,10 +74,10 @@ def refuse_overwrite(source: str, target: str) -> None:
     """Raise if writing `target` would replace a file of `source`, or add one to it."""
     if os.path.isdir(target):
         raise ConfigError(f"{target} is a folder; name a file to write")
-    written = _identity(target, descriptor=1)
-    if written and any(written == _identity(name, descriptor=0) for name in expand(source)):
+    written = identity_of(target, descriptor=1)
+    if written and any(written == identity_of(name, descriptor=0) for name in expand(source)):
         raise ConfigError(f"{target} is also the source; write to another file")
-    if target != "-" and _would_match(source, Path(target).absolute()):
+    if target != "-" and would_match(source, Path(target).absolute()):
         raise ConfigError(
             f"{target} would become part of the source {source}; write it somewhere else"
         )
@@ -160,82 +157,3 @@ def _has_more(pipe: BinaryIO, deadline: float) -> bool:
     if sys.platform == "win32":  # It can wait only for sockets.
         return False
     return bool(select.select([pipe], [], [], max(deadline - time.monotonic(), 0))[0])
-
-
-def _suffix(name: str) -> str:
-    return Path(name.lower().removesuffix(".gz")).suffix
-
-
-def _matches(source: str) -> list[str]:
-    """Each file once, however many links lead to it: under its own name, if that matches."""
-    if os.path.isdir(source):
-        found = [name for name in _walk(source) if _is_data(Path(name).relative_to(source))]
-    else:
-        found = glob.glob(os.path.expanduser(source), recursive=True)
-    files: dict[tuple[int, int] | None, str] = {}
-    for name in sorted(found, key=lambda name: (_links_in(name), name)):
-        files.setdefault(_identity(name, descriptor=0), name)
-    return sorted(name for identity, name in files.items() if identity)
-
-
-def _walk(top: str) -> Iterator[str]:
-    """Follow links, but into no folder twice, so that a loop of them ends."""
-    entered, waiting = set(), [top]
-    for start in waiting:
-        for folder, folders, files in os.walk(start, onerror=_raise):
-            if (real := os.path.realpath(folder)) in entered:
-                folders.clear()
-                continue
-            entered.add(real)
-            folders[:] = sorted(name for name in folders if name[0] not in "_.")
-            waiting += filter(os.path.islink, (os.path.join(folder, name) for name in folders))
-            yield from (os.path.join(folder, name) for name in files)
-
-
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def _links_in(name: str) -> int:
-    return sum(path.is_symlink() for path in (Path(name), *Path(name).parents))
-
-
-def _refuse_table(source: str, folders: Iterable[str | Path]) -> None:
-    """Such a table keeps the files of deleted and rewritten rows; only its log says which count."""
-    for folder in folders:
-        for kind, mark in _TABLE_MARKS.items():
-            if next(Path(folder).glob(mark), None):
-                raise ConfigError(
-                    f"{source}: {folder} is {kind} table, whose files also hold deleted rows; "
-                    "export its current rows to plain Parquet"
-                )
-
-
-def _is_data(path: Path) -> bool:
-    """Spark and Hive keep their own notes in files and folders whose names start with `_`."""
-    return _suffix(path.name) in _FORMATS and not any(part[0] in "_." for part in path.parts)
-
-
-def _identity(name: str, descriptor: int) -> tuple[int, int] | None:
-    """Tell a regular file from all others, through links and shell redirections."""
-    file = descriptor if name == "-" else name
-    if not os.path.isfile(file):
-        return None
-    status = os.stat(file)
-    return status.st_dev, status.st_ino
-
-
-def _would_match(source: str, target: Path) -> bool:
-    """Whether the next run would read this run's output, and so count its rows twice."""
-    if os.path.isdir(source):
-        folder, target = Path(source).resolve(), target.resolve()
-        is_inside = target.is_relative_to(folder) and _is_data(target.relative_to(folder))
-        kinds = {_suffix(name) for name in _matches(source)}
-        return is_inside and _suffix(target.name) in kinds
-    if source == "-" or os.path.exists(source):
-        return False
-    pattern, path = os.path.abspath(os.path.expanduser(source)), Path(os.path.abspath(target))
-    above, recursive, below = pattern.partition(f"{os.sep}**{os.sep}")
-    if recursive:
-        return path.match(below) and any(folder.match(above) for folder in path.parents)
-    return path.match(pattern)

@@ -11,15 +11,10 @@ import pyarrow as pa
 from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import DataError, listed
 from stream_scale.records.batch import Decoded
-from stream_scale.records.files.encoders import (
-    CsvEncoder,
-    Encoder,
-    ParquetEncoder,
-    count_leaves,
-    widened_schema,
-)
+from stream_scale.records.files.encoders import CsvEncoder, Encoder, ParquetEncoder
 from stream_scale.records.files.json_rows import MAX_COLUMNS
 from stream_scale.records.files.locations import format_of, is_gzipped, packing, reading
+from stream_scale.records.files.schemas import count_leaves, widened_schema
 from stream_scale.records.formats import Formats
 
 # A pipe's columns cannot change later, so they wait for this many rows or bytes.

@@ -75,7 +75,7 @@ class MixedBatch(CellBatch):
         return self._gathered(lambda part: part.batch.as_json())
 
     def table(self, *, flat: bool) -> "pa.Table":
-        from stream_scale.records.files.encoders import concatenated
+        from stream_scale.records.files.schemas import concatenated
 
         tables = [part.batch.table(flat=flat) for part in self._scaled_parts()]
         rows = [part.rows[part.batch.live] for part in self._taking_faults()]
