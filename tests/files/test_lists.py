@@ -70,6 +70,13 @@ def test_a_cell_that_is_no_list_of_numbers_is_a_bad_row(saved, cell):
         through(saved(f"emb,id\n[1 2],a\n{cell},b\n"), "b.csv", ss.StandardScaler())
 
 
+def test_a_learned_list_stays_one_in_a_file_that_has_none(saved):
+    scaler = ss.ColumnScaler(dict.fromkeys(["x", "emb"], ss.StandardScaler()))
+    frozen = ss.fit(saved("x,emb\n1,[1 2]\n2,[3 5]\n"), scaler).freeze()
+    ss.transform(saved("x,emb\n1,\n"), "b.parquet", frozen)
+    assert pq.read_table("b.parquet")["emb"].type == pa.list_(pa.float64())
+
+
 def test_one_long_list_does_not_widen_the_others():
     pq.write_table(pa.table({"emb": [[1.0]] * 2000 + [[1.0] * 1000]}), "a.parquet")
     pieces = [piece for batch in batches("a.parquet", ["emb"]) for piece in batch.features()]

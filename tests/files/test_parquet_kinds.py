@@ -43,6 +43,12 @@ def test_a_glob_leaves_a_pandas_index_alone(index):
     assert list(ss.Snapshot.load("s.json").describe()) == ["x"]
 
 
+def test_a_glob_leaves_periods_alone():
+    months = pd.period_range("2026-01", periods=2, freq="M")
+    pd.DataFrame({"x": [1, 3], "month": months}).to_parquet("a.parquet")
+    assert pd.read_parquet(scaled("b.parquet"))["month"].tolist() == list(months)
+
+
 @pytest.mark.parametrize("note", [b"{", b"[]", b'{"columns": 1}', b"\xff"])
 def test_a_note_that_cannot_be_read_stops_nothing(note):
     notes = {b"pandas": note, b"org.apache.spark.sql.parquet.row.metadata": note}

@@ -19,6 +19,7 @@ from stream_scale.records.files.columns import count, has_any, matches, quoted, 
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import DecimalMark, FileOptions
 from stream_scale.records.files.scaled_table import float_columns
+from stream_scale.scalers.selection import list_of
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,9 @@ class FeatureReader:
         self._certain = names.holding_numbers(columns)
         self._undecided = [at for at, name in enumerate(columns) if names.selects(name)]
         self._styles: dict[int, _Style] = {}
-        self._lists: list[int] = []
+        learned = set(map(list_of, names.selection.learned))
+        self._lists = [at for at in self._undecided if columns[at] in learned]
+        self._undecided = [at for at in self._undecided if columns[at] not in learned]
 
     @property
     def may_find_more(self) -> bool:

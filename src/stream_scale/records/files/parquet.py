@@ -72,10 +72,12 @@ class _Converter:
         self._fields = list(kinds)
         names.check(self._fields, path)
         self._certain = names.holding_numbers(self._fields)
+        # A glob means no index, and no type that is only stored as numbers, as a period is.
+        unmeant = indexes | {spelled[field.name] for field in stored if _is_extension(field)}
         selected = [
             name
             for name in filter(names.selects, kinds)
-            if name not in indexes or selection.holds_numbers(name)
+            if name not in unmeant or selection.holds_numbers(name)
         ]
         numeric = [name for name in selected if is_numeric(kinds[name])]
         self._numeric = [name for name in numeric if selection.feature_for(name) is not None]
@@ -139,6 +141,11 @@ def _leaves(name: str, kind: pa.DataType) -> Iterator[tuple[str, pa.DataType]]:
         yield name, kind.storage_type
     else:
         yield name, kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def _is_extension(field: pa.Field) -> bool:
+    is_noted = b"ARROW:extension:name" in (field.metadata or ())
+    return is_noted or isinstance(field.type, pa.BaseExtensionType)
 
 
 def _partitions(path: str, stored: list[str]) -> dict[str, pa.Scalar]:

@@ -47,7 +47,8 @@ class RowGroups:
                 held.append(piece)
                 size, rows = size + piece.get_total_buffer_size(), rows + piece.num_rows
                 if 2 * size >= budget or 2 * rows > _MOST_ROWS or done + rows == self.rows:
-                    yield pa.Table.from_batches(held).select(columns).combine_chunks()
+                    table = pa.Table.from_batches(held).select(columns)
+                    yield table.combine_chunks() if len(held) > 4 else table
                     held, size, rows, done = [], 0, 0, done + rows
             if done != self.rows:
                 raise ValueError(f"its footer counts {self.rows} rows, not {done + rows}")
