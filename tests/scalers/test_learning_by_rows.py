@@ -142,3 +142,14 @@ def test_a_refit_does_not_depend_on_when_it_is_asked_for(name):
     asked.learn_rows(values, transform=True)
     unasked.learn_rows(values)
     assert bits(asked.transform_many(values)) == bits(unasked.transform_many(values))
+
+
+@each("window_size", [None, 1003])
+def test_a_digests_mapping_lags_by_at_most_an_eighth(window_size):
+    """On a rising stream, the greatest value that the mapping knows is the last that it took in."""
+    scaler = ss.QuantileTransformer(window_size=window_size)
+    for count in range(1, 10_000):
+        scaler.learn_one({"x": count})
+        known = scaler.inverse_transform_one({"x": 1.0})["x"]
+        held = min(known, 9 / 8 * (window_size or known))
+        assert count - known <= (held / 8 if count > 256 else 0)

@@ -45,7 +45,8 @@ def test_no_more_rows_are_rebuilt_than_by_chance(name, rows):
     scaler, frame = SCALERS[name].clone() if name != "profile" else ss.Profile(), table(rows)
     scaler.learn_rows(frame, t=np.arange(rows))
     parts = Checkpointer(scaler).changes()
-    for texts in ([scaler.snapshot().to_bytes()], parts.values()):
+    banks = [data for part, data in parts.items() if not part.startswith("history")]
+    for texts in ([scaler.snapshot().to_bytes()], banks):
         arrays = list(packed_arrays([json.loads(text) for text in texts]))
         assert sum(map(len, arrays)) >= 400
         pairs = {pair for a in arrays for b in arrays for pair in zip(a, b, strict=False)}

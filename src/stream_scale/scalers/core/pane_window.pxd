@@ -4,7 +4,7 @@ from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.scalers.core.clock cimport Clock
 from stream_scale.scalers.core.features cimport Feature, follow
 from stream_scale.scalers.core.rules cimport Rule
-from stream_scale.scalers.core.scheduled cimport ScheduledFeature
+from stream_scale.scalers.core.scheduled cimport ScheduledFeature, leeway_for
 from stream_scale.scalers.core.timeline cimport Track
 from stream_scale.sketches.journal cimport Journal
 from stream_scale.sketches.sketch cimport FlatSketch, Sketch
@@ -28,6 +28,7 @@ cdef class PaneWindow(ScheduledFeature):
     cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void refit(self)
+    cdef void find_leeway(self)
     @cython.final
     cdef Py_ssize_t put(self, double pane_id, double value) except -1
     @cython.final

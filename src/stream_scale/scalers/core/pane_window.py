@@ -15,7 +15,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.clock import Clock
     from stream_scale.scalers.core.features import Feature, follow
     from stream_scale.scalers.core.rules import Rule
-    from stream_scale.scalers.core.scheduled import ScheduledFeature
+    from stream_scale.scalers.core.scheduled import ScheduledFeature, leeway_for
     from stream_scale.scalers.core.timeline import Track
     from stream_scale.sketches.journal import Journal
     from stream_scale.sketches.sketch import FlatSketch, Sketch
@@ -79,7 +79,7 @@ class PaneWindow(ScheduledFeature):
         if pane_id != self.open_id:
             self._open(pane_id)
         if self.rule.costly:
-            self.take(cython.cast(TDigest, self.open), self.held - self.open.total, value)
+            self.take(cython.cast(TDigest, self.open), value)
         else:
             self.open.add(value)
             self.seen += 1
@@ -111,7 +111,7 @@ class PaneWindow(ScheduledFeature):
         total: float = self.open.total
         values, length, into = values + done, length - done, into + done if scales else into
         if self.rule.costly:
-            self.take_run(cython.cast(TDigest, self.open), self.held - total, values, length, into)
+            self.take_run(cython.cast(TDigest, self.open), values, length, into)
         else:
             if scales:
                 base = cython.declare(cython.double[5])
@@ -133,6 +133,15 @@ class PaneWindow(ScheduledFeature):
         if self.rule.costly:
             for _, pane in self.panes:
                 cython.cast(TDigest, pane).settled = cython.cast(TDigest, pane).buffered
+            self.find_leeway()
+
+    def find_leeway(self) -> cython.void:
+        held: float = 0
+        unsettled: cython.longlong = 0
+        for _, sketch in self.panes if self.rule.costly else ():
+            pane: TDigest = cython.cast(TDigest, sketch)
+            held, unsettled = held + pane.total, unsettled + pane.buffered - pane.settled
+        self.leeway = leeway_for(held, unsettled)
 
     def refit(self) -> cython.void:
         merged: TDigest = TDigest()
@@ -182,11 +191,12 @@ class PaneWindow(ScheduledFeature):
             self.panes.append((finite(pane_id, least), pane))
             self.held += pane.total
             least = math.nextafter(pane_id, math.inf)
+        self.find_leeway()
 
     def retrace(self, journal: Journal) -> cython.Py_ssize_t:
         self.panes, self.mapping = journal.thing(self.panes), journal.thing(self.mapping)
         self.first, self.held = journal.number(self.first), journal.number(self.held)
-        self.seen = journal.count(self.seen)
+        self.seen, self.leeway = journal.count(self.seen), journal.count(self.leeway)
         if journal.rewinding:
             self.open_id, self.closed = NAN, None
         for _, pane in self.panes:
@@ -205,7 +215,8 @@ class PaneWindow(ScheduledFeature):
         self.first = first
         while self.panes and self.panes[0][0] < first:
             self.held -= cython.cast(Sketch, self.panes[0][1]).total
-            self.panes, self.closed, self.mapping = self.panes[1:], None, None
+            self.panes, self.closed = self.panes[1:], None
+            self.settle()  # It must be refitted anyway.
         return 0
 
     def _open(self, pane_id: float) -> cython.Py_ssize_t:

@@ -9,15 +9,20 @@ from stream_scale.sketches.tdigest cimport TDigest
 @cython.no_gc
 cdef class ScheduledFeature(Feature):
     cdef Mapping mapping
+    cdef long long leeway
     cdef Py_ssize_t learn(self, double value, Clock clock) except -1
     cdef Py_ssize_t learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1 nogil
     cdef void settle(self)
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
     cdef Mapping lasting(self, Clock clock)
+    cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void refit(self)
+    cdef void find_leeway(self)
     @cython.final
-    cdef Py_ssize_t take(self, TDigest digest, double others, double value) except -1
+    cdef Py_ssize_t take(self, TDigest digest, double value) except -1
     @cython.final
-    cdef Py_ssize_t take_run(self, TDigest digest, double others, double* values, Py_ssize_t length, double* into) except -1 nogil
+    cdef Py_ssize_t take_run(self, TDigest digest, double* values, Py_ssize_t length, double* into) except -1 nogil
+
+cdef long long leeway_for(double held, long long unsettled) noexcept

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cython
 from cython.cimports.libc.math import isfinite
 
@@ -16,16 +18,17 @@ EVERY_VALUE_UP_TO = cython.declare(cython.const_longlong, 256)
 
 
 class ScheduledFeature(Feature):
-    """Settles after each of the first 256 values, and then before the data has grown by an eighth.
+    """Settles after each of the first 256 values, and then when the data outgrows an eighth more.
 
     It also settles when the digest has just flushed, and at a flat feature's first outlier. The
     working mapping is that of the settled values, and is fitted only when it is asked for.
     """
 
     mapping: Mapping | None
+    leeway: cython.longlong  # How many more values may come before it must settle.
 
     def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
-        return self.take(cython.cast(TDigest, self.sketch), 0, value)
+        return self.take(cython.cast(TDigest, self.sketch), value)
 
     def learn_run(
         self,
@@ -34,16 +37,16 @@ class ScheduledFeature(Feature):
         before: cython.longlong,
         into: cython.p_double,
     ) -> cython.Py_ssize_t:
-        return self.take_run(cython.cast(TDigest, self.sketch), 0, values, length, into)
+        return self.take_run(cython.cast(TDigest, self.sketch), values, length, into)
 
-    def take(self, digest: TDigest, others: float, value: float) -> cython.Py_ssize_t:
-        """Add a value to one of the feature's digests. The `others` hold this many values."""
+    def take(self, digest: TDigest, value: float) -> cython.Py_ssize_t:
+        """Add a value to one of the feature's digests."""
         self.seen += 1
+        self.leeway -= 1
         digest.add(value)
-        stride: cython.longlong = self.seen & -self.seen  # The greatest power of two in `seen`.
         if (
-            self.seen <= EVERY_VALUE_UP_TO
-            or 16 * stride > digest.total + others
+            self.leeway < 0
+            or self.seen <= EVERY_VALUE_UP_TO
             or digest.buffered == 0
             or digest.just_began_to_vary()
         ):
@@ -53,26 +56,23 @@ class ScheduledFeature(Feature):
     def take_run(
         self,
         digest: TDigest,
-        others: float,
         values: cython.p_double,
         length: cython.Py_ssize_t,
         into: cython.p_double,
     ) -> cython.Py_ssize_t:
         """Like `take` for each, but the values that are sure not to settle it go in together."""
         done: cython.Py_ssize_t = 0
-        stride: cython.longlong = 1
         while done < length:
             total: float = digest.total
-            while 16 * stride <= total + others and self.seen >= EVERY_VALUE_UP_TO:
-                stride *= 2
-            span: cython.Py_ssize_t = min(length - done, stride - 1 - self.seen % stride)
-            span = digest.uneventful(values + done, span)
+            span: cython.Py_ssize_t = self.leeway if self.seen >= EVERY_VALUE_UP_TO else 0
+            span = digest.uneventful(values + done, min(span, length - done))
             if span:
                 digest.add_each(values + done, span)
-                self.seen += cython.cast(cython.longlong, digest.total - total)
+                added: cython.longlong = cython.cast(cython.longlong, digest.total - total)
+                self.seen, self.leeway = self.seen + added, self.leeway - added
             elif isfinite(values[done]):
                 with cython.gil:
-                    self.take(digest, others, values[done])
+                    self.take(digest, values[done])
             span = max(span, 1)
             if into != cython.NULL:
                 if self.mapping is None:
@@ -85,6 +85,11 @@ class ScheduledFeature(Feature):
     def settle(self) -> cython.void:
         digest: TDigest = cython.cast(TDigest, self.sketch)
         digest.settled, self.mapping = digest.buffered, None
+        self.find_leeway()
+
+    def find_leeway(self) -> cython.void:
+        digest: TDigest = cython.cast(TDigest, self.sketch)
+        self.leeway = leeway_for(digest.total, digest.buffered - digest.settled)
 
     def refit(self) -> cython.void:
         self.mapping = self.rule.fit_centroids(cython.cast(TDigest, self.sketch).gathered_settled())
@@ -100,6 +105,14 @@ class ScheduledFeature(Feature):
     def lasting(self, clock: Clock) -> Mapping:
         return self.working(clock)
 
+    def load(self, state: Any, clock: Clock) -> cython.void:
+        Feature.load(self, state, clock)
+        self.find_leeway()
+
     def retrace(self, journal: Journal) -> cython.Py_ssize_t:
-        self.mapping = journal.thing(self.mapping)
+        self.mapping, self.leeway = journal.thing(self.mapping), journal.count(self.leeway)
         return Feature.retrace(self, journal)
+
+
+def leeway_for(held: float, unsettled: cython.longlong) -> cython.longlong:
+    return max((cython.cast(cython.longlong, held) - unsettled) // 8 - unsettled, 0)
