@@ -110,10 +110,11 @@ class TestMemoryFollowsTheData:
 
     def test_groups_with_a_feature_each(self):
         scaler = ss.GroupScaler(ss.StandardScaler(), by="key", min_count=1)
-        records = ({"key": n, f"f{n}": value} for n in range(20_000) for value in (1.0, 3.0))
-        assert bytes_held(scaler, records) < 40e6
-        twin = reloaded(scaler).restore()
-        twin.merge(scaler)
+        assert bytes_held(scaler, ({"key": n, f"f{n}": 1.0} for n in range(20_000))) < 40e6
+        for key in (0, 19_999):
+            scaler.learn_one({"key": key, "f19999": 3.0 if key else 7.0})
+        twin = scaler.clone()
+        twin.merge(reloaded(scaler).restore())
         assert twin.transform_one({"key": 19_999, "f19999": 4.0})["f19999"] == pytest.approx(2)
 
     def test_a_full_window_takes_about_10_bytes_a_record(self):
