@@ -13,7 +13,7 @@ from stream_scale.export.samples import Key, Samples
 from stream_scale.snapshot import Snapshot
 
 DEFAULT_LIMIT = 0.1
-Change = Literal["", "added", "dropped", "reordered", "fill added", "fill dropped", "norm changed"]
+Change = Literal["", "added", "dropped", "reordered", "fill added", "fill dropped", "changed"]
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,11 @@ def diff(old: Snapshot, new: Snapshot) -> Difference:
             moves.append(FeatureMove(name, 0.0))
         else:
             moves.append(move_of(name, before, after))
+    for pattern in before.idle | after.idle:
+        is_same = before.idle.get(pattern) == after.idle.get(pattern)
+        moves.append(
+            FeatureMove(pattern, 0.0) if is_same else FeatureMove(pattern, math.inf, "changed")
+        )
     moves.sort(key=lambda feature: -feature.move)
     added = [label(key) for key in after.places if key not in before.places]
     return Difference(
@@ -81,7 +86,7 @@ def diff(old: Snapshot, new: Snapshot) -> Difference:
 
 def change_of(old: Output, new: Output) -> Change:
     if old.rule.norm != new.rule.norm:
-        return "norm changed"
+        return "changed"
     if math.isnan(old.fills[0]) != math.isnan(new.fills[0]):
         return "fill added" if math.isnan(old.fills[0]) else "fill dropped"
     return ""

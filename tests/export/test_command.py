@@ -48,6 +48,14 @@ def test_serving_has_the_mappings_and_nothing_else_that_was_learned():
     pd.testing.assert_frame_equal(*outputs, check_exact=True)
 
 
+def test_serving_where_every_group_is_too_small():
+    Path("rows.csv").write_text("who,x\nann,2\nbob,4\n")
+    run("fit", "rows.csv", "--scale", "x=standard", "--by", "who", "-o", "full.json")
+    run("export", "full.json", "--format", "serving", "-o", "small.json")
+    assert '"ann"' not in Path("small.json").read_text()
+    assert ss.Snapshot.load("small.json").freeze().vector({"who": "ann", "x": 5}).tolist() == [2]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -77,13 +77,18 @@ def columns(*names, **options):
         (columns("x", "y"), columns("y"), {"x": "dropped", "y": ""}),
         (columns("x", "y"), columns("y", "x"), {"x": "reordered", "y": "reordered"}),
         (columns("x", fill=0), columns("x"), {"x": "fill dropped"}),
-        (columns("x"), ss.ColumnScaler({"x": ss.Normalizer()}), {"x": "norm changed"}),
+        (columns("x"), ss.ColumnScaler({"x": ss.Normalizer()}), {"x": "changed"}),
     ],
 )
 def test_other_inputs_are_above_every_limit(old, new, changes):
     difference = ss.diff(snapshot(NORMAL, old), snapshot(NORMAL, new))
     assert {feature.name: feature.change for feature in difference.features} == changes
     assert {each.name for each in difference.above(1e9)} == {n for n in changes if changes[n]}
+
+
+def test_scalers_that_know_no_features_differ_by_their_parameters():
+    old, new = (ss.Normalizer(norm=norm).snapshot() for norm in ("l1", "l2"))
+    assert (len(ss.diff(old, new).above()), ss.diff(old, old).above()) == (1, [])
 
 
 def test_another_fill_moves_the_gaps():
@@ -132,6 +137,7 @@ class TestCommand:
             assert cause in refusal("diff", "old", name)
         assert "limit" in refusal("diff", "old", "far", "--limit", "nan")
 
+    @pytest.mark.in_memory
     def test_publish_shows_it_when_it_activates(self, topics):
         topic = topics.url(topics.name())
         assert "mean move" not in run("publish", "old", topic, "--activate")

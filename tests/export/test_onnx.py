@@ -32,6 +32,16 @@ def test_every_kind_in_one_model():
     check(*fitted({kind: make() for kind, make in KINDS.items()}, samples(60)))
 
 
+@each("values", [[-1 - 2e-8, 1 + 2e-8], [1e-60, 3e-60]])
+def test_constants_that_onnxruntime_would_round_away(values):
+    check(learned(ss.StandardScaler(), values).freeze(), pa.table({"x": [*values, 9.0]}))
+
+
+def test_a_glob_that_has_met_no_feature_is_refused():
+    with pytest.raises(ss.ConfigError, match="needs to know its columns"):
+        to_onnx(ss.Normalizer().freeze())
+
+
 def test_the_model_says_what_it_takes():
     frozen, _ = case("standard")
     model = to_onnx(frozen)

@@ -116,6 +116,14 @@ def test_a_column_without_values_goes_as_in_scikit_learn(keep):
     np.testing.assert_allclose(from_sklearn(fitted).matrix(TEST), fitted.transform(TEST), atol=1e-9)
 
 
+def test_a_dropped_column_does_not_stand_in_for_one_that_it_seems_to_respell():
+    rows = TRAIN.assign(AirTime=1.0)
+    fitted = make_column_transformer((SimpleImputer(), ["air_time"])).fit(rows)
+    for frozen in from_sklearn(fitted), from_sklearn(fitted, rows):
+        np.testing.assert_allclose(frozen.matrix(rows), fitted.transform(rows))
+    assert not frozen.expects_features  # Some flights had no air time, and are filled in a job too.
+
+
 def test_with_the_training_data_it_is_a_drift_reference():
     train = flights()[:4000]
     frozen = pickle.loads(pickle.dumps(from_sklearn(trained_pipeline(train), train)))

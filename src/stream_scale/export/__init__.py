@@ -49,7 +49,9 @@ def to_sql(
 def to_serving(frozen: FrozenScaler) -> Snapshot:
     """Return the mappings alone: no sketches, no profile, and no keys of unused groups."""
     overall, *groups = require_frozen(frozen).saved_banks(mappings=True)
-    banks = [overall, *(bank for bank in groups if bank["features"])]
+    # A scaler with groups must have had one. An empty key stands in, and no record has that.
+    stand_in = [group | {"key": [""] * len(group["key"])} for group in groups[:1]]
+    banks = [overall, *([bank for bank in groups if bank["features"]] or stand_in)]
     bare = Snapshot.of(frozen.snapshot().config, banks, restorable=False)
     return bare.with_metadata(exported_from=frozen.id)
 

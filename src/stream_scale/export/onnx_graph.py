@@ -8,13 +8,23 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from stream_scale.export.lines import Line
-from stream_scale.export.terms import Term
+from stream_scale.export.terms import NEUTRAL, Term
 
 OPERATORS = {
     "+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "<": "Less", "<=": "LessOrEqual", "=": "Equal",
     "abs": "Abs", "sqrt": "Sqrt", "log": "Log", "exp": "Exp", "greatest": "Max", "least": "Min",
     "where": "Where",
 }  # fmt: skip
+
+
+def looks_idle(term: Term) -> bool:
+    """onnxruntime drops a step whose one constant, rounded to float32, would change nothing."""
+    if term.operation not in ("+", "-", "*", "/") or term.arguments[1].operation != "constant":
+        return False
+    values = term.arguments[1].value
+    return (
+        len(values) == 1 and abs(values[0]) < 2 and np.float32(values[0]) == NEUTRAL[term.operation]
+    )
 
 
 class Graph:
@@ -38,7 +48,9 @@ class Graph:
 
     def render(self, term: Term) -> str:
         """Return the name of a term's tensor."""
-        if term not in self._rendered:
+        if term not in self._rendered and looks_idle(term):
+            self._rendered[term] = self._disguised(term)
+        elif term not in self._rendered:
             self._rendered[term] = self._new(term, [*map(self.render, term.arguments)])
         return self._rendered[term]
 
@@ -58,6 +70,18 @@ class Graph:
                 operator = "ReduceMax" if term.operation == "row max" else "ReduceSum"
                 return self.add(operator, *inputs, self.constant(np.array([self.axis], np.int64)))
         return self.add(OPERATORS[term.operation], *inputs)
+
+    def _disguised(self, term: Term) -> str:
+        """The same result by other steps."""
+        x, constant = term.arguments
+        if term.operation in ("*", "/"):
+            return self.render(
+                x * (constant.value / 2) * 2
+                if term.operation == "*"
+                else x / (constant.value * 2) * 2
+            )
+        signed = constant.value if term.operation == "+" else -constant.value
+        return self.add("Sum", self.render(x), self.constant(signed))
 
     def _by_variant(self, rows: ArrayLike) -> str:
         """A constant, from a matrix with a row for each variant."""

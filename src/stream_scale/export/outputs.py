@@ -60,15 +60,18 @@ class Outputs:
     @classmethod
     def whole(cls, frozen: FrozenScaler) -> Self:
         """Refuse a scaler that finds some of its features only in the records that it serves."""
-        outputs = cls.of(frozen)
-        found = {frozen.selection.pattern_for(feature.name) for feature in outputs.features}
-        for pattern in frozen.selection.patterns:
-            if pattern not in found and (is_glob(pattern) or not found):
-                raise ConfigError(
-                    f"an export needs to know its columns, and no feature has matched {pattern!r}; "
-                    "let the scaler learn a record that has them"
-                )
-        return outputs
+        if idle := idle_patterns(require_frozen(frozen)):
+            raise ConfigError(
+                f"an export needs to know its columns, and no feature has matched {idle[0]!r}; "
+                "let the scaler learn a record that has them"
+            )
+        return cls.of(frozen)
+
+
+def idle_patterns(frozen: FrozenScaler) -> list[Any]:
+    """Return the globs that have no feature yet. A scaler that needs no values may have some."""
+    found = set(map(frozen.selection.pattern_for, frozen.order))
+    return [each for each in frozen.selection.patterns if each not in found and is_glob(each)]
 
 
 def require_frozen(frozen: object) -> FrozenScaler:

@@ -11,7 +11,7 @@ from scipy import special
 
 from stream_scale.errors import SnapshotError
 from stream_scale.export.lines import Floats
-from stream_scale.export.outputs import Outputs
+from stream_scale.export.outputs import Outputs, idle_patterns
 from stream_scale.mappings import load_mapping
 from stream_scale.mappings.chain import applied, inverted
 from stream_scale.scalers import Profile
@@ -33,6 +33,8 @@ class Samples:
         self.features = {feature.name: feature for feature in outputs.features}
         keys = (tuple(zip(frozen.selection.by, key, strict=True)) for key in outputs.keys)
         self.places: dict[Key, int] = {key: place for place, key in enumerate(keys, 1)}
+        # What a glob without features would do is known only from the scaler's parameters.
+        self.idle = dict.fromkeys(idle_patterns(frozen), snapshot.config)
         self._records = frozen.records
         self._learner = snapshot.restore() if snapshot.restorable else None
         self._facts = cache(self._describe)

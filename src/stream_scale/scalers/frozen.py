@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn, Self
@@ -165,10 +165,12 @@ def frozen_from(
     counts: Mapping[Any, int] | None = None,
     records: int = 0,
     profile: Profile | None = None,
+    beside: Iterable[Any] = (),
 ) -> FrozenScaler:
     """Return a frozen scaler with mappings that were fitted elsewhere, in the order given.
 
-    `template` says which fields are features. A Normalizer's features have None.
+    `template` says which fields are features. A Normalizer's features have None. The fields that
+    were `beside` the features in the fit are no respellings of them.
     """
     pairs = sorted(mappings.items(), key=bank_state.by_name)
     entries = [
@@ -178,6 +180,8 @@ def frozen_from(
     ]
     bank = next(template.saved_banks(mappings=False))
     bank |= {"records": records, "features": entries, "order": list(mappings)}
+    bank["fields"]["apart"] = sorted(filter(template.selection.respelt, beside))
+    bank["fields"]["bare"] = profile is not None and profile.saved()["bank"]["fields"]["bare"]
     stored = Snapshot.of(template.config(), [bank], restorable=False, profile=profile)
     # Once through a frozen scaler, so that the id is that of the snapshot which users will save.
     return stored.freeze().snapshot().freeze()

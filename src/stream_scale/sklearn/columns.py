@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stream_scale import scalers
 from stream_scale.errors import ConfigError, DataError
-from stream_scale.scalers.base import Transforming
 from stream_scale.scalers.fills import Fill
 from stream_scale.scalers.spelling import fold
+from stream_scale.scalers.transforming import Transforming
 from stream_scale.sklearn.adapters import Adapter
 from stream_scale.sklearn.inputs import as_rows, column_names, is_frame
 from stream_scale.snapshot import Snapshot
@@ -134,12 +134,13 @@ class Frozen(Ordered):
         if is_frame(X):
             if reset:
                 validate_data(self, X, skip_check_array=True)
-            # A column that is absent would be NaN in every row, and a tree would take that.
-            require_columns(X, scaler)
+            require_columns(column_names(X), scaler)
             return X, None
         batch, columns = super()._batch(X, scaler, reset=reset)
         is_named = all(isinstance(name, str) for name in scaler.order)
-        return batch, scaler.order if columns is None and is_named else columns
+        columns = columns or (scaler.order if is_named else list(range(batch.shape[1])))
+        require_columns(columns, scaler)
+        return batch, columns
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -147,9 +148,9 @@ class Frozen(Ordered):
         return tags
 
 
-def require_columns(frame: Any, scaler: Transforming) -> None:
-    """Refuse a frame with no column for a feature that has no fill."""
-    selection, names = scaler.selection, column_names(frame)
+def require_columns(names: list[Any], scaler: Transforming) -> None:
+    """A feature with no column and no fill would be all NaN, and a tree would take that."""
+    selection = scaler.selection
     given = {feature for name in names for feature in (name, *selection.respelt(name))}
     holders = tuple(
         fold(name) for name in names if selection.points_into(name) or selection.spreads(name)
@@ -157,4 +158,4 @@ def require_columns(frame: Any, scaler: Transforming) -> None:
     for feature in scaler.order:
         is_inside = isinstance(feature, str) and fold(feature).startswith(holders)
         if not (feature in given or is_inside or feature in scaler.filled):
-            raise DataError(f"the frame has no column for feature {feature!r}")
+            raise DataError(f"X has no column for feature {feature!r}")

@@ -54,7 +54,9 @@ def from_sklearn(
         profile = profile_of(data, names, list(counts))
         records, counts = profile.records, {name: profile[name].count for name in counts}
     mappings = {each.name: each.mapping or line() for each in outputs}
-    return frozen_from(template, mappings, counts=counts, records=records, profile=profile)
+    return frozen_from(
+        template, mappings, counts=counts, records=records, profile=profile, beside=names
+    )
 
 
 def without_model(fitted: Any) -> Any:
