@@ -8,9 +8,11 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_LEAVING_SECONDS = 15
 
 
 @contextmanager
@@ -23,10 +25,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = given.resolve()
     scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
     try:
-        scratch.touch()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(given)) from None
-    try:
+        try:
+            scratch.touch()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(given)) from None
         if target.is_file():
             shutil.copymode(target, scratch)
         yield scratch
@@ -34,7 +36,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(written.fileno())
         scratch.replace(target)
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # It has taken its place, or could not be made.
+            scratch.unlink()
 
 
 @contextmanager
@@ -59,6 +62,15 @@ def whole_output() -> Iterator[None]:
     Letters that the terminal's encoding lacks are escaped. A signal that ends the process does so
     by an exception, unless it is ignored, as under `nohup`.
     """
+
+    def leave(number: int, _: object) -> None:
+        # Python drops an exception that strikes in a finaliser, so the signal is sent again.
+        again = threading.Timer(_LEAVING_SECONDS, os.kill, (os.getpid(), number))
+        again.daemon = True
+        again.start()
+        stack.callback(again.cancel)
+        sys.exit(128 + number)
+
     with ExitStack() as stack:
         if _is_a_file(sys.stdout):
             stream, encoding = stack.enter_context(standard_output()), sys.stdout.encoding
@@ -68,7 +80,7 @@ def whole_output() -> Iterator[None]:
             for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
                 number = getattr(signal, name, None)
                 if number and signal.getsignal(number) == signal.SIG_DFL:
-                    signal.signal(number, lambda number, _: sys.exit(128 + number))
+                    signal.signal(number, leave)
                     stack.callback(signal.signal, number, signal.SIG_DFL)
         yield
 

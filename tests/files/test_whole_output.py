@@ -65,6 +65,21 @@ def test_a_closed_stream_is_refused(closed, line):
     assert "closed" in done.stderr
 
 
+def test_a_signal_that_strikes_in_a_finaliser_is_not_lost():
+    program = """if True:
+        import signal, time
+        from stream_scale import atomic
+        class Doomed:
+            def __del__(self):
+                signal.raise_signal(signal.SIGTERM)
+        atomic._LEAVING_SECONDS = 0.1
+        with atomic.whole_output():
+            Doomed()
+            time.sleep(30)
+    """
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 143
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGHUP", None)])
 def test_a_signal_leaves_no_partial_file(number):
     line = f"transform - b.parquet --format csv {SCALE}".split()
