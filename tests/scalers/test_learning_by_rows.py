@@ -123,12 +123,13 @@ class TestMemoryFollowsTheData:
 
 
 @each("dtype", [np.float64, np.float32])
-def test_one_long_column_is_sorted_on_threads_with_the_same_bits(dtype, monkeypatch):
+@each("template", [ss.PowerTransformer(), ss.ColumnScaler({0: ss.MaxAbsScaler()}, fill="median")])
+def test_one_long_column_is_sorted_on_threads_with_the_same_bits(template, dtype, monkeypatch):
     values, ids = np.random.default_rng(0).lognormal(size=300_123).astype(dtype), set()
     values[40_000:40_100] = [np.nan, np.inf, -np.inf, -0.0] * 25
     for threads in ("1", "3"):
         monkeypatch.setenv("STREAM_SCALE_THREADS", threads)
-        scaler = ss.PowerTransformer()
+        scaler = template.clone()
         scaler.learn_many(values[:77])
         scaler.learn_many(values[77:])
         ids.add(scaler.snapshot().id)

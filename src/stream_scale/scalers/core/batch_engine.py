@@ -208,7 +208,8 @@ def feed_columns(source: Columns, in_order: cython.bint, sketches: list[Sketch])
     height = DIGEST_ROWS if in_order else ADJACENT_ROWS if source.adjacent else GATHERED_ROWS
     parts: cython.Py_ssize_t = 1 if in_order else min(values // PART_VALUES, source.rows // 8192)
     parts -= parts % 8 if parts > 8 else 0  # So that 2, 4 or 8 threads finish together.
-    if source.count == 1 and type(sketches[0]) is TDigest and thread_count(2 * values) > 1:
+    one_digest: cython.bint = in_order and source.count == 1 and type(sketches[0]) is TDigest
+    if one_digest and thread_count(2 * values) > 1:
         feed_presorted(source, sketches[0])
         return
     if parts <= 1:
