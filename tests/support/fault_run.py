@@ -42,6 +42,7 @@ class Plan:
     partitions: int = 6
     rate: int = 300
     session_ms: int = 6000
+    logs: str = "slow"  # Whose logs to print: those of "slow" jobs, or "all".
 
 
 class FaultRun:
@@ -56,6 +57,7 @@ class FaultRun:
         with self.cluster, ExitStack() as self.processes:
             self.prepare()
             with self.feeder, self.start():
+                self.say("all jobs are running")
                 for fault in self.rng.sample(names := plan.faults.split(","), len(names)):
                     self.suffer(fault)
             self.topics = Topics(self.cluster.servers)
@@ -193,7 +195,7 @@ class FaultRun:
             restarts = sum(member.log.count("starting over") for member in job.started)
             faults = f"{job.struck_mid_commit} struck mid-commit, {restarts} recoveries"
             self.say(f"{job}: {job.verify(calm.get(job.kind))}; {faults}")
-            if any(name == str(job) for _, name in self.slow):
+            if self.plan.logs == "all" or any(name == str(job) for _, name in self.slow):
                 self.say("\n".join(member.log for member in job.started))
 
     def command(self, *arguments):

@@ -61,8 +61,9 @@ def take_turns(turn: Callable[[], None], observer: Observer, stop: threading.Eve
 class Group:
     """One member of the group `name`. A turn calls `join`, `open` and `offsets`, in that order.
 
-    A client's handle can lose its cluster for good. Only the member outlives a turn, and it is
-    replaced too when it has stalled, or failures have kept it from its work for a while.
+    A client's handle can lose its cluster for good. Only the member and the client's own
+    connections outlive a turn. They are replaced when the member has stalled, or when failures
+    have kept it from its work for a while.
     """
 
     def __init__(
@@ -89,6 +90,7 @@ class Group:
                 if self._member and (is_idle or isinstance(error, StalledError)):
                     in_background(self._member.close)  # It may wait for a coordinator that hangs.
                     self._member = None
+                    self.origin.client.close()
                 raise
 
         try:

@@ -207,4 +207,4 @@ class Client(Protocol):
         """
 
     def close(self) -> None:
-        """Release the client's own connections. Never raises."""
+        """Release the client's own connections. Never raises. A later question opens new ones."""

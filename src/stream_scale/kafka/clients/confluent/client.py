@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 import confluent_kafka
@@ -50,7 +51,6 @@ class ConfluentClient:
         self._library = Library(servers, properties)
         self._failures: dict[str, confluent_kafka.KafkaError] = {}
         self._cluster_id: str | None = None
-        self._renew()
 
     def cluster_id(self) -> str:
         if self._cluster_id is None:
@@ -177,9 +177,10 @@ class ConfluentClient:
     def _is_mock(self) -> bool:
         return self.cluster_id().startswith("mockCluster")
 
-    def _renew(self) -> None:
-        """The handle never bootstraps again by itself, and keeps asking a broker that hangs."""
-        self._admin = self._library.build(AdminClient, "admin", {"error_cb": self._note_failure})
+    @cached_property
+    def _admin(self) -> Any:
+        """It never bootstraps again, and keeps asking a broker that hangs. So silence closes it."""
+        return self._library.build(AdminClient, "admin", {"error_cb": self._note_failure})
 
     def _note_failure(self, failure: confluent_kafka.KafkaError) -> None:
         self._failures[failure.name()] = failure
@@ -203,7 +204,7 @@ class ConfluentClient:
                 failures.clear()
                 failures["_TRANSPORT"] = refusal
                 raise kind(f"cannot log in to {where}: {explain(refusal)}")
-        self._renew()
+        self.close()
         failure = failures.get("_RESOLVE") or failures.get("_TRANSPORT")
         cause = explain(failure) if failure else f"no answer in {TIMEOUT:g} s"
         raise TransientError(f"cannot reach {where}: {cause}")
@@ -216,10 +217,10 @@ class ConfluentClient:
         try:
             yield
         except TimeoutError:
-            self._renew()
+            self.close()
             raise TransientError(f"cannot {doing}: no answer in {TIMEOUT:g} s") from None
         except KafkaException as failure:
             if failure.args[0].code() < 0:  # The library's own codes: no broker has answered.
-                self._renew()
+                self.close()
             if failure.args[0].name() != unless:
                 raise self._library.error(doing, failure.args[0]) from None
