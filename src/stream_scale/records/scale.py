@@ -135,8 +135,9 @@ def _twin_records(batch: Decoded, scaler: Scaler) -> Iterator[tuple[int, Callabl
     for twin in _twins(batch):
         step = _Step(twin, scaler)
         for features in twin.features():
-            for at, row in enumerate(features.rows.tolist()):
-                yield row, partial(step.run, features.take(slice(at, at + 1)))
+            kinds = np.ones(features.values.shape) if features.kinds is None else features.kinds
+            for at in np.flatnonzero(kinds.any(axis=1)).tolist():
+                yield int(features.rows[at]), partial(step.run, features.take(slice(at, at + 1)))
 
 
 def _bare_rows(batch: Decoded, features: Features, cells: Mask) -> list[int]:

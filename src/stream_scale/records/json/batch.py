@@ -13,9 +13,10 @@ from stream_scale.records.json.edits import Edits
 from stream_scale.records.json.faults import reason_for
 from stream_scale.records.json.notes import decoded, read_notes
 from stream_scale.records.json.scanner import LAX, NULL_PARENT, QUOTED
-from stream_scale.records.json.scans import Scanned, remark, scanned
+from stream_scale.records.json.scans import Scanned, scanned
 from stream_scale.records.json.splice import Cells, spliced
 from stream_scale.records.json.strict import strict
+from stream_scale.records.remarks import remark
 from stream_scale.records.spans import Indices, Spans
 from stream_scale.scalers.selection import Selection
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from stream_scale.records.debezium import TIMES, VARIABLE_DECIMAL
 from stream_scale.scalers.selection import RAW_SUFFIX, Selection
 
 Schema = dict[str, Any]
 
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
-VARIABLE_DECIMAL = "io.debezium.data.VariableScaleDecimal"
-_TIMES = ("io.debezium.time.", *(f"org.apache.kafka.connect.data.{n}" for n in ("Date", "Time")))
 _NUMBERS = ("int8", "int16", "int32", "int64", "float", "double", "boolean")
 # These tell of the values as they were.
 _STALE = ("name", "version", "parameters", "default", "fields")
@@ -132,4 +131,4 @@ def _is_decimal(schema: Schema) -> bool:
 
 
 def _is_time(schema: Schema) -> bool:
-    return str(schema.get("name")).startswith(_TIMES)
+    return str(schema.get("name")).startswith(TIMES)

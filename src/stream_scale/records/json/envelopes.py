@@ -7,12 +7,12 @@ import logging
 from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from stream_scale.errors import DataError
 from stream_scale.records.batch import Mask, Messages
+from stream_scale.records.debezium import ChangeEvent, is_under
 from stream_scale.records.formats import Formats
 from stream_scale.records.json.batch import JsonBatch
 from stream_scale.records.json.connect import ConnectSchema, Rewriter, connect_schema
@@ -20,7 +20,8 @@ from stream_scale.records.json.dictionary import distinct
 from stream_scale.records.json.edits import Edits
 from stream_scale.records.json.logical import Schemas
 from stream_scale.records.json.scanner import Scan
-from stream_scale.records.json.scans import Scanned, remark
+from stream_scale.records.json.scans import Scanned
+from stream_scale.records.remarks import remark
 from stream_scale.records.spans import Spans
 from stream_scale.scalers.selection import Selection
 
@@ -29,35 +30,7 @@ _CONNECT = (
     "the records are in Kafka Connect's envelope: their features are under 'payload', and the "
     "schema of each is rewritten with it"
 )
-_DEBEZIUM = (
-    "the records are Debezium's change events: choose features under {after!r}, and the scaler of "
-    "each also serves {before!r}"
-)
-_TWO_SCALERS = (
-    "{before!r} has scalers of its own, so a column that did not change will look changed; choose "
-    "features only under {after!r}, and the scaler of each serves both"
-)
-
-
-class _Event(NamedTuple):
-    """The names in a change event that lies at `prefix`."""
-
-    prefix: str
-    before: str
-    after: str
-
-    def meant(self, selection: Selection, name: str) -> str | None:
-        """The name that a field is scaled under. A glob takes only what is in the table's row."""
-        if _is_under(name, self.before) and self.is_mirrored(selection):
-            return self.after + name.removeprefix(self.before)
-        in_row = _is_under(name, self.before) or _is_under(name, self.after)
-        return name if in_row or selection.holds_numbers(name) else None
-
-    def is_mirrored(self, selection: Selection) -> bool:
-        return not _chooses_under(selection, self.before)
-
-
-_EVENTS = [_Event(prefix, f"{prefix}before", f"{prefix}after") for prefix in ("", "payload.")]
+_EVENTS = ChangeEvent(), ChangeEvent(*(f"payload.{name}" for name in ChangeEvent()))
 
 
 def may_have_envelopes(scan: Scan) -> bool:
@@ -97,31 +70,28 @@ class EnvelopeBatch(JsonBatch):
     def _outside(self, scan: Scan, selection: Selection) -> Mask:
         """The cells that belong to an envelope, and not to the data in it."""
         names, rows, columns = [f.name for f in scan.fields], scan.cells.rows(), scan.cells.columns
-        flags = [_is_under(name, "schema") and not selection.holds_numbers(name) for name in names]
+        flags = [is_under(name, "schema") and not selection.holds_numbers(name) for name in names]
         outside: Mask = np.array(flags)[columns] & (self._schema_texts.sizes > 0)[rows]
         for event, is_event in self._events.items():
             flags = [event.meant(selection, name) != name for name in names]
             outside |= np.array(flags)[columns] & is_event[rows]
         return outside
 
-    def _take_befores(self, event: _Event, texts: Spans) -> None:
-        selection, names = self.selection, event._asdict()
-        if not event.is_mirrored(selection):
-            return remark(selection, _TWO_SCALERS.format_map(names))
-        remark(selection, _DEBEZIUM.format_map(names), logging.INFO)
+    def _take_befores(self, event: ChangeEvent, texts: Spans) -> None:
+        selection = self.selection
+        event.advise(selection)
         texts = _only(texts, _starts_with(texts, "{") & self.live)
-        if texts.size and selection.reaches_into(event.after):
+        if texts.size and event.shares_scalers(selection) and selection.reaches_into(event.after):
             found = self._schemas.scan(texts, selection, event.after, None)
             found, bad = self._schemas.read(
                 found, selection, np.zeros(len(found.numbers), np.bool_)
             )
             twin = _Before(self, texts, self._formats, found)
-            shared = {n: each for n, each in self.labels.items() if not _is_under(n, event.after)}
+            shared = {n: each for n, each in self.labels.items() if not is_under(n, event.after)}
             twin.labels |= shared
             for row, reason in bad.items():
                 twin.refuse(row, reason)
             self._befores.append(twin)
-        return None
 
     def _edits(self) -> list[Edits]:
         for lacks, _ in self.added.values():
@@ -178,21 +148,10 @@ def _rewritten(
     return Rewriter(selection, meant, also).text(schema)
 
 
-@lru_cache(maxsize=8)
-def _chooses_under(selection: Selection, parent: str) -> bool:
-    return any(
-        str(name).startswith(f"{parent}.") for name in (*selection.rules, *selection.learned)
-    )
-
-
-def _rows_of(scan: Scan, event: _Event) -> Mask:
+def _rows_of(scan: Scan, event: ChangeEvent) -> Mask:
     has_image = (scan.values_of(event.before).sizes > 0) | (scan.values_of(event.after).sizes > 0)
-    has_source = _starts_with(scan.values_of(f"{event.prefix}source"), "{")
-    return has_image & has_source & _starts_with(scan.values_of(f"{event.prefix}op"), '"')
-
-
-def _is_under(name: str, parent: str) -> bool:
-    return name == parent or name.startswith(f"{parent}.")
+    has_source = _starts_with(scan.values_of(event.source), "{")
+    return has_image & has_source & _starts_with(scan.values_of(event.op), '"')
 
 
 def _starts_with(texts: Spans, letter: str) -> Mask:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_scale.records.batch import NUMBER, Mask
-from stream_scale.records.json.connect import VARIABLE_DECIMAL, ConnectSchema, Schema, decimal_value
+from stream_scale.records.debezium import VARIABLE_DECIMAL
+from stream_scale.records.json.connect import ConnectSchema, Schema, decimal_value
 from stream_scale.records.json.found import Values
 from stream_scale.records.json.notes import decoded
 from stream_scale.records.json.scans import Scanned, scanned

@@ -26,7 +26,7 @@ def read_notes(batch: Decoded, scan: Scan) -> None:
         for row, column in zip(rows.tolist(), scan.notes.columns.tolist(), strict=True):
             if problem := scan.fields[column].problem:
                 batch.refuse(row, problem)
-    if batch.selection.keep_raw and any(field.raw_of for field in scan.fields):
+    if batch.selection.keep_raw and any(field.raw_of is not None for field in scan.fields):
         _refuse_overwrites(batch, scan, rows)
     for label, columns in labels.items():
         batch.labels[label] = _labels(_chosen(batch, scan, rows, label, columns))
@@ -91,11 +91,13 @@ def _as_text(texts: Spans) -> Any:
 def _refuse_overwrites(batch: Decoded, scan: Scan, rows: Indices) -> None:
     """A record cannot have both a feature and the field that its copy would go to."""
     fields, cells = scan.fields, scan.cells
-    codes = {field.raw_of: code for code, field in enumerate(fields) if field.raw_of is not None}
+    codes: dict[str | None, int] = {
+        field.raw_of: code for code, field in enumerate(fields) if field.raw_of is not None
+    }
     of_cell = np.array([codes.get(field.owner or field.name, -1) for field in fields])[
         cells.columns
     ]
-    of_note = np.array([codes.get(field.raw_of or "", -1) for field in fields])[scan.notes.columns]
+    of_note = np.array([codes.get(field.raw_of, -1) for field in fields])[scan.notes.columns]
     scaled = (cells.rows() * len(fields) + of_cell)[(of_cell >= 0) & (cells.kinds == NUMBER)]
     for note in np.flatnonzero(np.isin(rows * len(fields) + of_note, scaled) & (of_note >= 0)):
         name = fields[of_note[note]].name

@@ -1,6 +1,5 @@
 """Keeps scanners between batches, since each has learned its stream's keys."""
 
-import logging
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,10 +9,7 @@ from stream_scale.records.json.scanner import Scan, Scanner
 from stream_scale.records.spans import Spans
 from stream_scale.scalers.selection import Selection
 
-log = logging.getLogger(__name__)
-
 _HEAVIEST_SCANNER = 16 << 20  # It then forgets its keys, as it must where they are ids.
-_MOST_REMARKS = 20
 
 
 class Scanned(NamedTuple):
@@ -37,19 +33,6 @@ def scanned(messages: Spans, selection: Selection, root: str = "") -> Scanned:
     return Scanned(scan, parsed(scan.cells.texts, scan.cells.kinds))
 
 
-def remark(selection: Selection, text: str, level: int = logging.WARNING) -> None:
-    """Log something about a stream once, and not for each batch."""
-    made = _remarks(selection)
-    if text not in made and len(made) < _MOST_REMARKS:
-        made.add(text)
-        log.log(level, "%s", text)
-
-
 @lru_cache(maxsize=6)
 def _idle_scanners(selection: Selection, root: str) -> list[Scanner]:
     return []
-
-
-@lru_cache(maxsize=6)
-def _remarks(selection: Selection) -> set[str]:
-    return set()

@@ -13,6 +13,7 @@ from stream_scale.records.codec import Codec
 from stream_scale.records.formats import Formats
 from stream_scale.records.headers import header_values
 from stream_scale.records.registry.client import Registered, Registry
+from stream_scale.records.registry.events import EventBatch, EventSelection
 from stream_scale.records.registry.mixed import MixedBatch, Part
 from stream_scale.records.registry.plan import PlanRequest, SchemaPlan, plan_type
 from stream_scale.records.registry.subjects import Subjects
@@ -61,7 +62,8 @@ class RegistryCodec(Codec):
                 payloads = Spans(values.data, own.values.starts + size, own.values.sizes - size)
                 parts.append(Part(alike, plan.read(replace(own, values=payloads)), output_frame))
         self._register_keys(messages)
-        batch = MixedBatch(messages, selection, parts)
+        has_events = any(isinstance(part.batch.selection, EventSelection) for part in parts)
+        batch = (EventBatch if has_events else MixedBatch)(messages, selection, parts)
         for row, reason in bad.items():
             batch.refuse(row, reason)
         return batch

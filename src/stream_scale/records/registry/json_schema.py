@@ -28,6 +28,11 @@ class JsonSchemaPlan(SchemaPlan):
         document = self.request.schema.document
         return document.get("title") if isinstance(document, dict) else None
 
+    @property
+    def fields(self) -> list[str]:  # type: ignore[override]
+        document = self.request.schema.document
+        return list(document.get("properties", ())) if isinstance(document, dict) else []
+
     @cached_property
     def output(self) -> Registered:  # type: ignore[override]
         """A referenced part with features in it is written in place, since others may share it."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from stream_scale.records.batch import Messages
+from stream_scale.records.batch import Floats, Mask, Messages
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.spans import Indices, Spans
 from stream_scale.scalers.inputs.matrix import Labels
@@ -93,10 +93,14 @@ class MixedBatch(CellBatch):
         return Spans.concatenate(encoded).take(order)
 
     def _scaled_parts(self) -> list[Part]:
+        scaled, changed = self._scaled_cells()
         for (rows, batch, _), cells in self._parts:
             batch.live = self.live[rows]
-            batch.scaled, batch.changed = self.scaled[cells], self.changed[cells]
+            batch.scaled, batch.changed = scaled[cells], changed[cells]
         return [part for part, _ in self._parts]
+
+    def _scaled_cells(self) -> tuple[Floats, Mask]:
+        return self.scaled, self.changed
 
     def _taking_faults(self) -> list[Part]:
         """A record may turn out to be bad only when all its fields are read."""

@@ -2,7 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
 from stream_scale.errors import ConfigError
@@ -10,6 +11,7 @@ from stream_scale.records.batch import Messages
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.formats import Formats
 from stream_scale.records.registry.client import Registered
+from stream_scale.records.registry.events import EVENT, EventSelection
 from stream_scale.scalers.selection import Selection
 
 _KINDS = {
@@ -33,13 +35,18 @@ class PlanRequest:
     earlier: Registered | None = None
 
     def plan(self) -> "SchemaPlan":
-        return plan_type(self.schema.kind)(self)
+        plan = plan_type(self.schema.kind)(self)
+        if isinstance(self.selection, EventSelection) or not set(EVENT) <= set(plan.fields):
+            return plan
+        EVENT.advise(self.selection)
+        return replace(self, selection=EventSelection.of(self.selection)).plan()
 
 
 class SchemaPlan(ABC):
     """Reads the messages of one schema. Scaled, they have the `output` schema and `address`."""
 
     name: str | None
+    fields: Sequence[str]
     output: Registered
     address = b""
 

@@ -7,13 +7,16 @@ from typing import Any
 import fastavro
 
 from stream_scale.errors import ConfigError
+from stream_scale.records.debezium import TIMES, VARIABLE_DECIMAL
 from stream_scale.records.registry.client import Registered
+from stream_scale.records.remarks import remark
 from stream_scale.scalers.selection import MAX_DEPTH, RAW_SUFFIX, Selection
 
 _NUMBERS = ("boolean", "int", "long", "float", "double")
 _NAMED = ("record", "error", "enum", "fixed")
 # Where `readable` keeps a precision that it had to raise.
 _PRECISION = "stream-scale-precision"
+_NO_SCALE = "it is a decimal with no fixed scale; set Debezium's decimal.handling.mode to double"
 
 
 @dataclass(eq=False)
@@ -170,6 +173,8 @@ class Marker:
             branch.kind == "array" and branch.parts[0].holds_number for branch in given.branches
         )
         is_feature = not is_list and selection.feature_for(name) is not None
+        if self._is_passed_over(given, name):
+            return replace(given, name=name)
         is_scaled = is_feature and given.holds_number
         if not is_scaled and (selection.reaches_into(name) or (earlier and earlier.fields)):
             given = self.mark(given, earlier, name, around)
@@ -186,6 +191,16 @@ class Marker:
                     0 if b.kind == "null" else next(places) for b in given.branches
                 ]
         return marked
+
+    def _is_passed_over(self, given: Type, name: str) -> bool:
+        """A glob takes neither Connect's times nor the parts of a decimal that is a record."""
+        selection = self.selection
+        if selection.holds_numbers(name) or selection.points_into(name):
+            return False
+        logical = [str(branch.schema.get("connect.name")) for branch in given.branches]
+        if VARIABLE_DECIMAL in logical and selection.feature_for(name) is not None:
+            remark(selection, f"the field {name!r} is not scaled: {_NO_SCALE}")
+        return any(each.startswith((*TIMES, VARIABLE_DECIMAL)) for each in logical)
 
 
 def _lacking(marked: Type, earlier: Type) -> list[Type]:
