@@ -66,7 +66,7 @@ class Fields:
         return 0
 
     def _skim(self, engine: Engine, record: dict[Any, Any]) -> cython.bint:
-        """Read a flat record that has the last one's very keys. Return False if it is not one."""
+        """Read a flat record that has the last one's keys. Return False if it is not one."""
         key = cython.declare(cython.pointer[PyObject])
         value = cython.declare(cython.pointer[PyObject])
         cursor: cython.Py_ssize_t = 0
@@ -79,7 +79,9 @@ class Fields:
                 record, cython.address(cursor), cython.address(key), cython.address(value)
             ):
                 return False
-            if key != PyList_GET_ITEM(keys, place):
+            if key != PyList_GET_ITEM(keys, place) and not is_same_text(
+                cython.cast(object, key), keys[place]
+            ):
                 return False
             if type(cython.cast(object, value)) is float and selected[place]:
                 numbers[place], kinds[place] = PyFloat_AS_DOUBLE(cython.cast(object, value)), NUMBER
@@ -223,6 +225,15 @@ def kind_of_container(engine: Engine, slot: Slot, value: Any) -> cython.Py_ssize
 def is_scalar(value: Any) -> cython.bint:
     """The usual ones, which need no slower question."""
     return type(value) is str or type(value) is int or type(value) is float or value is None
+
+
+@cython.cfunc
+@cython.inline
+def is_same_text(key: Any, other: Any) -> cython.bint:
+    """A JSON parser makes each record's keys anew."""
+    if type(key) is not str or type(other) is not str:
+        return False
+    return cython.cast(str, key) == cython.cast(str, other)
 
 
 def is_object(value: Any) -> cython.bint:

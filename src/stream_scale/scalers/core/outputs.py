@@ -129,7 +129,7 @@ class Writer:
             if self.keep_raw and kind != NESTED:
                 slot: Slot = cython.cast(Slot, fields.slots[place])
                 if kind in (NUMBER, LIST) or (kind == NOTHING and engine.holds_numbers(slot)):
-                    raw_key = slot.raw_key if key is slot.key or key == slot.key else f"{key}_raw"
+                    raw_key = slot.raw_key if fields.flat or key == slot.key else f"{key}_raw"
                     if raw_key in record:
                         raise DataError(f"keep_raw would overwrite the field {raw_key!r}")
                     output[raw_key] = value
