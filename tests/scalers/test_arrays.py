@@ -210,3 +210,15 @@ class TestSparse:
             tracemalloc.stop()
         assert peak < 5e6
         assert outputs.power(2).sum(axis=0).max() / shape[0] == pytest.approx(1)
+
+
+@each("largest", [5.0, 1e300])
+@each("clip", [False, True])
+def test_sparse_entries_get_the_bits_of_dense_ones(largest, clip):
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(400, 6)) * (rng.random((400, 6)) < 0.4)
+    scaler = ss.MaxAbsScaler(clip=clip)
+    scaler.learn_many(np.array([[0, 1e-300, 0.3, 0.7, 3, largest]]))
+    dense[0, 2] = np.nan
+    outputs = scaler.freeze().transform_many(sparse.csr_array(dense)).toarray()
+    assert bits(outputs + 0.0) == bits(scaler.transform_many(dense) + 0.0)
