@@ -123,6 +123,20 @@ def test_a_brand_named_total_is_a_record(saved, tail):
     assert (content.columns["site"][-1], content.rejected) == ("Total", [])
 
 
+def test_a_wandering_sum_that_meets_a_value_is_no_total(saved):
+    values = [100, *[-5, 5] * 200, -100, *np.random.default_rng(0).integers(-5, 6, 20_000), 999]
+    rows = [f"{'Total' if at > 402 else 'a'},{value}\n" for at, value in enumerate(values)]
+    assert read(saved("brand,x\n" + "".join(rows))).columns["x"] == values
+    assert len(read(saved("".join(["brand,x\n", *rows, f"Total,{sum(values)}\n"]))).table) == len(
+        values
+    )
+
+
+def test_a_word_in_a_sentence_is_no_label(saved):
+    text = "note,x\na,10\nb,20\nall good,30\nthe total of it was more than they had seen,60\nc,1\n"
+    assert len(read(saved(text)).table) == 5
+
+
 def test_a_total_without_a_label_must_be_beyond_coincidence(saved):
     values = np.random.default_rng(0).integers(1000, 90_000, 30) / 100
     text = "x,y\n" + "".join(f"a,{value}\n" for value in values)

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Generator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,6 +38,11 @@ class Block:
     def text(self, row: int) -> bytes:
         """Return a row as it was written."""
         return self.data[self.cells.bounds[row, 0] + 1 : self.cells.facts[row, 0]]
+
+    def texts(self, row: int) -> list[str]:
+        """Return a row's cells as they were written."""
+        ends = pairwise(self.cells.bounds[row].tolist())
+        return [self.data[start + 1 : end].decode(errors="replace") for start, end in ends]
 
     def is_lone(self, row: int) -> bool:
         """Whether a row of several columns is filled in its first alone."""
