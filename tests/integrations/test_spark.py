@@ -95,8 +95,16 @@ def test_a_fit_agrees_with_scikit_learn_and_exact_ranks(snapshot, table):
     assert (snapshot.metadata["records"], EVERY_KIND.records) == (ROWS, 0)
 
 
-def test_the_same_frame_gives_the_same_snapshot(snapshot, history):
-    assert fit(history, EVERY_KIND).id == snapshot.id
+def test_the_same_frame_gives_the_same_snapshot_with_a_history_beside_it(snapshot, history):
+    gaps = history.withColumn("at", functions.when(history.id % 100 > 0, history["at"]))
+    timed = fit(gaps, EVERY_KIND, time_field="At", watch=["key"])
+    assert timed.id == snapshot.id
+    notes = [ss.DriftMonitor(each, timedelta(minutes=5)).note for each in (timed, snapshot)]
+    assert list(map(bool, notes)) == [False, True]
+    assert timed.profile().selection.watched == ("key",)
+    for options in {"time_field": "absent"}, {"watch": ["absent"]}, {"segment": ["absent"]}:
+        with pytest.raises(ss.ConfigError, match="'absent' is no column"):
+            fit(history, EVERY_KIND, **options)
 
 
 def test_more_partitions_than_branches_and_some_empty(spark):

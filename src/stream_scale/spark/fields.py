@@ -1,6 +1,7 @@
 """Finds in a frame's schema the fields that a scaler's plan asks for."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from stream_scale.scalers.selection import Selection
 
 NUMBERS = (types.NumericType, types.BooleanType, types.NullType)
 Path = tuple[str, ...]
+MARK = "\x1f"  # Parts a name from the number that `apart` gave it.
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Field:
 
     @property
     def name(self) -> str:
-        return ".".join(self.path)
+        return ".".join(map(unmarked, self.path))
 
     @property
     def column(self) -> Column:
@@ -40,6 +42,23 @@ class Field:
         if isinstance(self.kind, types.ArrayType):
             return types.ArrayType(Field(self.path, self.kind.elementType).scaled_type)
         return self.kind if isinstance(self.kind, types.FloatType) else types.DoubleType()
+
+
+def apart(df: DataFrame, selection: Selection) -> DataFrame:
+    """Number the wanted columns whose names differ only in case, which Spark takes for one."""
+    counts = Counter(map(str.lower, df.columns))
+    names = [
+        f"{name}{MARK}{place}"
+        if counts[name.lower()] > 1
+        and (selection.feature_for(name), selection.label_for(name)) != (None, None)
+        else name
+        for place, name in enumerate(df.columns)
+    ]
+    return df if names == df.columns else df.toDF(*names)
+
+
+def unmarked(name: str) -> str:
+    return name.partition(MARK)[0]
 
 
 def inputs(df: DataFrame, selection: Selection) -> tuple[list[Field], list[Field]]:
@@ -67,9 +86,11 @@ def inputs(df: DataFrame, selection: Selection) -> tuple[list[Field], list[Field
             raise DataError(f"feature {name!r} must be a number, not {kind.simpleString()}")
     given = {selection.label_for(field.name) for field in labels}
     maps = tuple(f"{field.name}." for field in fields if isinstance(field.kind, types.MapType))
-    for key in selection.by:
+    given |= {selection.label_for(field.name) for field in features}
+    for key in selection.labels:
         if key not in given and not str(key).startswith(maps):
-            raise ConfigError(f"the groups' key {key!r} is no column; {columns_of(df)}")
+            role = "the groups' key" if key in selection.by else "the watched field"
+            raise ConfigError(f"{role} {key!r} is no column; {columns_of(df)}")
     return features, labels
 
 
@@ -87,6 +108,14 @@ def leaves(schema: types.StructType, selection: Selection, parents: Path = ()) -
             yield field
         elif selection.reaches_into(field.name):
             yield from leaves(field.kind, selection, field.path)
+
+
+def all_leaves(schema: types.StructType, parents: Path = ()) -> Iterator[Field]:
+    for member in schema:
+        if isinstance(member.dataType, types.StructType):
+            yield from all_leaves(member.dataType, (*parents, member.name))
+        else:
+            yield Field((*parents, member.name), member.dataType)
 
 
 def absent(df: DataFrame, name: str) -> Field:
@@ -107,4 +136,4 @@ def quoted(path: Sequence[str]) -> str:
 
 
 def columns_of(df: DataFrame) -> str:
-    return textwrap.shorten(f"the frame has {', '.join(map(repr, df.columns))}", 300)
+    return textwrap.shorten(f"the frame has {', '.join(map(repr, map(unmarked, df.columns)))}", 300)

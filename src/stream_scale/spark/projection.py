@@ -10,13 +10,13 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import to_arrow_type
 
-from stream_scale.errors import ConfigError
+from stream_scale.errors import DataError
 from stream_scale.export import formulas
 from stream_scale.export.outputs import Outputs, require_frozen
 from stream_scale.export.terms import Term
 from stream_scale.scalers import FrozenScaler
 from stream_scale.scalers.selection import list_of
-from stream_scale.spark.fields import NUMBERS, Field, absent, columns_of, inputs
+from stream_scale.spark.fields import NUMBERS, Field, absent, apart, columns_of, inputs, unmarked
 from stream_scale.spark.structs import Changes, free_raw_path, members
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -38,11 +38,15 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 def transform(df: DataFrame, frozen: FrozenScaler) -> DataFrame:
     """Return the frame, batch or streaming, with its features scaled and all else as it was."""
     selection = require_frozen(frozen).selection
+    df = apart(df, selection)
     features, labels = inputs(df, selection)
     scaled = [field for field in features if not is_unknown(frozen, field)]
     context = labels + [field for field in features if is_unknown(frozen, field)]
     if not scaled:
-        raise ConfigError(f"the frame has none of the scaler's features; {columns_of(df)}")
+        sought = [*frozen.order, *selection.patterns][0]
+        raise DataError(
+            f"none of the scaler's features, such as {sought!r}, is there; {columns_of(df)}"
+        )
     scaled += to_be_filled(df, frozen, features)
     # Groups are looked up in Python, and a value of an unknown feature is refused there.
     changes = {} if context else in_sql(frozen, scaled)
@@ -57,7 +61,9 @@ def transform(df: DataFrame, frozen: FrozenScaler) -> DataFrame:
     fills = set(frozen.filled)
     paths = [field.path for field in scaled if selection.feature_for(field.name) in fills]
     filled = {path[:end] for path in paths for end in range(1, len(path))}
-    return wider.withColumns(members(df.schema, (), changes, filled)).drop(scratch)
+    result = wider.withColumns(members(df.schema, (), changes, filled)).drop(scratch)
+    names = list(map(unmarked, result.columns))
+    return result if names == result.columns else result.toDF(*names)
 
 
 def is_unknown(frozen: FrozenScaler, field: Field) -> bool:

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 
 from stream_scale.errors import DataError
 from stream_scale.scalers.selection import RAW_SUFFIX
-from stream_scale.spark.fields import Field, Path, quoted
+from stream_scale.spark.fields import Field, Path, quoted, unmarked
 
 Changes = dict[Path, Column]  # New columns by their path.
 
@@ -44,7 +44,7 @@ def free_raw_path(df: DataFrame, field: Field) -> Path:
     holder: Any = df.schema
     for parent in field.path[:-1]:
         holder = holder[parent].dataType
-    name = field.path[-1] + RAW_SUFFIX
+    name = unmarked(field.path[-1]) + RAW_SUFFIX
     if name.lower() in map(str.lower, holder.names):  # Spark ignores letter case.
         raise DataError(f"keep_raw would overwrite the column '{field.name}{RAW_SUFFIX}'")
     return (*field.path[:-1], name)
