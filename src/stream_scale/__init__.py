@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from stream_scale.jobs.drift import calibrate, watch
     from stream_scale.jobs.fit import fit
     from stream_scale.jobs.transform import learn, transform
+    from stream_scale.kafka.observer import Observer
     from stream_scale.kafka.snapshots.follower import follow
     from stream_scale.kafka.snapshots.topic import history, load_published, publish, rollback
+    from stream_scale.kafka.worker.processor import Totals
     from stream_scale.scalers import (
         ColumnScaler,
         FrozenScaler,
@@ -45,6 +47,7 @@ __all__ = [
     "MaxAbsScaler",
     "MinMaxScaler",
     "Normalizer",
+    "Observer",
     "PowerTransformer",
     "Profile",
     "QuantileTransformer",
@@ -54,6 +57,7 @@ __all__ = [
     "Snapshot",
     "SnapshotError",
     "StandardScaler",
+    "Totals",
     "UnknownFeatureError",
     "calibrate",
     "diff",
@@ -75,6 +79,8 @@ _HOMES = {
     "diff": "difference",
     **dict.fromkeys(["DriftHistory", "DriftMonitor", "DriftReport", "FeatureDrift"], "drift"),
     **dict.fromkeys(["history", "load_published", "publish", "rollback"], "kafka.snapshots.topic"),
+    "Observer": "kafka.observer",
+    "Totals": "kafka.worker.processor",
     "follow": "kafka.snapshots.follower",
     **dict.fromkeys(["fit", "learn", "transform"], "jobs"),
     **dict.fromkeys(["calibrate", "watch"], "jobs.drift"),
