@@ -258,7 +258,7 @@ class RecordEngine(Engine):
     def _scale(self, fields: Fields, group: Bank | None, inverse: cython.bint) -> cython.Py_ssize_t:
         """Replace the fields' numbers by their scaled values."""
         overall: Bank = self.overall
-        usual: cython.bint = group is None and not inverse and not self.checks_signs
+        usual: cython.bint = not inverse and not self.checks_signs
         has_rows: cython.bint = False
         place: cython.Py_ssize_t
         for place in range(fields.count):
@@ -266,7 +266,12 @@ class RecordEngine(Engine):
                 continue
             number: float = fields.numbers[place]
             if usual and cython.cast(Slot, fields.slots[place]).feature is not None:
-                number = cython.cast(Slot, fields.slots[place]).feature.apply(number, overall)
+                index: cython.Py_ssize_t = cython.cast(Slot, fields.slots[place]).index
+                own: Feature | None = None if group is None else self.serving(group, index)
+                if own is None:
+                    number = cython.cast(Slot, fields.slots[place]).feature.apply(number, overall)
+                else:
+                    number = own.apply(number, cython.cast(Bank, group))
                 fields.numbers[place] = number
                 continue
             slot: Slot = cython.cast(Slot, fields.slots[place])
