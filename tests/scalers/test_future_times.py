@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -185,6 +186,7 @@ def test_a_released_state_that_is_already_spoiled_recovers():
     assert by_record(scaler, rows)[1:] == by_record(windowed("maxabs"), rows)[1:]
 
 
+@pytest.mark.slow
 @each("kind", ["standard", "minmax", "quantile"])
 @settings(max_examples=25, derandomize=True, database=None, deadline=None)
 @given(st.integers(0, 2**32), st.integers(1, 60), st.sampled_from([0.02, 0.4]))

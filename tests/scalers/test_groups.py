@@ -157,6 +157,7 @@ def bytes_held(scaler, groups, rows_each):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_100_000_groups_of_8_features_fit_in_150_mb():
     scaler = ss.GroupScaler(ss.StandardScaler(), by="key", min_count=2)
     assert bytes_held(scaler, 100_000, 2) < 150e6

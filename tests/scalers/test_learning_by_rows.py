@@ -102,6 +102,7 @@ def bytes_held(scaler, records):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 class TestMemoryFollowsTheData:
     def test_new_names_under_a_long_window(self):
         scaler = ss.StandardScaler(window_size=100_000)

@@ -15,11 +15,11 @@ from stream_scale.sketches.stored import finite, whole
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
+    from stream_scale.scalers.core.atomic_change import AtomicChange
     from stream_scale.scalers.core.bank import Bank
     from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.features import Feature, FixedFeature
     from stream_scale.scalers.core.slots import Slot
-    from stream_scale.scalers.core.transaction import Transaction
     from stream_scale.sketches.sketch import Sketch
 
 PLAIN_NAMES = ({str}, {int})
@@ -108,8 +108,8 @@ def merge_engines(target: Engine, source: Engine) -> None:
     """Add the source's current sketches to a target that does not forget: all of them, or none."""
     earlier_records: cython.longlong = target.overall.records
     bank: Bank
-    change: Transaction
-    with Transaction(target) as change:
+    change: AtomicChange
+    with AtomicChange(target) as change:
         parts = []
         for key, bank in [(None, source.overall), *source.groups.items()]:
             pairs = features_of(source, bank)

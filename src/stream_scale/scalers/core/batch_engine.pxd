@@ -10,7 +10,7 @@ from stream_scale.scalers.core.pane_window cimport PaneWindow
 from stream_scale.scalers.core.row_groups cimport Grouping
 from stream_scale.scalers.core.row_loops cimport learn_by_row
 from stream_scale.scalers.core.slots cimport Slot
-from stream_scale.scalers.core.transaction cimport Transaction
+from stream_scale.scalers.core.atomic_change cimport AtomicChange
 from stream_scale.sketches.extremes cimport Extremes
 from stream_scale.sketches.moments cimport Moments
 from stream_scale.sketches.sketch cimport Sketch

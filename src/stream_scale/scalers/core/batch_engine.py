@@ -16,6 +16,7 @@ from stream_scale.scalers.core.threads import run_all, share_columns, split, thr
 if not cython.compiled:
     from stream_scale.mappings.affine import Affine, AffineCycle
     from stream_scale.mappings.mapping import Mapping
+    from stream_scale.scalers.core.atomic_change import AtomicChange
     from stream_scale.scalers.core.bank import Bank
     from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.columns import Columns
@@ -26,7 +27,6 @@ if not cython.compiled:
     from stream_scale.scalers.core.row_groups import Grouping
     from stream_scale.scalers.core.row_loops import learn_by_row
     from stream_scale.scalers.core.slots import Slot
-    from stream_scale.scalers.core.transaction import Transaction
     from stream_scale.sketches.extremes import Extremes
     from stream_scale.sketches.moments import Moments
     from stream_scale.sketches.sketch import Sketch
@@ -74,8 +74,8 @@ def learn_batch(
 
     If `finish` fails or is interrupted, the rows are not learned.
     """
-    change: Transaction
-    with Transaction(engine) as change:
+    change: AtomicChange
+    with AtomicChange(engine) as change:
         features: list[Feature] = begin(change, slots, grouping)
         if engine.slots.selection.forgets or not has_room(engine, grouping):
             learn_as_records(engine, slots, features, source, None, grouping, times)
@@ -97,8 +97,8 @@ def learn_sketches(
     engine: Engine, slots: list[Slot], rows: cython.longlong, feed: Callable[[list[Sketch]], None]
 ) -> None:
     """Let `feed` add a batch to the sketches of features that neither forget nor have groups."""
-    change: Transaction
-    with Transaction(engine) as change:
+    change: AtomicChange
+    with AtomicChange(engine) as change:
         feed_features(engine, begin(change, slots, None), rows, feed)
 
 
@@ -112,15 +112,15 @@ def learn_in_order(
     finish: Callable[[], None],
 ) -> None:
     """Learn each row exactly as if it were a record, and scale it into `target` if there is one."""
-    change: Transaction
-    with Transaction(engine) as change:
+    change: AtomicChange
+    with AtomicChange(engine) as change:
         features: list[Feature] = begin(change, slots, grouping)
         learn_as_records(engine, slots, features, source, target, grouping, times)
         finish()
 
 
 @cython.cfunc
-def begin(change: Transaction, slots: list[Slot], grouping: Grouping | None) -> list[Feature]:
+def begin(change: AtomicChange, slots: list[Slot], grouping: Grouping | None) -> list[Feature]:
     """Return the features of the overall bank."""
     places: list[int] = change.admit(slots)
     change.cover(None, places)

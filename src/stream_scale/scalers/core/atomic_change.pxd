@@ -7,7 +7,7 @@ from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.sketches.journal cimport Journal
 
 @cython.final
-cdef class Transaction:
+cdef class AtomicChange:
     cdef Engine engine
     cdef Journal journal
     cdef list banks, admitted, keys

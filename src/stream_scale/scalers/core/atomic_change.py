@@ -15,7 +15,7 @@ if not cython.compiled:
     from stream_scale.sketches.journal import Journal
 
 
-class Transaction:
+class AtomicChange:
     """Say what will change, with `admit` and `cover`, and then `begin`.
 
     Use it from compiled code. Ctrl-C strikes only where the interpreter runs, so nothing can then
@@ -29,7 +29,7 @@ class Transaction:
         self.keys: list[Any] = []
         self.begun = False
 
-    def __enter__(self) -> Transaction:
+    def __enter__(self) -> AtomicChange:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
