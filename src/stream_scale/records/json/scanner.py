@@ -254,8 +254,13 @@ class Scanner:
                 kind = self._kind_of_text(at, end)
             self._has_null_parent |= letter == ord("n") and key.is_parent
         key = self._keys.table + index
-        if kind and key.is_feature:
-            self._cells.add(key.column, self._start + at, end - at, kind)
+        if kind and key.is_feature:  # `Found.add`, written out: the call cost a seventh of a scan.
+            place: cython.Py_ssize_t = self._cells.count
+            if place == self._cells.room:
+                self._cells._grow()
+            self._cells.count = place + 1
+            self._cells.columns[place], self._cells.starts[place] = key.column, self._start + at
+            self._cells.sizes[place], self._cells.kinds[place] = end - at, kind
         if key.is_noted:
             self._notes.add(key.column, self._start + at, end - at, kind)
         return end
