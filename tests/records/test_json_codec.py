@@ -162,6 +162,7 @@ def test_a_time_field_overrides_the_timestamps(value):
     assert "01/02/2026" in outcome.bad[2]
 
 
+@pytest.mark.slow
 def test_ever_new_names_take_no_matrix():
     messages = [b'{"x%d":2}' % number for number in range(30_000)]
     outcome = codec.learn_transform(ss.MaxAbsScaler(), messages)
@@ -174,6 +175,7 @@ _anything = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(st.floats(), st.dictionaries(st.text(), _anything, max_size=4), st.sampled_from([None, 1]))
 def test_it_agrees_with_the_standard_library(number, others, indent):
@@ -236,6 +238,7 @@ def untidy_records(count):
         yield dict(fields) | ({"a": "text"} if number % 97 == 96 else {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "blank",
     [

@@ -145,7 +145,7 @@ def test_a_fill_leaves_a_deletion_alone():
     scaler = ss.ColumnScaler({"after.qty": ss.MaxAbsScaler()}, fill=1)
     scaler.learn_one({"after.qty": 2})
     [scaled] = codec.transform(scaler.freeze(), [change({"id": 1}, None, None)]).values
-    assert json.loads(scaled)["after"] is None
+    assert scaled == change({"id": 1}, None, None)
 
 
 def test_records_that_only_look_alike_are_plain_records_in_any_company():

@@ -122,6 +122,7 @@ def test_a_damaged_first_line_does_not_hide_the_others(tmp_path):
         assert read(tmp_path / "f") == [(1, first), (2, b'{"a":1}'), (3, b'{"a":2}')]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pieces",
     [(b'{"a":2}\n', b'{"a":1}\r'), (b'[{"a":2}', b',{"a":1}'), (b'{\n"a":2\n}', b'{\n"a":1}')],

@@ -142,6 +142,7 @@ _leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
 _values = st.recursive(_leaves, lambda v: st.lists(v) | st.dictionaries(_keys, v), max_leaves=8)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.lists(st.dictionaries(_keys, _values, max_size=4), min_size=1, max_size=4))
 def test_any_valid_record_in_any_style(records):

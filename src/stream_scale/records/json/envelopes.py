@@ -112,11 +112,11 @@ class EnvelopeBatch(JsonBatch):
     def _surprises(self) -> dict[int, frozenset[str]]:
         """By row, the features that got a number where they had text, or were absent."""
         names = defaultdict(set)
-        for batch in (self, *self._befores):
-            for name, (lacks, _) in batch.added.items():
-                for row in np.flatnonzero(lacks).tolist():
-                    names[row].add(name)
-            for row, name in batch.scaled_texts() if self._formats.quoted_numbers else ():
+        for name, (lacks, _) in self.added.items():
+            for row in np.flatnonzero(lacks).tolist():
+                names[row].add(name)
+        for batch in (self, *self._befores) if self._formats.quoted_numbers else ():
+            for row, name in batch.scaled_texts():
                 names[row].add(name)
         return {row: frozenset(each) for row, each in names.items()}
 
@@ -132,6 +132,10 @@ class _Before(JsonBatch):
         super().refuse(row, reason)
         if self._event_live[row]:
             self._event_live[row], self._event_bad[row] = False, f"in 'before', {reason}"
+
+    def _edits(self) -> list[Edits]:
+        self.added.clear()  # A database may tell only the key of the old row.
+        return super()._edits()
 
 
 @lru_cache(maxsize=32)

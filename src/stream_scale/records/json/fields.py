@@ -11,7 +11,7 @@ _OF_EVENTS = ("before", "after", "source", "op")
 _OF_ENVELOPES = {"schema", "payload", *_OF_EVENTS, *(f"payload.{key}" for key in _OF_EVENTS)}
 
 
-class Field(NamedTuple):
+class JsonField(NamedTuple):
     """`name` is dotted, and `depth` counts its keys. The positions of a list have it as `owner`.
 
     The scanner makes a cell of a feature, goes into an object that `is_entered` and a list that
@@ -34,7 +34,7 @@ class Field(NamedTuple):
     problem: str | None = None
 
 
-def member(selection: Selection, parent: Field, key: str) -> Field:
+def member(selection: Selection, parent: JsonField, key: str) -> JsonField:
     key = valid_text(key)
     if parent.depth > MAX_DEPTH:
         return _refused(f"field {parent.name[:60]!r} has more than {MAX_DEPTH} levels of nesting")
@@ -49,7 +49,7 @@ def member(selection: Selection, parent: Field, key: str) -> Field:
         is_spread = selection.spreads(name)
         is_entered = not must_be_number and selection.reaches_into(name)
         may_grow = (is_spread and selection.keep_raw) or (is_entered and selection.fills)
-        return Field(
+        return JsonField(
             name,
             parent.depth + 1,
             is_feature=is_feature,
@@ -65,10 +65,12 @@ def member(selection: Selection, parent: Field, key: str) -> Field:
         return _refused(str(error))
 
 
-def position(selection: Selection, parent: Field, place: int) -> Field:
+def position(selection: Selection, parent: JsonField, place: int) -> JsonField:
     name = f"{parent.name}[{place}]"
     try:
-        return Field(name, owner=parent.name, is_feature=selection.feature_for(name) is not None)
+        return JsonField(
+            name, owner=parent.name, is_feature=selection.feature_for(name) is not None
+        )
     except DataError as error:
         return _refused(str(error))
 
@@ -78,5 +80,5 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _refused(problem: str) -> Field:
-    return Field("", is_noted=True, problem=problem)
+def _refused(problem: str) -> JsonField:
+    return JsonField("", is_noted=True, problem=problem)

@@ -3,7 +3,7 @@ cimport cython
 from stream_scale.records.c_types cimport Bytes, Output
 from stream_scale.records.json.dictionary cimport Dictionary
 
-# Links are indices in `Keys.table`, where 0 is the record itself and so means no link.
+# Links are indices in `KeyTable.table`, where 0 is the record itself and so means no link.
 ctypedef struct Key:
     Bytes spelling  # With its quotes.
     int size
@@ -27,7 +27,7 @@ ctypedef Key* KeyAt
 
 
 @cython.final
-cdef class Keys:
+cdef class KeyTable:
     cdef Key* table
     cdef list fields
     cdef Py_ssize_t weight

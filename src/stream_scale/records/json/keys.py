@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import cython
 
-from stream_scale.records.json.fields import Field, member, position
+from stream_scale.records.json.fields import JsonField, member, position
 from stream_scale.records.json.grammar import PADDING
 from stream_scale.scalers.selection import Selection
 
@@ -21,8 +21,8 @@ if not cython.compiled:
 _BYTES_OF_A_KEY = 600  # With the Python objects that describe it.
 
 
-class Keys:
-    """`table` has a `Key` for each spelling in each object, and `fields` its `Field`.
+class KeyTable:
+    """`table` has a `Key` for each spelling in each object, and `fields` its `JsonField`.
 
     Adding a key may move the table. `weight` is about the bytes that all this takes.
     """
@@ -35,9 +35,9 @@ class Keys:
         self._spellings: list[bytes] = []
         self._by_spelling = Dictionary()
         self._by_text: dict[tuple[int, str], int] = {}
-        self.fields: list[Field] = []
+        self.fields: list[JsonField] = []
         self.weight = 0
-        self._append(Field(root, depth=len(root.split(".")) if root else 0))
+        self._append(JsonField(root, depth=len(root.split(".")) if root else 0))
 
     def find(
         self, parent: cython.Py_ssize_t, text: Bytes, size: cython.Py_ssize_t
@@ -61,7 +61,7 @@ class Keys:
     ) -> cython.Py_ssize_t:
         return self._append(position(self._selection, self.fields[parent], place))
 
-    def _append(self, field: Field) -> cython.Py_ssize_t:
+    def _append(self, field: JsonField) -> cython.Py_ssize_t:
         index: cython.Py_ssize_t = len(self.fields)
         self._storage += bytes(cython.sizeof(Key))
         self.table = cython.cast(KeyAt, cython.cast(Output, self._storage))

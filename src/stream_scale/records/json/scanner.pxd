@@ -5,12 +5,12 @@ from stream_scale.records.json.found cimport Found
 from stream_scale.records.json.grammar cimport (
     constant_end, fault, number_end, space_end, string_end, unsigned_end, value_end
 )
-from stream_scale.records.json.keys cimport KeyAt, Keys
+from stream_scale.records.json.keys cimport KeyAt, KeyTable
 
 
 @cython.final
-cdef class Scanner:
-    cdef Keys _keys
+cdef class JsonScanner:
+    cdef KeyTable _keys
     cdef Found _cells
     cdef Found _notes
     cdef bytearray _copy

@@ -15,7 +15,7 @@ from cython.cimports.libc.string import memcpy, memset
 
 from stream_scale.records import batch
 from stream_scale.records.json import grammar
-from stream_scale.records.json.fields import Field
+from stream_scale.records.json.fields import JsonField
 from stream_scale.records.json.found import Values
 from stream_scale.records.spans import Indices, Spans
 from stream_scale.scalers.selection import Selection
@@ -32,7 +32,7 @@ if not cython.compiled:
         unsigned_end,
         value_end,
     )
-    from stream_scale.records.json.keys import Keys
+    from stream_scale.records.json.keys import KeyTable
 
     KeyAt: TypeAlias = Any
 
@@ -55,7 +55,7 @@ class Scan(NamedTuple):
     unless `has_quoted`.
     """
 
-    fields: list[Field]
+    fields: list[JsonField]
     cells: Values
     notes: Values
     verdicts: Indices
@@ -67,13 +67,13 @@ class Scan(NamedTuple):
         return self.notes.by_row(np.flatnonzero(is_named[self.notes.columns]))
 
 
-class Scanner:
+class JsonScanner:
     """Serves one thread at a time. It is of no more use once it has raised."""
 
     _text: Any
 
     def __init__(self, selection: Selection, root: str) -> None:
-        self._keys = Keys(selection, root)
+        self._keys = KeyTable(selection, root)
         self._copy = bytearray()
         self._record = 0
         self._cells_a_byte, self._notes_a_byte = 0.05, 0.0
@@ -286,7 +286,7 @@ class Scanner:
         with cython.gil:
             return self._keys.add_position(parent, place)
 
-    def _fields_met(self) -> list[Field]:
+    def _fields_met(self) -> list[JsonField]:
         fields = []
         index: cython.Py_ssize_t = self._last_met
         while index:

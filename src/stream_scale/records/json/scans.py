@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from stream_scale.records.batch import Floats
 from stream_scale.records.json.numbers import parsed
-from stream_scale.records.json.scanner import Scan, Scanner
+from stream_scale.records.json.scanner import JsonScanner, Scan
 from stream_scale.records.spans import Spans
 from stream_scale.scalers.selection import Selection
 
@@ -26,7 +26,7 @@ def scanned(messages: Spans, selection: Selection, root: str = "") -> Scanned:
     try:
         scanner = idle.pop()
     except IndexError:
-        scanner = Scanner(selection, root)
+        scanner = JsonScanner(selection, root)
     scan = scanner.scan(messages)
     if scanner.weight <= _HEAVIEST_SCANNER:
         idle.append(scanner)
@@ -34,5 +34,5 @@ def scanned(messages: Spans, selection: Selection, root: str = "") -> Scanned:
 
 
 @lru_cache(maxsize=6)
-def _idle_scanners(selection: Selection, root: str) -> list[Scanner]:
+def _idle_scanners(selection: Selection, root: str) -> list[JsonScanner]:
     return []
