@@ -9,7 +9,8 @@ import pytest
 import stream_scale as ss
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.errors import TooLargeError
-from stream_scale.kafka.reader import read_topic, tail_topic
+from stream_scale.kafka.reader import read_topic
+from stream_scale.kafka.tail import tail_topic
 from stream_scale.kafka.writer import TopicWriter
 from stream_scale.records.batch import Messages
 

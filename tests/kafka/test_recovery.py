@@ -1,10 +1,11 @@
 """Getting round handles that have died, members that have died, and a cluster that is away."""
 
+import threading
 import time
 
 import pytest
 
-from stream_scale.kafka import group, intake
+from stream_scale.kafka import group, intake, tail
 from stream_scale.kafka.drift.metrics import DriftMetrics
 from stream_scale.kafka.errors import TransientError
 from stream_scale.kafka.metrics import WorkerMetrics
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.in_memory
 @pytest.fixture(autouse=True)
 def impatience(monkeypatch):
     monkeypatch.setattr(intake, "STALL_SECONDS", 0.2)
-    monkeypatch.setattr(group, "JOIN_SECONDS", 1)
+    monkeypatch.setattr(group, "JOIN_SECONDS", 0.25)
     monkeypatch.setattr("stream_scale.kafka.worker.loop.CHECK_SECONDS", 0.05)
     monkeypatch.setattr("stream_scale.kafka.drift.whole_topic._LOOK_SECONDS", 0.05)
 
@@ -34,6 +35,17 @@ def test_consumers_that_have_lost_the_cluster_are_rebuilt(topics, memory, pipeli
             memory.move()
     running.result()
     assert len(pipeline.output()) == (2 if job == "watch" else 21)
+
+
+def test_a_topic_that_is_followed_outside_a_group_gets_a_new_reader(memory, pipeline, monkeypatch):
+    monkeypatch.setattr(tail, "CHECK_SECONDS", 0.05)
+    stop, seen = threading.Event(), []
+    pipeline.write([b"1"])
+    for batch in tail.tail_topic(pipeline.address(pipeline.source), pipeline.connection, stop=stop):
+        seen += batch.values
+        memory.move()
+        stop.set() if len(seen) > 1 else pipeline.write([b"2"])
+    assert seen == [b"1", b"2"]
 
 
 @pytest.mark.parametrize("job", ["serve", "watch"])

@@ -61,12 +61,14 @@ def test_state_grows_more_slowly_than_the_source(topics, new_pipeline):
 
 
 @pytest.mark.everywhere
-def test_a_restore_learns_again_what_its_checkpoints_trail(topics, new_pipeline):
+def test_a_restore_learns_again_what_its_checkpoints_trail(topics, new_pipeline, caplog):
+    caplog.set_level("INFO", "stream_scale")
     pipeline = new_pipeline(4)
     pipeline.write(ROWS)
     with pytest.raises(Crash):
         pipeline.learn(DIGEST, batch_size=50, observer=crash_after(3000))
     assert sum(pipeline.freeze().metadata["offsets"].values()) < 2990
+    assert "has read past its checkpoints" in caplog.text
     pipeline.learn(DIGEST)
     expected = [learned_and_scaled(DIGEST.clone(), ROWS[p::4]) for p in range(4)]
     assert pipeline.output() == [row for rows in expected for row in rows]

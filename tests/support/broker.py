@@ -32,7 +32,7 @@ SINGLE_NODE = {
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
-    "log.cleaner.backoff.ms": 500,
+    "log.cleaner.backoff.ms": 200,
 }
 # A test's broker lives for minutes: the optimising compiler would cost more than it saves.
 THRIFTY_JVM = ["-XX:TieredStopAtLevel=1", "-Xms256m", "-Xlog:disable"]

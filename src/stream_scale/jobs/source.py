@@ -15,7 +15,8 @@ from stream_scale.errors import ConfigError
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.kafka.address import Address, is_address
 from stream_scale.kafka.clients.connection import Connection
-from stream_scale.kafka.reader import read_topic, tail_topic
+from stream_scale.kafka.reader import read_topic
+from stream_scale.kafka.tail import tail_topic
 from stream_scale.records.bad_records import MAX_BAD_SHARE
 from stream_scale.records.batch import Decoded, Messages
 from stream_scale.records.codec import Codec, TryAgain

@@ -111,14 +111,17 @@ class Group:
         """Wait for an assignment, and return it with every partition paused."""
         self._committer.close()
         self.origin.check()
-        member, deadline = self.member, time.monotonic() + JOIN_SECONDS
+        member = self.member
+        # Giving up a join under way holds up the whole group, and a new member is seldom at fault.
+        patience = JOIN_SECONDS * (1 if member.assignment().serial else 2)
+        deadline = time.monotonic() + patience
         member.pause(member.assignment().partitions)
         member.poll(1, 0)
         while not (assignment := member.assignment()).settled:
             if self.stop.is_set():
                 raise Interrupted
             if time.monotonic() >= deadline:
-                raise StalledError(f"group {self.name} assigned nothing in {JOIN_SECONDS:g} s")
+                raise StalledError(f"group {self.name} assigned nothing in {patience:g} s")
             member.poll(1, POLL_SECONDS)
         self._serial, self._membership = assignment.serial, member.membership()
         return sorted(assignment.partitions)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
@@ -19,7 +18,7 @@ from stream_scale.records.batch import Messages
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
-_POLL_LIMIT = 10_000
+POLL_LIMIT = 10_000
 _MARKER_SECONDS = 1
 _WINDOW_GROWTH = 16
 _PATIENCE_SECONDS = 30  # Longer than a dead writer's transaction stays open.
@@ -61,25 +60,6 @@ def read_topic(
             progress(total, total)
 
 
-def tail_topic(
-    address: Address, connection: Connection, *, stop: threading.Event
-) -> Iterator[Messages]:
-    """Yield a topic's records from the earliest on, as they come, until `stop` is set."""
-    topic = address.topic
-    with connection.open(address.servers) as client, closing(client.reader(topic)) as reader:
-        known, next_look = 0, 0.0
-        while not stop.is_set():
-            if time.monotonic() >= next_look:
-                try:
-                    count = require(client, topic).partitions
-                    reader.start(client.offsets(topic, range(known, count), "earliest"))
-                    known = count
-                except TransientError as error:
-                    log.warning("%s; trying again", error)
-                next_look = time.monotonic() + 5
-            yield from reader.poll(_POLL_LIMIT, POLL_SECONDS)
-
-
 def read_range(
     reader: Reader,
     partition: int,
@@ -106,7 +86,7 @@ def read_ranges(
             keep_alive()
         partition, position = next(iter(positions.items()))
         try:
-            batches = reader.poll(_POLL_LIMIT, POLL_SECONDS)
+            batches = reader.poll(POLL_LIMIT, POLL_SECONDS)
         except OutOfRangeError:
             raise OutOfRangeError(
                 f"partition {partition} lost offset {position} while it was being read: retention "

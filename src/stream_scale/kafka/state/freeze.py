@@ -2,14 +2,17 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from stream_scale import Scaler, Snapshot
 from stream_scale.kafka.address import Address
+from stream_scale.kafka.bookmarks import Bookmarks
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.errors import KafkaError, StateError, TransientError
+from stream_scale.kafka.intake import Origin
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.state.checkpoint import Head, Learned
 from stream_scale.kafka.state.store import load_all, state_topic_name
@@ -54,6 +57,8 @@ def freeze_group(source: Address, group: str, connection: Connection) -> Snapsho
             if profile is not None and learned.profile is not None:
                 profile.merge(learned.profile)
             offsets[str(partition)] = other.next_offset
+        with suppress(KafkaError):  # Freezing needs neither the source nor the noted offsets.
+            _tell_trail(client, source.topic, group, offsets)
     return merged.snapshot(profile=profile).with_metadata(
         source=str(source),
         group=group,
@@ -85,6 +90,19 @@ def freeze_every(
             except (TransientError, NothingLearnedError) as error:
                 log.warning("%s; trying again in %s", error, interval)
             stopping.wait(interval.total_seconds())
+
+
+def _tell_trail(client: Client, topic: str, group: str, saved: Mapping[str, int]) -> None:
+    origin = Origin(client, topic, until_end=False, allow_gaps=True)
+    marks = Bookmarks(origin, group).read(origin.check())
+    if behind := sum(
+        m.next_offset > saved.get(str(p), 0) and not m.is_start for p, m in marks.items()
+    ):
+        log.info(
+            "group %s has read past its checkpoints in %d of its partitions; it saves them all "
+            "when it is stopped in good order",
+            *(group, behind),
+        )
 
 
 def _mergeable(scaler: Scaler) -> Scaler:
