@@ -64,6 +64,7 @@ def snapshot(tmp_path):
 
 @pytest.mark.parametrize("per_millisecond", [1, 5000, 100_000])
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_a_keyed_backlog_is_steady(topics, client_name, monkeypatch, per_millisecond):
     monkeypatch.setattr(whole_topic, "_HELD_VALUES", 64_000)
     source, (partitions, values) = topics.create(4), keyed(40_000, 1)
@@ -75,6 +76,7 @@ def test_a_keyed_backlog_is_steady(topics, client_name, monkeypatch, per_millise
     assert all(r.drifted for r in ss.DriftMonitor(REFERENCE).update_many(by_partition, columns="x"))
 
 
+@pytest.mark.slow
 def test_a_live_keyed_topic_is_steady_until_it_moves(topics, client_name):
     source, reports = topics.create(4), []
     monitor, options = ss.DriftMonitor(REFERENCE, 1000), {"client": client_name, "idle": 2 * SECOND}
@@ -90,6 +92,7 @@ def test_a_live_keyed_topic_is_steady_until_it_moves(topics, client_name):
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_idle_partitions_do_not_hold_a_window_open(topics, client_name):
     source, reports = topics.create(3), []
     send(topics, source, [1] + [0] * 250, [0.0] * 251, [0, *range(0, 2500, 10)])
@@ -155,6 +158,7 @@ def test_a_standby_takes_over_and_no_event_is_lost_or_repeated(topics, client_na
     assert_each_record_once(found, topics.ends(source))
 
 
+@pytest.mark.slow
 def test_a_partition_whose_clock_runs_ahead_stalls_no_window(topics, monkeypatch):
     monkeypatch.setattr(whole_topic, "_HELD_VALUES", 2000)
     source, reports, count = topics.create(2), [], itertools.count()

@@ -146,6 +146,7 @@ def load(topics, client_name, tmp_path):
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_a_file_that_fails_part_way_is_on_the_topic_once_after_another_run(topics, load):
     arguments, sink = load
     whole = arguments[1].read_text()
@@ -159,6 +160,7 @@ def test_a_file_that_fails_part_way_is_on_the_topic_once_after_another_run(topic
     assert topics.config(f"{sink}.dlq")["retention.ms"] == "-1"
 
 
+@pytest.mark.slow
 def test_the_next_run_ends_what_a_killed_one_left_open(topics, load, monkeypatch):
     arguments, sink = load
     with monkeypatch.context() as killed:

@@ -69,6 +69,7 @@ def test_the_dockerfile_copies_files_and_names_extras_that_exist():
     assert {*re.search(r"'\.\[(.*)\]'", text)[1].split(",")} <= {*project["optional-dependencies"]}
 
 
+@pytest.mark.slow
 def test_promtool_finds_that_each_alert_fires_when_it_should_and_only_then(tmp_path):
     if not shutil.which("promtool"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("apt install prometheus")

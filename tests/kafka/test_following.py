@@ -101,6 +101,7 @@ def test_a_file_is_scaled_by_a_snapshot_from_a_topic(topics, tmp_path):
     ],
     ids=["damaged", "newer snapshot", "newer entry", "a feature less", "no raw values"],
 )
+@pytest.mark.slow
 def test_an_unfit_snapshot_is_refused_and_a_later_one_is_taken(topics, served, harm, cause):
     url, refusals = topics.url(name := topics.name()), Refusals()
     publish(served, url, activate=True)
@@ -127,6 +128,7 @@ def test_a_worker_that_starts_on_a_damaged_snapshot_serves_the_one_before(topics
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_following_outlasts_a_deleted_topic(topics, client_name, caplog):
     url = topics.url(name := topics.name())
     publish(A, url, activate=True)

@@ -89,6 +89,7 @@ def test_a_window_of_time_follows_kafka_timestamps(new_pipeline):
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_state_past_the_message_limit_is_restored(topics, pipeline):
     rng, names = np.random.default_rng(2), [f"f{i}" for i in range(1200)]
     rows = [dict(zip(names, row, strict=True)) for row in rng.normal(size=(210, 1200)).tolist()]

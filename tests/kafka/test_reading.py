@@ -44,6 +44,7 @@ def test_a_period_is_kept_though_timestamps_are_out_of_order(new_pipeline):
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_an_open_transaction_hides_later_records_and_is_reported(topics, pipeline, caplog):
     topics.transaction(pipeline.source, [{"a": 1}]).commit_transaction()
     topics.transaction(pipeline.source, [{"a": 2}]).abort_transaction()

@@ -62,6 +62,7 @@ def test_a_member_that_never_joins_is_replaced(topics, pipeline, monkeypatch, jo
     assert (topics.committed(pipeline.group), len(members)) == ({0: 10}, 2)
 
 
+@pytest.mark.slow
 def test_a_dead_members_transaction_is_ended_by_whoever_gets_its_partition(topics, new_pipeline):
     pipeline = new_pipeline(4)
     topics.create(4, name=pipeline.sink)
@@ -94,6 +95,7 @@ def test_a_commit_in_doubt_counts_once(new_pipeline, monkeypatch, reaches_the_br
     assert pipeline.freeze().describe()["a"]["count"] == 40
 
 
+@pytest.mark.slow
 def test_an_outage_ends_readiness_and_not_liveness(memory, pipeline, monkeypatch):
     monkeypatch.setattr("stream_scale.kafka.monitoring.LIVENESS_SECONDS", 1.5)
     metrics = WorkerMetrics(patience=2)

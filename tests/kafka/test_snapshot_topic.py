@@ -87,6 +87,7 @@ def test_a_publisher_that_died_leaves_nothing(url, name, topics):
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_publishers_that_overlap_lose_no_activation(url, client_name):
     snapshots = [shifted(by) for by in range(4)]
     with ThreadPoolExecutor(4) as pool:

@@ -41,6 +41,7 @@ def size(topics, topic):
     return sum(len(m.key() or b"") + len(m.value() or b"") for m in topics.read(topic))
 
 
+@pytest.mark.slow
 def test_state_grows_more_slowly_than_the_source(topics, new_pipeline):
     """200 partitions and 500 records a commit, as a second's worth of a slow topic would be."""
     pipeline, stop, rng = new_pipeline(200), threading.Event(), np.random.default_rng(1)
@@ -75,6 +76,7 @@ def test_a_restore_learns_again_what_its_checkpoints_trail(topics, new_pipeline,
     assert pipeline.freeze().describe()["a"]["count"] == 4000
 
 
+@pytest.mark.slow
 def test_partitions_that_were_never_saved_are_learned_again_from_their_start(new_pipeline):
     pipeline, rows = new_pipeline(100), [{f"f{i}": n * i for i in range(50)} for n in range(300)]
     scaler = ss.ColumnScaler({"f*": ss.StandardScaler()})
@@ -90,6 +92,7 @@ def test_partitions_that_were_never_saved_are_learned_again_from_their_start(new
     assert pipeline.freeze().describe()["f1"]["mean"] == pytest.approx(149.5)
 
 
+@pytest.mark.slow
 def test_everything_is_saved_when_the_source_goes_quiet(topics, new_pipeline):
     pipeline = new_pipeline(4)
     pipeline.write(ROWS)
@@ -116,6 +119,7 @@ def test_checkpoints_of_a_compacted_source_do_not_trail(topics, new_pipeline):
 
 
 @pytest.mark.parametrize("parts", [1, 200])
+@pytest.mark.slow
 def test_chunks_that_inflate_beyond_all_that_we_write_are_refused_in_bounded_memory(parts):
     packer = zlib.compressobj(9)
     bomb = b"".join(packer.compress(bytes(1 << 20)) for _ in range(200 // parts)) + packer.flush()

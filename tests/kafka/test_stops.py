@@ -131,6 +131,7 @@ def test_wrong_topics_get_one_line(topics, client_name, tmp_path):
 
 
 @pytest.mark.on_kafka
+@pytest.mark.slow
 def test_an_unreachable_broker_gets_one_line(client_name, tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

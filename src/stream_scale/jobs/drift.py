@@ -19,7 +19,7 @@ from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.ledger import GroupLedger, Ledger
 from stream_scale.kafka.drift.watcher import Watcher
 from stream_scale.kafka.group import Group
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.worker.options import WorkerOptions
@@ -126,7 +126,7 @@ def watch_source(
     else:
         until_end = options.until_end or opened.until is not None
         with stop_on_signals(stop) as stopping, connection.open(address.servers) as cluster:
-            origin = Origin(cluster, address.topic, until_end=until_end, allow_gaps=True)
+            origin = SourceTopic(cluster, address.topic, until_end=until_end, allow_gaps=True)
             idle = options.idle.total_seconds()
             feed = Feed(origin, opened.codec(), monitor, opened.period, idle)
             ledger = Ledger(origin)
@@ -172,7 +172,7 @@ def calibrate_source(source: Source, monitor: DriftMonitor) -> Snapshot:
     if source.address is None:
         return monitor.calibrate_batches(_of_file(source, monitor))
     with source.connection.open(source.address.servers) as cluster:
-        origin = Origin(cluster, source.address.topic, until_end=True, allow_gaps=True)
+        origin = SourceTopic(cluster, source.address.topic, until_end=True, allow_gaps=True)
         feed = Feed(origin, source.codec(), monitor, source.period)
         with feed.open(dict.fromkeys(origin.to_read())) as whole:
             parts = whole.to_the_end()

@@ -14,7 +14,7 @@ import msgspec
 
 from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.errors import KafkaError, StateError, TransientError
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.reader import read_backwards
 from stream_scale.kafka.topics import ensure_compacted, ids_differ
 from stream_scale.records.batch import Messages
@@ -43,7 +43,7 @@ def bookmark_topic_name(group: str) -> str:
 
 
 class Bookmarks:
-    def __init__(self, origin: Origin, group: str) -> None:
+    def __init__(self, origin: SourceTopic, group: str) -> None:
         self._origin, self.topic = origin, bookmark_topic_name(group)
         self.are_kept = True
 

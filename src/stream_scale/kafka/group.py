@@ -17,7 +17,7 @@ from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Member, Outgoing
 from stream_scale.kafka.commit import AtLeastOnceCommitter, Committer, Finish, transaction_seconds
 from stream_scale.kafka.errors import OutOfRangeError, StalledError, StateError, TransientError
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.reader import POLL_SECONDS, await_markers
 from stream_scale.kafka.topics import require
@@ -68,7 +68,7 @@ class Group:
 
     def __init__(
         self,
-        origin: Origin,
+        origin: SourceTopic,
         name: str,
         connection: Connection,
         observer: Observer,

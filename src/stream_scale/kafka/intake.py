@@ -18,7 +18,7 @@ _QUICKEST_RECREATION = 0.05  # Seconds to delete, create, refill and fetch a top
 STALL_SECONDS = 6.0
 
 
-class Origin:
+class SourceTopic:
     """With `until_end`, `ends` has the offsets at which the job stops."""
 
     def __init__(self, client: Client, topic: str, *, until_end: bool, allow_gaps: bool) -> None:
@@ -81,7 +81,7 @@ class Origin:
 class Intake:
     """One turn's reading, which never passes the origin's `ends`."""
 
-    def __init__(self, origin: Origin, reader: Reader, starts: Mapping[int, int]) -> None:
+    def __init__(self, origin: SourceTopic, reader: Reader, starts: Mapping[int, int]) -> None:
         self._origin, self._reader = origin, reader
         self.starts: dict[int, int] = {}
         self.paused: set[int] = set()

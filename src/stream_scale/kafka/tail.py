@@ -10,7 +10,7 @@ from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.errors import TransientError
 from stream_scale.kafka.group import CHECK_SECONDS
-from stream_scale.kafka.intake import Intake, Origin
+from stream_scale.kafka.intake import Intake, SourceTopic
 from stream_scale.kafka.reader import POLL_LIMIT, POLL_SECONDS
 from stream_scale.records.batch import Messages
 
@@ -22,7 +22,7 @@ def tail_topic(
 ) -> Iterator[Messages]:
     """Yield a topic's records from the earliest on, as they come, until `stop` is set."""
     with connection.open(address.servers) as client:
-        origin = Origin(client, address.topic, until_end=False, allow_gaps=False)
+        origin = SourceTopic(client, address.topic, until_end=False, allow_gaps=False)
         positions: dict[int, int] = {}
         while not stop.is_set():
             try:
@@ -34,7 +34,7 @@ def tail_topic(
 
 
 def _read_on(
-    origin: Origin, intake: Intake, positions: dict[int, int], stop: threading.Event
+    origin: SourceTopic, intake: Intake, positions: dict[int, int], stop: threading.Event
 ) -> Iterator[Messages]:
     """Keeps `positions` at what has been yielded, for the reader that may have to take over."""
     next_look = 0.0

@@ -116,6 +116,7 @@ def test_a_group_is_looked_at_moved_and_deleted_from_outside(session, client, to
 
 
 @pytest.mark.on_kafka
+@pytest.mark.slow
 def test_a_closed_port_is_named(client_name):
     servers = f"127.0.0.1:{free_ports(1)[0]}"
     with pytest.raises(TransientError, match=f"{servers}.*(?i:refused)"):
@@ -123,6 +124,7 @@ def test_a_closed_port_is_named(client_name):
 
 
 @pytest.mark.on_kafka
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_given_up_on(client_name):
     with closing(socket.create_server(("127.0.0.1", 0))) as silent:
         servers = f"127.0.0.1:{silent.getsockname()[1]}"

@@ -65,6 +65,7 @@ def test_members_share_partitions_and_an_old_generation_is_fenced(session, other
     assert topics.read(sink) == []
 
 
+@pytest.mark.slow
 def test_a_member_that_stopped_polling_cannot_commit(client_name, topics):
     source, sink, group = topics.create(), topics.create(), topics.name()
     impatient = {"session.timeout.ms": 1500, "heartbeat.interval.ms": 200}

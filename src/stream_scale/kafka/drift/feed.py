@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from stream_scale.drift import DriftMonitor
 from stream_scale.kafka.drift.decoder import Decoder
 from stream_scale.kafka.drift.whole_topic import WholeTopic
-from stream_scale.kafka.intake import Intake, Origin
+from stream_scale.kafka.intake import Intake, SourceTopic
 from stream_scale.records.codec import Codec
 from stream_scale.records.times import Period
 
@@ -17,7 +17,7 @@ from stream_scale.records.times import Period
 class Feed:
     """A topic's features in time order."""
 
-    origin: Origin
+    origin: SourceTopic
     codec: Codec
     monitor: DriftMonitor
     period: Period | None

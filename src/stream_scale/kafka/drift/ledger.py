@@ -13,7 +13,7 @@ from stream_scale.drift import DriftMonitor
 from stream_scale.kafka.clients.protocol import BATCH_BYTES, Outgoing
 from stream_scale.kafka.drift.events import Window, events
 from stream_scale.kafka.group import CHECK_SECONDS, Group, take_turns
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.reader import POLL_SECONDS
 from stream_scale.kafka.topics import Blueprint, ensure
@@ -26,7 +26,7 @@ class Ledger:
 
     lasting = False
 
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: SourceTopic) -> None:
         self._origin = origin
         self._offsets: dict[int, int] = {}
 

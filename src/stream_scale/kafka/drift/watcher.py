@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _WINDOWS_AT_ONCE = 50_000  # Counted by feature. It bounds the memory of small windows' reports.
 
 
-class Tally:
+class WindowEdges:
     """Works out which offsets each closed window covers."""
 
     def __init__(self, intake: Intake) -> None:
@@ -83,35 +83,37 @@ class Watcher:
         monitor.reset(at_edge=any(offset is not None for offset in noted.values()))
         with self.feed.open(noted) as whole:
             log.info("watching all %d partitions of %s", len(noted), self.feed.origin.topic)
-            tally = Tally(whole.intake)
+            edges = WindowEdges(whole.intake)
             while not self.stop.is_set():
                 self.observer.alive()
                 self.ledger.keep_lead()
                 if (readings := whole.poll()) is not None:
-                    self._update(tally, readings)
+                    self._update(edges, readings)
                 elif (now := whole.silent_time()) is not None:
-                    self._note(tally, None, monitor.advance(now))
+                    self._note(edges, None, monitor.advance(now))
                 elif whole.has_only_been_silent():
-                    self._note(tally, None, monitor.advance(time.time()))
+                    self._note(edges, None, monitor.advance(time.time()))
                 self.observer.lag(whole.intake.unread())
                 if whole.intake.is_done():
                     break
         if not self.ledger.lasting:
-            self._note(tally, None, monitor.flush())
-        elif tally.open_records:
-            log.info("%d records of the open window are left for the next run", tally.open_records)
+            self._note(edges, None, monitor.flush())
+        elif edges.open_records:
+            log.info("%d records of the open window are left for the next run", edges.open_records)
 
-    def _update(self, tally: Tally, readings: Readings) -> None:
+    def _update(self, edges: WindowEdges, readings: Readings) -> None:
         names, size = self.monitor.selection.patterns, self.monitor.window_size
         step = max(_WINDOWS_AT_ONCE // len(names), 1) * (size if isinstance(size, int) else 1)
         for start in range(0, len(readings), step):
             part = readings[start : start + step]
             self._note(
-                tally, part, self.monitor.update_many(matrix_of(part, self.monitor), part.times)
+                edges, part, self.monitor.update_many(matrix_of(part, self.monitor), part.times)
             )
 
-    def _note(self, tally: Tally, readings: Readings | None, reports: list[DriftReport]) -> None:
-        if windows := tally.split(readings, reports):
-            self.ledger.note(windows, tally.edge())
+    def _note(
+        self, edges: WindowEdges, readings: Readings | None, reports: list[DriftReport]
+    ) -> None:
+        if windows := edges.split(readings, reports):
+            self.ledger.note(windows, edges.edge())
             for report in reports:
                 self.on_report(report)

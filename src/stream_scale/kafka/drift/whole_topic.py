@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_scale.kafka.drift.interleave import FUTURE_SECONDS, Interleaver, Readings
-from stream_scale.kafka.intake import Intake, Origin
+from stream_scale.kafka.intake import Intake, SourceTopic
 from stream_scale.kafka.reader import POLL_SECONDS
 from stream_scale.records.batch import Messages
 
@@ -30,7 +30,7 @@ class WholeTopic:
 
     def __init__(
         self,
-        origin: Origin,
+        origin: SourceTopic,
         intake: Intake,
         decode: Callable[[Messages], Readings],
         width: int,

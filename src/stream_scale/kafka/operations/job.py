@@ -8,7 +8,7 @@ from typing import Self
 from stream_scale.kafka.address import Address, is_topic_name
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.reader import read_backwards
 from stream_scale.kafka.state.checkpoint import Head
 from stream_scale.kafka.state.store import HEAD_KEY, STATE_SUFFIX
@@ -55,8 +55,8 @@ class NamedJob:
             check_topics(client, self.connection, uses)
             yield client
 
-    def origin(self, client: Client) -> Origin:
-        return Origin(client, self.source.topic, until_end=False, allow_gaps=True)
+    def origin(self, client: Client) -> SourceTopic:
+        return SourceTopic(client, self.source.topic, until_end=False, allow_gaps=True)
 
     def heads(self, client: Client) -> dict[int, Head]:
         """The last checkpoint's head for each partition that has one. A frozen job has none."""

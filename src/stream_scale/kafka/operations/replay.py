@@ -11,7 +11,7 @@ import numpy as np
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.group import Group
-from stream_scale.kafka.intake import Intake, Origin
+from stream_scale.kafka.intake import Intake, SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.operations.job import NamedJob
 from stream_scale.kafka.reader import POLL_SECONDS, read_range
@@ -43,7 +43,7 @@ def replay(job: NamedJob, to: str | None = None, stop: threading.Event | None = 
     target = job.source.sibling(to or job.source.topic)
     with stop_on_signals(stop) as stopping, job.open() as client:
         check_topics(client, job.connection, {"dead letters": job.dead_letters, "target": target})
-        origin = Origin(client, job.dead_letters.topic, until_end=True, allow_gaps=True)
+        origin = SourceTopic(client, job.dead_letters.topic, until_end=True, allow_gaps=True)
         if to is None and TopicRules(client.config(target.topic)).is_compacted:
             raise ConfigError(
                 f"topic {target.topic} is compacted, so an old record would replace the newer one "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from stream_scale.kafka.bookmarks import Bookmarks
 from stream_scale.kafka.clients.protocol import Client, Peer
 from stream_scale.kafka.errors import KafkaError
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.operations.job import NamedJob
 from stream_scale.kafka.reader import read_backwards, read_ranges
 from stream_scale.kafka.state.checkpoint import Settings
@@ -91,7 +91,7 @@ def status(job: NamedJob) -> JobStatus:
         )
 
 
-def _offsets(origin: Origin, group: str) -> dict[int, int]:
+def _offsets(origin: SourceTopic, group: str) -> dict[int, int]:
     committed = origin.client.committed(group, origin.topic)
     noted = Bookmarks(origin, group).read(origin.check() - committed.keys())
     return {p: bookmark.next_offset for p, bookmark in noted.items()} | committed
@@ -113,7 +113,7 @@ def _letters(client: Client, job: NamedJob) -> LetterStatus:
     topic, source = job.dead_letters.topic, job.source.topic.encode()
     reasons: Counter[bytes | None] = Counter()
     if client.describe(topic):
-        letters = Origin(client, topic, until_end=True, allow_gaps=True)
+        letters = SourceTopic(client, topic, until_end=True, allow_gaps=True)
         replayed, ends = _offsets(letters, job.replay_group), letters.ends or {}
         earliest = client.offsets(topic, ends, "earliest")
         spans = {p: range(max(replayed.get(p, 0), earliest[p]), ends[p]) for p in ends}

@@ -34,7 +34,7 @@ class Versioned(msgspec.Struct, frozen=True):
     format: int
 
 
-class Entry(Versioned, frozen=True):
+class Publication(Versioned, frozen=True):
     """A published snapshot. It is written after the snapshot's chunks."""
 
     id: str
@@ -61,7 +61,7 @@ def snapshot_messages(snapshot: Snapshot, published: datetime) -> list[Message]:
     data, source = snapshot.to_bytes(), snapshot.metadata.get("source")
     parts = chunks.split(f"snapshot/{snapshot.id}", data)
     features = len(next(snapshot.banks())["features"])
-    entry = Entry(
+    entry = Publication(
         FORMAT, snapshot.id, published, len(data), len(parts), features, source and str(source)
     )
     return [*parts, (_ENTRY_PREFIX + snapshot.id.encode(), msgspec.json.encode(entry))]
@@ -106,13 +106,13 @@ class Catalog:
             value = next((value for key, value in messages if key == ACTIVE_KEY), None)
         return None if value is None else self._decode(ACTIVE_KEY, value, Pointer)
 
-    def entries(self) -> Generator[Entry | SnapshotError, None, None]:
+    def entries(self) -> Generator[Publication | SnapshotError, None, None]:
         """Each published snapshot, the latest first, or why its entry cannot be read."""
         with closing(self._newest_first()) as messages:
             for key, value in messages:
                 if key.startswith(_ENTRY_PREFIX) and value is not None:
                     try:
-                        yield self._decode(key, value, Entry)
+                        yield self._decode(key, value, Publication)
                     except SnapshotError as error:
                         yield error
 
@@ -123,7 +123,7 @@ class Catalog:
         with closing(self._newest_first()) as messages:
             for key, value in messages:
                 if value is not None and key == entry_key:
-                    entry = self._decode(key, value, Entry)
+                    entry = self._decode(key, value, Publication)
                 elif value is not None and key.startswith(prefix):
                     parts[key] = value
                 if entry and len(parts) >= entry.chunks:

@@ -19,10 +19,10 @@ from stream_scale.kafka.snapshots.catalog import (
     FORMAT,
     PARTITION,
     Catalog,
-    Entry,
     Message,
     NewerFormatError,
     Pointer,
+    Publication,
     pointer_message,
     snapshot_messages,
 )
@@ -37,10 +37,10 @@ _RETRY_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class History:
+class Publications:
     """A topic's snapshots, the latest first, and which of them is active, if any."""
 
-    entries: list[Entry]
+    entries: list[Publication]
     active: Pointer | None
 
 
@@ -81,9 +81,9 @@ def rollback(
 
 def history(
     topic: str, *, last: int | None = None, client: str = CLIENTS[0], properties: Properties = None
-) -> History:
+) -> Publications:
     """List the snapshots on `topic`, or only the `last` so many. Damage is logged and skipped."""
-    entries: list[Entry] = []
+    entries: list[Publication] = []
     with open_catalog(topic, client, properties) as catalog, closing(catalog.entries()) as found:
         for entry in found:
             if isinstance(entry, SnapshotError):
@@ -92,7 +92,7 @@ def history(
             entries.append(entry)
             if len(entries) == last:
                 break
-        return History(entries, _readable_pointer(catalog))
+        return Publications(entries, _readable_pointer(catalog))
 
 
 def load_published(

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 from stream_scale.kafka.bookmarks import Bookmark
 from stream_scale.kafka.errors import ANEW, StateError
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.state.checkpoint import Head
 from stream_scale.kafka.topics import ids_differ
 
 _SHOWN = 500
 
 
-def check_topic_id(group: str, origin: Origin, head: Head) -> None:
+def check_topic_id(group: str, origin: SourceTopic, head: Head) -> None:
     if ids_differ(head.topic_id, origin.id):
         raise StateError(
             f"group {group} learned from a topic with id {head.topic_id}, and {origin.topic} has "

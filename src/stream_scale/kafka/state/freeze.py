@@ -12,7 +12,7 @@ from stream_scale.kafka.bookmarks import Bookmarks
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.errors import KafkaError, StateError, TransientError
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.state.checkpoint import Head, Learned
 from stream_scale.kafka.state.store import load_all, state_topic_name
@@ -93,7 +93,7 @@ def freeze_every(
 
 
 def _tell_trail(client: Client, topic: str, group: str, saved: Mapping[str, int]) -> None:
-    origin = Origin(client, topic, until_end=False, allow_gaps=True)
+    origin = SourceTopic(client, topic, until_end=False, allow_gaps=True)
     marks = Bookmarks(origin, group).read(origin.check())
     if behind := sum(
         m.next_offset > saved.get(str(p), 0) and not m.is_start for p, m in marks.items()

@@ -14,7 +14,7 @@ from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.group import Group
-from stream_scale.kafka.intake import Origin
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.worker.learner import LearningTask
@@ -81,7 +81,7 @@ def _run(job: WorkerJob, make_task: Callable[[Group], Task]) -> Totals:
     dead = dead_letter_topic(source, sink, options)
     with stop_on_signals(job.stop) as stopping, connection.open(source.servers) as client:
         check_topics(client, connection, {"source": source, "sink": sink, "dead letters": dead})
-        origin = Origin(
+        origin = SourceTopic(
             client, source.topic, until_end=options.until_end, allow_gaps=options.allow_gaps
         )
         group = Group(origin, job.group, connection, job.observer, stopping)
