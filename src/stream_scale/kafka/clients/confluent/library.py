@@ -87,7 +87,7 @@ class Library:
         config = {**_COMMON, **settings, **self._properties.for_role(role), **self._login}
         config |= {
             "bootstrap.servers": self.servers,
-            "logger": _LogRelay(self._properties, on_line),
+            "logger": _LineRelay(self._properties, on_line),
         }
         try:
             return make(config)
@@ -120,7 +120,7 @@ def _token_for_library(tokens: Tokens, _config: object) -> tuple[object, ...]:
     return token.value, token.expires, token.principal, dict(token.extensions)
 
 
-class _LogRelay:
+class _LineRelay:
     """Takes the library's lines off standard error, and shows them at --log-level debug."""
 
     def __init__(self, properties: ClientProperties, on_line: Callable[[str], None]) -> None:

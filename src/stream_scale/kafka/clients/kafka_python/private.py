@@ -78,7 +78,6 @@ def network(on_connection: Callable[[Any], None], check: Callable[[], None], **c
 
     `check` may raise to end a bootstrap that the library would try again and again.
     """
-
     base = _CLASSES["KafkaConnectionManager"]
 
     class Manager(base):  # type: ignore[misc,valid-type]
@@ -165,15 +164,10 @@ class _OneFetch:
     def __init__(
         self, taken: list[Fetch], offset: int, place: Any, records: Any, **given: Any
     ) -> None:
-        aborted = [
-            (txn.first_offset, txn.producer_id) for txn in given["aborted_transactions"] or ()
-        ]
-        data = records._buffer
-        self._left = (
-            [Fetch(place.topic, place.partition, offset, data, aborted, given["check_crcs"])]
-            if data
-            else []
-        )
+        transactions, data = given["aborted_transactions"] or (), records._buffer
+        aborted = [(each.first_offset, each.producer_id) for each in transactions]
+        fetch = partial(Fetch, place.topic, place.partition, offset)
+        self._left = [fetch(data, aborted, given["check_crcs"])] if data else []
         self._taken, self._on_drain = taken, given["on_drain"]
         self.topic_partition, self.bytes_read = place, len(data)
         self.next_fetch_offset, self.leader_epoch = offset, -1
