@@ -25,6 +25,7 @@ def messages_of(rows):
     return Messages.of(values, keys=keys, headers=headers, timestamps=timestamps)
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(parts, st.integers(1, 4000), st.sampled_from(CODECS))
 def test_the_library_reads_back_what_was_packed_within_the_limit(parts, limit, codec):

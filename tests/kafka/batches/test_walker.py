@@ -38,6 +38,7 @@ def in_codec(batch, codec, body):
     return edited(batch, body, attributes=CODECS.index(codec))
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(logs, st.integers(0, 600), st.integers(1, 8), st.sampled_from([1, 50, 5000, 1 << 20]))
 def test_any_log_is_read_as_the_library_reads_it(log, start, limit, size):
