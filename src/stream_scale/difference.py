@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from stream_scale.errors import ConfigError
-from stream_scale.export.outputs import Output
+from stream_scale.export.model_inputs import ModelInput
 from stream_scale.export.samples import Key, Samples
 from stream_scale.snapshot import Snapshot
 
@@ -84,7 +84,7 @@ def diff(old: Snapshot, new: Snapshot) -> Difference:
     )
 
 
-def change_of(old: Output, new: Output) -> Change:
+def change_of(old: ModelInput, new: ModelInput) -> Change:
     if old.rule.norm != new.rule.norm:
         return "changed"
     if math.isnan(old.fills[0]) != math.isnan(new.fills[0]):

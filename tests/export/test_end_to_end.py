@@ -18,6 +18,7 @@ from tests.support.commands import run
 from tests.support.exports import run_onnx
 from tests.support.flights import flights, trained_pipeline
 
+pytestmark = pytest.mark.slow
 SERVER = Path(__file__).parents[2] / "consumers" / "model_server.py"
 
 

@@ -72,6 +72,7 @@ def test_groups_are_refused():
         to_onnx(scaler)
 
 
+@pytest.mark.slow
 class TestJoin:
     scaler = ss.ColumnScaler({"*": ss.RobustScaler(), "hue": KINDS["quantile-normal"]()})
     scaler.learn_many(WINE)

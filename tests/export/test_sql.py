@@ -11,6 +11,8 @@ from tests.support import databases, sql_checks
 from tests.support.exports import CASES, case
 from tests.support.scalers import KINDS, each, learned
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["duckdb", "sqlite", "postgres"])
 def engine(request):
@@ -48,6 +50,14 @@ def test_thousands_of_groups(engine):
     sql_checks.check(engine, scaler.freeze(), table[::50])
 
 
+def test_a_long_embedding(engine):
+    rows = np.random.default_rng(0).normal(size=(3, 384))
+    table = pa.table(list(rows.T), [f"emb[{place}]" for place in range(384)])
+    scaler = ss.ColumnScaler({"emb": ss.Normalizer()})
+    scaler.learn_one({"emb": rows[0].tolist()})
+    sql_checks.check(engine, scaler.freeze(), table)
+
+
 def test_integers_are_not_divided_as_integers(engine):
     table = pa.table({"x": [1, 2, 2**62, None]})
     sql_checks.check(engine, learned(ss.MaxAbsScaler(), [4]).freeze(), table)
@@ -82,7 +92,7 @@ def test_every_dialect_parses_as_one_select_of_the_right_names(dialect):
     frozen = scaler.freeze()
     [select] = sqlglot.parse(to_sql(frozen, dialect=dialect, table="my db.it's"), dialect)
     assert select.named_selects == frozen.order
-    [table] = select.find_all(sqlglot.exp.Table)
+    [table] = (table for table in select.find_all(sqlglot.exp.Table) if table.db)
     assert (table.db, table.name) == ("my db", "it's")
     assert {*names} <= {text.this for text in select.find_all(sqlglot.exp.Literal)}
 

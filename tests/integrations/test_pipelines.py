@@ -77,6 +77,7 @@ def outputs_of(frozen, rows):
     return frozen.transform_many(rows)[frozen.order].to_numpy()
 
 
+@pytest.mark.slow
 @each("name", STEPS)
 def test_the_outputs_and_their_order_are_the_same_on_every_runtime(name):
     fitted = STEPS[name].fit(TRAIN)

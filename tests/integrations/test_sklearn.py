@@ -72,6 +72,7 @@ class TestEveryAdapter:
         assert bits(list(served.values())) == bits(estimator.transform(WINE[:1]))
 
 
+@pytest.mark.slow
 def test_in_a_searched_pipeline_it_scores_as_scikit_learns_scaler():
     scores = []
     for scaler in (adapters.RobustScaler(), preprocessing.RobustScaler()):

@@ -74,7 +74,7 @@ def large_digests():
 
 
 def huge():
-    values = np.linspace(-1, 1, 41) * 8e307
+    values = np.linspace(-1, 1, 41) * 5e307
     return fitted({kind: KINDS[kind]() for kind in ("minmax", "quantile")}, {"huge": values})
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from stream_scale.errors import ConfigError
-from stream_scale.export.outputs import require_frozen
+from stream_scale.export.model_inputs import require_frozen
 from stream_scale.scalers import FrozenScaler
 from stream_scale.scalers.parameters import choice
 from stream_scale.snapshot import Snapshot

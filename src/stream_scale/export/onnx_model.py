@@ -17,8 +17,8 @@ from onnx import (
 
 from stream_scale.errors import ConfigError
 from stream_scale.export import formulas
+from stream_scale.export.model_inputs import ModelInput, ModelInputs
 from stream_scale.export.onnx_graph import Graph
-from stream_scale.export.outputs import Output, Outputs
 from stream_scale.export.terms import Term
 from stream_scale.scalers import FrozenScaler
 
@@ -28,7 +28,7 @@ FLOATS = (TensorProto.DOUBLE, TensorProto.FLOAT, TensorProto.FLOAT16)
 
 
 def scaler_model(frozen: FrozenScaler, opset: int = OPSET) -> ModelProto:
-    features = Outputs.whole(frozen).features
+    features = ModelInputs.whole(frozen).features
     if frozen.selection.by:
         raise ConfigError(
             "ONNX takes one matrix of numbers, which has no place for a group's key; "
@@ -50,7 +50,7 @@ def scaler_model(frozen: FrozenScaler, opset: int = OPSET) -> ModelProto:
     return model
 
 
-def scaling_graph(features: list[Output], opset: int) -> Graph:
+def scaling_graph(features: list[ModelInput], opset: int) -> Graph:
     """Columns that share a formula are scaled together. The last node gives the output."""
     blocks: dict[Hashable, list[int]] = defaultdict(list)
     for place, feature in enumerate(features):
@@ -72,7 +72,7 @@ def scaling_graph(features: list[Output], opset: int) -> Graph:
     return graph
 
 
-def block_formula(tensor: str, features: list[Output]) -> Term:
+def block_formula(tensor: str, features: list[ModelInput]) -> Term:
     x = formulas.filled(Term("input", value=tensor), [feature.fills[0] for feature in features])
     if norm := features[0].rule.norm:
         return formulas.normalized([x], norm)[0]

@@ -11,7 +11,7 @@ from scipy import special
 
 from stream_scale.errors import SnapshotError
 from stream_scale.export.lines import Floats
-from stream_scale.export.outputs import Outputs, idle_patterns
+from stream_scale.export.model_inputs import ModelInputs, idle_patterns
 from stream_scale.mappings import load_mapping
 from stream_scale.mappings.chain import applied, inverted
 from stream_scale.scalers import Profile
@@ -29,7 +29,7 @@ class Samples:
 
     def __init__(self, snapshot: Snapshot) -> None:
         frozen = snapshot.freeze()
-        outputs = Outputs.of(frozen)
+        outputs = ModelInputs.of(frozen)
         self.features = {feature.name: feature for feature in outputs.features}
         keys = (tuple(zip(frozen.selection.by, key, strict=True)) for key in outputs.keys)
         self.places: dict[Key, int] = {key: place for place, key in enumerate(keys, 1)}

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from stream_scale.errors import ConfigError
 from stream_scale.export import formulas
-from stream_scale.export.outputs import Output, Outputs
+from stream_scale.export.model_inputs import ModelInput, ModelInputs
 from stream_scale.export.overflow import STRICT_DIALECTS, guarded
 from stream_scale.export.sql_keys import group_number, identifier
 from stream_scale.export.sql_terms import ROW, Renderer
@@ -20,7 +20,7 @@ MAX_TABLE_BYTES = 20_000_000  # Of stored ranks. Their query is some six times a
 
 
 def query(frozen: FrozenScaler, dialect: str, table: str, keep: Sequence[str]) -> str:
-    outputs = Outputs.whole(frozen)
+    outputs = ModelInputs.whole(frozen)
     names = [*keep, *(str(feature.name) for feature in outputs.features)]
     check_names(names, dialect)
     if sum(len(str(feature.states)) for feature in outputs.features) > MAX_TABLE_BYTES:
@@ -46,7 +46,7 @@ def query(frozen: FrozenScaler, dialect: str, table: str, keep: Sequence[str]) -
     return f"-- stream_scale snapshot {frozen.id}\n{select.sql(dialect, copy=False, pretty=True)}\n"
 
 
-def results_of(cells: list[Term], features: list[Output], dialect: str) -> list[Term]:
+def results_of(cells: list[Term], features: list[ModelInput], dialect: str) -> list[Term]:
     """Return the kept cells, which come first, and then the features scaled."""
     results, rows = list(cells), defaultdict(list)
     for place, feature in enumerate(features, len(cells) - len(features)):
@@ -70,6 +70,7 @@ def layered(renderer: Renderer, columns: list[tuple[Term, Any]], table: Any) -> 
             exp.alias_(renderer.render(result), name, copy=False) for result, name in columns
         ]
     )
+    layers: list[tuple[Any, Any]] = []
     for level in range(depth, 0, -1):
         needed, renderer.used = renderer.used, {}
         steps = [each.arguments[0] if renderer.depth(each) == level else each for each in needed]
@@ -81,9 +82,13 @@ def layered(renderer: Renderer, columns: list[tuple[Term, Any]], table: Any) -> 
         )
         if renderer.dialect in ("postgres", "sqlite"):
             inner.offset(0, copy=False)  # Or the planner would paste each term into every use.
-        select.from_(inner.subquery(ROW, copy=False), copy=False)
+        name = exp.to_identifier(f"stream_scale_step_{level}")
+        layers.insert(0, (name, inner))
+        select.from_(exp.table_(name, alias=ROW), copy=False)
         select = inner
     select.from_(table, copy=False)
+    for name, layer in layers:  # As a WITH clause, since SQLite's parser limits nesting.
+        outermost.with_(exp.TableAlias(this=name.copy()), layer, copy=False)
     return outermost
 
 

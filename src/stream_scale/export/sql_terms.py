@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 
 from stream_scale.export.lines import Line
 from stream_scale.export.terms import Term
 
 ROW = "t"  # The alias of the table, and of each subquery.
+BRANCHES = 6  # Of each step of a search. With two, it would nest too deep for SQLite's parser.
 COMPARISONS = {"<": exp.LT, "<=": exp.LTE, "=": exp.EQ}
 ARITHMETIC = {"+": exp.Add, "-": exp.Sub, "*": exp.Mul, "/": exp.Div}
 FUNCTIONS = {"abs": exp.Abs, "sqrt": exp.Sqrt, "log": exp.Ln, "exp": exp.Exp}
@@ -70,7 +71,7 @@ class Renderer:
             options = {"typed": True} if operation == "/" else {}
             return exp.Paren(this=ARITHMETIC[operation](this=left, expression=right, **options))
         # The formulas do not mind what becomes of a null here, so each engine keeps its own way.
-        native = Dialect.get_or_raise(self.dialect).LEAST_GREATEST_IGNORES_NULLS
+        native = self.dialect in ("duckdb", "postgres", "spark")
         function = exp.Greatest if operation == "greatest" else exp.Least
         return function(this=left, expressions=[right], ignore_nulls=native)
 
@@ -103,15 +104,18 @@ class Renderer:
 
 
 def search(x: str, starts: Sequence[str], choices: Sequence[str]) -> str:
-    """A binary search for the last choice that starts at or below `x`, or else the first.
+    """Search for the last choice that starts at or below `x`, or else the first.
 
     It holds only numbers, and is the same in every dialect. As text it takes a tenth of the memory.
     """
     if len(choices) == 1:
         return choices[0]
-    half = len(choices) // 2
-    low, high = search(x, starts[:half], choices[:half]), search(x, starts[half:], choices[half:])
-    return low if low == high else f"CASE WHEN {x} < {starts[half]} THEN {low} ELSE {high} END"
+    size = -(-len(choices) // BRANCHES)
+    firsts = range(0, len(choices), size)
+    *lower, last = (search(x, starts[at : at + size], choices[at : at + size]) for at in firsts)
+    cases = zip(firsts[1:], lower, strict=True)
+    whens = " ".join(f"WHEN {x} < {starts[at]} THEN {low}" for at, low in cases)
+    return f"CASE {whens} ELSE {last} END"
 
 
 def balanced(join: Callable[[Any, Any], Any], parts: list[Any]) -> Any:

@@ -10,7 +10,7 @@ from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.frozen import frozen_from
 from stream_scale.sklearn.fitted_scalers import CONVERTERS, line
 from stream_scale.sklearn.inputs import is_frame
-from stream_scale.sklearn.steps import Column, Walk
+from stream_scale.sklearn.steps import Trace, Walk
 
 
 def from_sklearn(
@@ -36,7 +36,7 @@ def from_sklearn(
     fitted = without_model(fitted)
     names = input_names(fitted, columns)
     walk = Walk({leave_out} if isinstance(leave_out, str) else set(leave_out))
-    outputs = walk.through(fitted, [Column(name) for name in names])
+    outputs = walk.through(fitted, [Trace(name) for name in names])
     if unknown := sorted({*walk.leave_out} - walk.left_out):
         raise ConfigError(f"leave_out names {unknown[0]!r}, which is no ColumnTransformer's branch")
     check_outputs(outputs)
@@ -82,7 +82,7 @@ def input_names(fitted: Any, columns: Sequence[str] | None) -> Sequence[Hashable
     return list(columns)
 
 
-def check_outputs(outputs: list[Column]) -> None:
+def check_outputs(outputs: list[Trace]) -> None:
     if not outputs:
         raise ConfigError("there is nothing to convert: it is not fitted, or has no outputs")
     seen = set()

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stream_scale import scalers
 from stream_scale.errors import ConfigError
-from stream_scale.export.outputs import Outputs
+from stream_scale.export.model_inputs import ModelInputs
 from stream_scale.mappings import load_mapping
 from stream_scale.mappings.chain import applied, inverted
 from stream_scale.scalers.core.values import is_nothing, to_floats
@@ -25,7 +25,7 @@ UNCHANGED = scalers.StandardScaler(with_mean=False, with_std=False)
 
 
 @dataclass(frozen=True)
-class Column:
+class Trace:
     """An input, with what the steps so far do to it. `scaler` is ours that is most like them."""
 
     name: Hashable
@@ -35,7 +35,7 @@ class Column:
     count: int | None = None
     branch: str | None = None
 
-    def then(self, mapping: State, scaler: scalers.Scaler) -> "Column":
+    def then(self, mapping: State, scaler: scalers.Scaler) -> "Trace":
         if self.mapping is None:
             return replace(self, mapping=mapping, scaler=scaler)
         # Box-Cox stays, since it is the scaler that refuses a value of 0 or less.
@@ -56,7 +56,7 @@ class Walk:
     path: tuple[str, ...] = ()
     branch: str | None = None
 
-    def through(self, step: Any, columns: list[Column]) -> list[Column]:
+    def through(self, step: Any, columns: list[Trace]) -> list[Trace]:
         """Return the outputs of a step. A subclass may work in another way, and is refused."""
         if step is None or isinstance(step, str):
             return [] if step == "drop" else columns
@@ -89,7 +89,7 @@ class Walk:
         advice = f"; to convert the rest, pass leave_out=[{self.branch!r}]" if self.branch else ""
         raise ConfigError(f"cannot convert {subject}: it {cause}{advice}")
 
-    def _branches(self, step: Any, columns: list[Column]) -> list[Column]:
+    def _branches(self, step: Any, columns: list[Trace]) -> list[Trace]:
         outputs = []
         for name, inner, _ in step.transformers_:
             if name in self.leave_out:
@@ -103,7 +103,7 @@ class Walk:
                     outputs.append(column)
         return outputs
 
-    def _function(self, step: Any, columns: list[Column]) -> list[Column]:
+    def _function(self, step: Any, columns: list[Trace]) -> list[Trace]:
         if step.func is None:
             return columns
         if step.func not in LOGARITHMS or step.kw_args:
@@ -112,7 +112,7 @@ class Walk:
         mapping = {"kind": "log", "shift": LOGARITHMS[step.func]}
         return [column.then(mapping, like) for column in columns]
 
-    def _imputer(self, step: Any, columns: list[Column]) -> list[Column]:
+    def _imputer(self, step: Any, columns: list[Trace]) -> list[Trace]:
         if not is_nothing(step.missing_values) and step.missing_values == step.missing_values:
             self.refuse(step, f"takes {step.missing_values!r} for missing")
         if step.add_indicator and len(step.indicator_.features_):
@@ -129,7 +129,7 @@ class Walk:
             outputs.append(column)
         return outputs
 
-    def _raw_fill(self, step: Any, column: Column, output: float) -> float:
+    def _raw_fill(self, step: Any, column: Trace, output: float) -> float:
         """We fill before we scale, so a later imputer's value is taken back through the steps."""
         mapping = load_mapping(column.mapping or line())
         raw = inverted(mapping, [output])
@@ -139,7 +139,7 @@ class Walk:
             )
         return float(raw[0])
 
-    def _scaler(self, step: Any, columns: list[Column]) -> list[Column]:
+    def _scaler(self, step: Any, columns: list[Trace]) -> list[Trace]:
         try:
             like, mappings = (
                 ours(step) if isinstance(step, Adapter) else CONVERTERS[type(step)](step)
@@ -158,7 +158,7 @@ class Walk:
 
 
 def ours(step: Adapter) -> tuple[scalers.Scaler, list[State]]:
-    states = {each.name: each.states[0] for each in Outputs.of(step.scaler_.freeze()).features}
+    states = {each.name: each.states[0] for each in ModelInputs.of(step.scaler_.freeze()).features}
     names = getattr(step, "feature_names_in_", range(step.n_features_in_))
     if len(states) < len(names):
         raise ValueError("a feature had no values")

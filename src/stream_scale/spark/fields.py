@@ -16,7 +16,7 @@ MARK = "\x1f"  # Parts a name from the number that `apart` gave it.
 
 
 @dataclass(frozen=True)
-class Field:
+class FrameField:
     """A column, or a field nested in one."""
 
     path: Path
@@ -40,7 +40,7 @@ class Field:
         if isinstance(self.kind, types.MapType):
             return types.MapType(self.kind.keyType, types.DoubleType())
         if isinstance(self.kind, types.ArrayType):
-            return types.ArrayType(Field(self.path, self.kind.elementType).scaled_type)
+            return types.ArrayType(FrameField(self.path, self.kind.elementType).scaled_type)
         return self.kind if isinstance(self.kind, types.FloatType) else types.DoubleType()
 
 
@@ -61,7 +61,7 @@ def unmarked(name: str) -> str:
     return name.partition(MARK)[0]
 
 
-def inputs(df: DataFrame, selection: Selection) -> tuple[list[Field], list[Field]]:
+def inputs(df: DataFrame, selection: Selection) -> tuple[list[FrameField], list[FrameField]]:
     """Return the fields that hold features (as numbers, lists or maps), and those with labels.
 
     A schema that cannot work is refused at once.
@@ -94,15 +94,17 @@ def inputs(df: DataFrame, selection: Selection) -> tuple[list[Field], list[Field
     return features, labels
 
 
-def is_feature(field: Field, selection: Selection) -> bool:
+def is_feature(field: FrameField, selection: Selection) -> bool:
     if isinstance(field.kind, types.ArrayType):
         return selection.spreads(field.name)
     return isinstance(field.kind, NUMBERS) and selection.feature_for(field.name) is not None
 
 
-def leaves(schema: types.StructType, selection: Selection, parents: Path = ()) -> Iterator[Field]:
+def leaves(
+    schema: types.StructType, selection: Selection, parents: Path = ()
+) -> Iterator[FrameField]:
     for member in schema:
-        field = Field((*parents, member.name), member.dataType)
+        field = FrameField((*parents, member.name), member.dataType)
         is_number = selection.holds_numbers(field.name) and not selection.points_into(field.name)
         if not isinstance(field.kind, types.StructType) or is_number:
             yield field
@@ -110,15 +112,15 @@ def leaves(schema: types.StructType, selection: Selection, parents: Path = ()) -
             yield from leaves(field.kind, selection, field.path)
 
 
-def all_leaves(schema: types.StructType, parents: Path = ()) -> Iterator[Field]:
+def all_leaves(schema: types.StructType, parents: Path = ()) -> Iterator[FrameField]:
     for member in schema:
         if isinstance(member.dataType, types.StructType):
             yield from all_leaves(member.dataType, (*parents, member.name))
         else:
-            yield Field((*parents, member.name), member.dataType)
+            yield FrameField((*parents, member.name), member.dataType)
 
 
-def absent(df: DataFrame, name: str) -> Field:
+def absent(df: DataFrame, name: str) -> FrameField:
     """Place a feature that the frame lacks in the deepest struct on its path."""
     holder: types.StructType = df.schema
     *parents, last = name.split(".")
@@ -128,7 +130,7 @@ def absent(df: DataFrame, name: str) -> Field:
             parents, last = parents[:depth], ".".join([*parents[depth:], last])
             break
         holder = inner
-    return Field((*parents, last), types.DoubleType(), is_absent=True)
+    return FrameField((*parents, last), types.DoubleType(), is_absent=True)
 
 
 def quoted(path: Sequence[str]) -> str:

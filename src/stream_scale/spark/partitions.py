@@ -19,7 +19,7 @@ from stream_scale.scalers.base import require_unlearned
 from stream_scale.scalers.profile import Names, Segments
 from stream_scale.scalers.selection import Selection, list_of
 from stream_scale.snapshot import Snapshot
-from stream_scale.spark.fields import Field, all_leaves, apart, columns_of, inputs
+from stream_scale.spark.fields import FrameField, all_leaves, apart, columns_of, inputs
 
 BRANCHES = 32  # The driver merges at most this many states, however many partitions there are.
 STATES = "partition long, state binary"
@@ -74,7 +74,7 @@ def fit(
     return snapshot.with_metadata(source="Spark", records=learned.records, created=created)
 
 
-def check_matches(df: DataFrame, selection: Selection, features: list[Field]) -> None:
+def check_matches(df: DataFrame, selection: Selection, features: list[FrameField]) -> None:
     """Refuse a name or glob that finds nothing now, and not after a pass over all the data."""
     if any(isinstance(field.kind, types.MapType) for field in features):
         return  # Only the rows say which keys a map has.
@@ -88,7 +88,7 @@ def check_matches(df: DataFrame, selection: Selection, features: list[Field]) ->
             raise ConfigError(f"no numeric column matches {pattern!r}; {columns_of(df)}")
 
 
-def time_of(df: DataFrame, selection: Selection) -> Field:
+def time_of(df: DataFrame, selection: Selection) -> FrameField:
     found = [field for field in all_leaves(df.schema) if selection.is_time(field.name)]
     if not found:
         raise ConfigError(f"the time field {selection.time_field!r} is no column; {columns_of(df)}")

@@ -12,11 +12,19 @@ from pyspark.sql.pandas.types import to_arrow_type
 
 from stream_scale.errors import DataError
 from stream_scale.export import formulas
-from stream_scale.export.outputs import Outputs, require_frozen
+from stream_scale.export.model_inputs import ModelInputs, require_frozen
 from stream_scale.export.terms import Term
 from stream_scale.scalers import FrozenScaler
 from stream_scale.scalers.selection import list_of
-from stream_scale.spark.fields import NUMBERS, Field, absent, apart, columns_of, inputs, unmarked
+from stream_scale.spark.fields import (
+    NUMBERS,
+    FrameField,
+    absent,
+    apart,
+    columns_of,
+    inputs,
+    unmarked,
+)
 from stream_scale.spark.structs import Changes, free_raw_path, members
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -66,7 +74,7 @@ def transform(df: DataFrame, frozen: FrozenScaler) -> DataFrame:
     return result if names == result.columns else result.toDF(*names)
 
 
-def is_unknown(frozen: FrozenScaler, field: Field) -> bool:
+def is_unknown(frozen: FrozenScaler, field: FrameField) -> bool:
     selection = frozen.selection
     if not isinstance(field.kind, NUMBERS) or selection.holds_numbers(field.name):
         return False
@@ -74,7 +82,9 @@ def is_unknown(frozen: FrozenScaler, field: Field) -> bool:
     return rule is not None and rule.needs_values
 
 
-def to_be_filled(df: DataFrame, frozen: FrozenScaler, features: list[Field]) -> list[Field]:
+def to_be_filled(
+    df: DataFrame, frozen: FrozenScaler, features: list[FrameField]
+) -> list[FrameField]:
     """Return the features that have a fill and no field. A list or a map gets its own filled."""
     selection = frozen.selection
     given = {name for field in features for name in (field.name, *selection.respelt(field.name))}
@@ -86,14 +96,14 @@ def to_be_filled(df: DataFrame, frozen: FrozenScaler, features: list[Field]) -> 
     ]
 
 
-def in_sql(frozen: FrozenScaler, fields: list[Field]) -> Changes:
+def in_sql(frozen: FrozenScaler, fields: list[FrameField]) -> Changes:
     """Scale the affine features inside Spark: the trip to Python costs far more than the sums.
 
     The JVM rounds each step as C does, so the bits are the same. Its logarithms would differ.
     """
     if any(isinstance(field.kind, types.MapType) for field in fields):
         return {}  # A key of a map may spell any feature.
-    outputs = {output.name: output for output in Outputs.of(frozen).features}
+    outputs = {output.name: output for output in ModelInputs.of(frozen).features}
     features = [frozen.selection.feature_for(field.name) for field in fields]
     spellings, changes = Counter(features), {}
     for field, feature in zip(fields, features, strict=True):
@@ -116,7 +126,7 @@ def rendered(term: Term) -> Column:
     return column
 
 
-def in_python(frozen: FrozenScaler, fields: list[Field], context: list[Field]) -> Column:
+def in_python(frozen: FrozenScaler, fields: list[FrameField], context: list[FrameField]) -> Column:
     """Scale over Arrow batches. Unlike `mapInArrow`, a UDF keeps other columns and watermarks."""
     names = [field.name for field in fields + context]
     schema = types.StructType(

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 
 from stream_scale.errors import DataError
 from stream_scale.scalers.selection import RAW_SUFFIX
-from stream_scale.spark.fields import Field, Path, quoted, unmarked
+from stream_scale.spark.fields import FrameField, Path, quoted, unmarked
 
 Changes = dict[Path, Column]  # New columns by their path.
 
@@ -40,7 +40,7 @@ def struct(schema: types.StructType, path: Path, changes: Changes, filled: set[P
     return rebuilt if path in filled else functions.when(column.isNotNull(), rebuilt)
 
 
-def free_raw_path(df: DataFrame, field: Field) -> Path:
+def free_raw_path(df: DataFrame, field: FrameField) -> Path:
     holder: Any = df.schema
     for parent in field.path[:-1]:
         holder = holder[parent].dataType

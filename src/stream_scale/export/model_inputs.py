@@ -12,7 +12,7 @@ from stream_scale.scalers.selection import is_glob
 
 
 @dataclass(frozen=True)
-class Output:
+class ModelInput:
     """A feature, with its mapping and its fill (or NaN) for all records and then for each group.
 
     A Normalizer's feature has no mappings: it is scaled with the others of its `rule`.
@@ -30,10 +30,10 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Outputs:
+class ModelInputs:
     """The features in the model's order, and the keys of the groups that have a mapping."""
 
-    features: list[Output]
+    features: list[ModelInput]
     keys: list[list[str]]
 
     @classmethod
@@ -54,7 +54,7 @@ class Outputs:
             states = [entry.get("mapping", overall) for entry in entries] if overall else []
             own_fills = [each.get(name, math.nan) for each in fills]
             counts = [entry.get("seen", 0) for entry in entries]
-            features.append(Output(name, rule, states, own_fills, counts))
+            features.append(ModelInput(name, rule, states, own_fills, counts))
         return cls(features, keys)
 
     @classmethod
