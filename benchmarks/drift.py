@@ -3,19 +3,22 @@
 Evidently is slow, so it sees only the first few windows of each run; its row says how many.
 """
 
+import logging
 import os
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-from river import datasets
 from scipy import stats
 
 import stream_scale as ss
 from benchmarks.harness import Row, race
+from stream_scale.scalers.recorder import Recorder
 
 Shape = Callable[[np.random.Generator, int], np.ndarray]
 
@@ -201,36 +204,38 @@ def hard_cases() -> Iterator[Row]:
         yield Row(work, "wrong verdicts", wrong, peer_name, peer, bound=0)
 
 
-def water_flow() -> Iterator[Row]:
-    """Hourly flow in a pipeline, from Tecnojest s.r.l. by way of River, checked day by day.
+def history_cost(quick: bool) -> Iterator[Row]:
+    """`fit` as it is, beside the same fit with a history that takes in nothing."""
+    rng, count = np.random.default_rng(0), 300_000 if quick else 3_000_000
+    frame = draw(rng, ["normal"], 16, count)
+    frame["time"] = pd.to_datetime(1.8e9 + np.arange(count), unit="s")
+    frame["site"] = pd.Categorical.from_codes(rng.integers(16, size=count), list("abcdefghijklmnop"))
+    timed = ss.Formats(time_field="time")
+    options = {
+        "by count": {},
+        "by time too": {"formats": timed},
+        "with --watch and --segment": {"formats": timed, "watch": ["site"], "segment": ["site"]},
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_parquet(path := f"{folder}/history.parquet")
+        for label, given in options.items():
+            fit = partial(ss.fit, path, ss.ColumnScaler({"f*": ss.StandardScaler()}), **given)
 
-    The reference is 25 days without an outage, which here means a flow below half the usual.
-    """
-    pairs = list(datasets.WaterFlow())
-    times = pd.to_datetime([x["Time"] for x, _ in pairs], utc=True)
-    flow = pd.DataFrame({"flow": [y for _, y in pairs]}, times)
-    reference = flow["2022-03-30":"2022-04-23"]
-    others = flow.drop(reference.index)
-    days = [day for _, day in others.groupby(others.index.date)]
-    outage = np.array([day["flow"].min() < reference["flow"].median() / 2 for day in days])
-    theirs = np.array([bool(evidently(reference, day)) for day in days])
-    for label in ("not calibrated", "calibrated"):
-        monitor = monitor_of(reference, timedelta(days=1))
-        if label == "calibrated":
-            monitor.calibrate(reference, reference.index)
-        reports = monitor.update_many(others, others.index) + monitor.flush()
-        ours = np.array([bool(report.drifted) for report in reports])
-        for kind, which in (("days with an outage", outage), ("other days", ~outage)):
-            work = f"Water flow, {label}: {which.sum()} {kind}"
-            peer = f"Evidently: {theirs[which].sum()}"
-            yield Row(work, "days with an alarm", ours[which].sum(), peer)
+            def bare(fit: Callable[[], object] = fit) -> None:
+                with mock.patch.object(Recorder, "add"):
+                    fit()
+
+            whole, without = race(fit, bare, patience=10)
+            work = f"What the history adds to a fit of {count:,} Parquet rows, {label}"
+            yield Row(work, "%", 100 * (whole / without - 1), bound=20)
 
 
 def rows(quick: bool) -> Iterator[Row]:
     os.environ["DO_NOT_TRACK"] = "1"  # Evidently's telemetry.
+    logging.getLogger("stream_scale.drift").setLevel(logging.ERROR)
     yield from speed()
+    yield from history_cost(quick)
     yield from steady(quick)
     yield from changes(quick)
     yield from ks_error(quick)
     yield from hard_cases()
-    yield from water_flow()

@@ -8,6 +8,7 @@ import numpy as np
 from stream_scale.drift.bands import Clock
 from stream_scale.drift.shares import Floats
 from stream_scale.panes.cells import fold
+from stream_scale.panes.figures import FEWEST
 from stream_scale.panes.levels import Level
 from stream_scale.panes.table import PaneTable
 
@@ -53,8 +54,9 @@ def past_windows(table: PaneTable, shape: Shape) -> Past:
     if fitting and shape.period:
         exact = [level for level in fitting if _divides(level, shape)]
         return _by_time(table, exact[-1] if exact else fitting[0], shape)
-    if fitting:  # The longest panes of time are the likeliest to have had their figures stored.
-        return _by_count(table, fitting[-1 if by_time else 0], shape)
+    if fitting:  # Panes of time vary in size, and the figures of small ones were not stored.
+        full = (level for level in fitting if not by_time or _size(level, shape) >= 3 * FEWEST)
+        return _by_count(table, next(full, fitting[-1]), shape)
     shorter = [level for level, size in zip(levels, sizes, strict=True) if size <= shape.length][
         -1:
     ]
