@@ -209,7 +209,9 @@ def history_cost(quick: bool) -> Iterator[Row]:
     rng, count = np.random.default_rng(0), 300_000 if quick else 3_000_000
     frame = draw(rng, ["normal"], 16, count)
     frame["time"] = pd.to_datetime(1.8e9 + np.arange(count), unit="s")
-    frame["site"] = pd.Categorical.from_codes(rng.integers(16, size=count), list("abcdefghijklmnop"))
+    frame["site"] = pd.Categorical.from_codes(
+        rng.integers(16, size=count), list("abcdefghijklmnop")
+    )
     timed = ss.Formats(time_field="time")
     options = {
         "by count": {},

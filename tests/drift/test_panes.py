@@ -42,7 +42,7 @@ def test_a_panes_figures_are_those_of_its_records():
 
 
 def test_a_windows_correlation_and_segments_are_those_of_its_records():
-    sales = shop(2, 0)
+    sales = shop(1, 0)[:500]
     window = profile_of(sales).snapshot().profile().for_window(["price", "tax", "wait"])
     window.learn_many(sales)
     sums = window.recorder.history

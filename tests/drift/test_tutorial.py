@@ -13,7 +13,9 @@ PAGE = Path(__file__).parents[2] / "docs" / "tutorials" / "drift.md"
 def test_the_tutorial_runs_from_start_to_end(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, statuses = {}, []
-    for kind, block in re.findall(r"^```(python|console)\n(.*?)^```", PAGE.read_text(), re.M | re.S):
+    for kind, block in re.findall(
+        r"^```(python|console)\n(.*?)^```", PAGE.read_text(), re.M | re.S
+    ):
         if kind == "python":
             exec(block, names)
             continue

@@ -36,6 +36,8 @@ class CorrelationBands:
         usual = self._bands.at(centre)
         band = Band(*np.where(np.isfinite(usual.middle), usual, self._fallback))
         noise = self._z * np.sqrt(1 / count + 1 / self._learned) * (1 - band.middle**2)
+        if not (np.abs(self._margin.scores(now, band, noise)) > 1).any():
+            return {}
         # One wild record can make a correlation, and one wild value can thin it out.
         leverage = self._leverage(window.numbers.total())
         made, thinned = leverage.prod(axis=0), np.sqrt(1 - leverage.max(axis=0) ** 2)

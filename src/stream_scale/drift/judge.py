@@ -72,8 +72,8 @@ class Judge:
 
     def _bands(self, sums: History, setting: Setting) -> tuple[Usual | None, Verdict | None]:
         usual = self.precedent.usual(setting) if self.precedent else None
-        if usual is None:
-            return None, None
+        if usual is None or not usual.banded.any():
+            return usual, None
         return usual, usual.bands.judge(sums.numbers.total(), setting.centre)
 
     def _usual_records(self, setting: Setting) -> tuple[float, float] | None:

@@ -21,50 +21,50 @@ if not cython.compiled:
     CELL = 8
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def add_value(cell: cython.p_double, value: float) -> cython.void:
-    bits: cython.longlong = 0
-    memcpy(cython.address(bits), cython.address(value), 8)
-    # A float's leading bits are its logarithm, to within 0.09, and the same on every machine.
-    size: cython.longlong = (bits >> 32) & 0x7FFFFFFF
-    if size >= 0x7FF00000:
-        return
-    if cell[0] == 0:
-        cell[1] = value
-    step: float = value - cell[1]
-    square: float = step * step
-    is_zero: cython.longlong = size == 0
-    cell[0] += 1
-    cell[2] += step
-    cell[3] += square
-    cell[4] += square * step
-    cell[5] += square * square
-    cell[6] += (size - 0x3FF00000 * (1 - is_zero)) * (1.0 / 0x100000)
-    cell[7] += is_zero
-
-
 def add_values(
-    cells: cython.p_double,
-    places: cython.p_Py_ssize_t,
+    cell: cython.p_double,
     x: cython.p_char,
     step: cython.Py_ssize_t,
+    rows: cython.p_Py_ssize_t,
     length: cython.Py_ssize_t,
 ) -> cython.void:
-    """Add each value to the cell at its place, or all to one cell if there are no `places`."""
+    """Add the finite values in some `rows` of a column."""
     index: cython.Py_ssize_t
-    if places != cython.NULL:
-        for index in range(length):
-            if places[index] >= 0:
-                add_value(cells + places[index], cython.cast(cython.p_double, x + index * step)[0])
-        return
-    own = cython.declare(cython.double[8])  # A copy that can stay in registers.
-    memcpy(own, cells, 8 * CELL)
+    value: float
+    for index in range(0 if cell[0] else length):
+        value = cython.cast(cython.p_double, x + rows[index] * step)[0]
+        if value - value == 0:
+            cell[1] = value
+            break
+    pivot: float = cell[1]
+    first: float = cell[2]
+    second: float = cell[3]
+    third: float = cell[4]
+    fourth: float = cell[5]
+    bits: cython.longlong = 0
+    sizes: cython.longlong = 0
+    zeros: cython.longlong = 0
+    count: cython.longlong = length
     for index in range(length):
-        add_value(own, cython.cast(cython.p_double, x + index * step)[0])
-    memcpy(cells, own, 8 * CELL)
+        place: cython.p_char = x + rows[index] * step
+        memcpy(cython.address(bits), place, 8)
+        # A float's leading bits are its logarithm, to within 0.09, and the same on every machine.
+        size: cython.longlong = (bits >> 32) & 0x7FFFFFFF
+        if size >= 0x7FF00000:
+            count -= 1
+            continue
+        sizes += size
+        zeros += size == 0
+        value = cython.cast(cython.p_double, place)[0] - pivot
+        square: float = value * value
+        first += value
+        second += square
+        third += square * value
+        fourth += square * square
+    cell[0] += count
+    cell[2], cell[3], cell[4], cell[5] = first, second, third, fourth
+    cell[6] += (sizes - 0x3FF00000 * (count - zeros)) * (1.0 / 0x100000)
+    cell[7] += zeros
 
 
 def add_pairs(

@@ -43,12 +43,15 @@ class History:
 
     def for_window(self) -> Self:
         """An empty history with no panes, whose sums lie in the same places as ours."""
-        window = type(self)(list(self.categories), list(self.segments), ())
-        window.first, window.too_wide = None, self.too_wide
-        for ours, theirs in zip(self.tables(), window.tables(), strict=True):
-            theirs.admit(ours.keys, ours.columns)
+        window = copy.copy(self)
+        window.ladder, window.first, window.fields = (), None, set()
+        window.numbers, window.pairs = self.numbers.without_panes(), self.pairs.without_panes()
+        window.categories = {name: copy.copy(each) for name, each in self.categories.items()}
+        window.segments = {names: Segments(()) for names in self.segments}
         for name, categories in self.categories.items():
-            window.categories[name].hashed = categories.hashed
+            window.categories[name].table = categories.table.without_panes()
+        for names, segments in self.segments.items():
+            window.segments[names].table = segments.table.without_panes()
         return window
 
     def tables(self) -> list[PaneTable]:

@@ -13,7 +13,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.cpython.buffer import PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from cython.cimports.libc.math import NAN, floor
+from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memset
 
 if not cython.compiled:
@@ -27,8 +27,19 @@ NOWHERE = cython.declare(cython.double, NO_PANE)
 NO_TIME = cython.declare(cython.double, -1e15)
 # Pairs cost the most, so of a long run they take the first records, and then one in eight.
 EVERY_PAIR = cython.declare(cython.Py_ssize_t, 64)
+EVERY_PAIR_OF_WINDOW = cython.declare(cython.Py_ssize_t, 512)
 PAIR_STEP = cython.declare(cython.Py_ssize_t, 8)
+TILE = cython.declare(cython.Py_ssize_t, 1024)
 CATEGORY_CELLS = cython.declare(cython.Py_ssize_t, 48)  # What a pane of counts is reckoned as.
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def floor(x: float) -> float:
+    """C's is a call, or a long way round, on the oldest processors that we build for."""
+    whole: float = cython.cast(cython.longlong, x)
+    return whole - (whole > x)
 
 
 @cython.ccall
@@ -58,6 +69,8 @@ class Adder:
     keys: cython.p_Py_ssize_t
     starts: cython.pp_char
     steps: cython.p_Py_ssize_t
+    rows: cython.p_Py_ssize_t
+    ends: cython.p_Py_ssize_t
     panes: cython.pp_char  # The open one at each level.
     lengths: cython.double[32]
     blocks: cython.double[32]
@@ -71,7 +84,11 @@ class Adder:
         self.key_count, self.length = table.whole.shape
         self.width, self.depth = len(columns) // (2 if self.paired else 1), len(self.levels)
         pointers = np.zeros(2 * len(columns) + self.depth + 1, np.intp)
-        self.held = [columns, keys, pointers]
+        rows = np.arange(TILE + self.key_count, dtype=np.intp)
+        self.held = [columns, keys, pointers, rows]
+        self.rows = cython.cast(cython.p_Py_ssize_t, doubles(rows))
+        self.ends = self.rows + TILE
+        memset(self.ends, 0, self.key_count * cython.sizeof(cython.Py_ssize_t))
         self.pending, self.whole = doubles(table.pending), doubles(table.whole)
         self.numbers = doubles(table.open)
         self.keys = cython.NULL if keys is None else cython.cast(cython.p_Py_ssize_t, doubles(keys))
@@ -105,7 +122,7 @@ class Adder:
         level: cython.Py_ssize_t
         for row in range(rows if self.depth else 0):
             time: float = NAN if clock == cython.NULL else clock[row]
-            time = time if time == time else NO_TIME
+            time = time if NO_TIME < time < -NO_TIME else NO_TIME
             # Each length is a multiple of the finest, whose pane therefore tells for the others.
             for level in range(self.timed):
                 if self.lows[level] <= time < self.highs[level]:
@@ -130,7 +147,8 @@ class Adder:
         number: float = floor(place / self.lengths[level])
         self.lows[level] = number * self.lengths[level]
         self.highs[level] = self.lows[level] + self.lengths[level]
-        rank: float = rank_of(floor(number / self.blocks[level]))
+        block: float = self.blocks[level]
+        rank: float = rank_of(number if block == 1 else floor(number / block))
         # Leaving out the first pane by count spares every run the levels that it will never fill.
         if rank >= self.shares[level] or place == NO_TIME or (level >= self.timed and number == 0):
             number = NOWHERE
@@ -178,36 +196,59 @@ class Adder:
     @cython.cfunc
     @cython.exceptval(check=False)
     def sum_rows(self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> cython.void:
-        places = cython.declare(cython.Py_ssize_t[256])  # type: ignore[misc,valid-type]
         column: cython.Py_ssize_t
-        row: cython.Py_ssize_t
+        key: cython.Py_ssize_t
         while start < stop:
-            count: cython.Py_ssize_t = min(stop - start, 256)
+            count: cython.Py_ssize_t = min(stop - start, TILE)
             if self.paired:
                 self.sum_pairs(start, count)
-            if self.keys == cython.NULL:
-                self.pending[0] += count
-            else:
-                for row in range(count):
-                    places[row] = self.keys[start + row] * self.length
-                    if places[row] >= 0:
-                        self.pending[places[row]] += 1
+            self.sort_rows(start, count)
             for column in range(0 if self.paired else self.width):
-                if self.starts[column] != cython.NULL:
-                    add_values(
-                        self.pending + (1 + column * CELL),
-                        cython.NULL if self.keys == cython.NULL else cython.address(places[0]),
-                        self.starts[column] + start * self.steps[column],
-                        self.steps[column],
-                        count,
-                    )
+                step: cython.Py_ssize_t = self.steps[column]
+                first: cython.Py_ssize_t = 0
+                for key in range(0 if self.starts[column] == cython.NULL else self.key_count):
+                    if self.ends[key] > first:
+                        cell: cython.p_double = self.pending + (
+                            key * self.length + 1 + column * CELL
+                        )
+                        x: cython.p_char = self.starts[column] + start * step
+                        add_values(cell, x, step, self.rows + first, self.ends[key] - first)
+                        first = self.ends[key]
             start += count
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def sort_rows(self, start: cython.Py_ssize_t, count: cython.Py_ssize_t) -> cython.void:
+        """Count a tile's records, and list them by key in `rows`, with each key's end in `ends`."""
+        if self.keys == cython.NULL:
+            self.pending[0] += count
+            self.ends[0] = count
+            return
+        keys: cython.p_Py_ssize_t = self.keys + start
+        row: cython.Py_ssize_t
+        key: cython.Py_ssize_t
+        total: cython.Py_ssize_t = 0
+        memset(self.ends, 0, self.key_count * cython.sizeof(cython.Py_ssize_t))
+        for row in range(count):
+            if keys[row] >= 0:
+                self.ends[keys[row]] += 1
+        for key in range(self.key_count):
+            size: cython.Py_ssize_t = self.ends[key]
+            if size:
+                self.pending[key * self.length] += size
+            self.ends[key] = total
+            total += size
+        for row in range(count if self.width else 0):
+            if keys[row] >= 0:
+                self.rows[self.ends[keys[row]]] = row
+                self.ends[keys[row]] += 1
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def sum_pairs(self, start: cython.Py_ssize_t, count: cython.Py_ssize_t) -> cython.void:
         done: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, self.pending[0])
-        whole: cython.Py_ssize_t = max(min(EVERY_PAIR - done, count), 0) if self.depth else count
+        every: cython.Py_ssize_t = EVERY_PAIR if self.depth else EVERY_PAIR_OF_WINDOW
+        whole: cython.Py_ssize_t = max(min(every - done, count), 0)
         first: cython.Py_ssize_t = whole + (PAIR_STEP - (done + whole) % PAIR_STEP) % PAIR_STEP
         sampled: cython.Py_ssize_t = (count - first + PAIR_STEP - 1) // PAIR_STEP
         column: cython.Py_ssize_t

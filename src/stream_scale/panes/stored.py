@@ -154,14 +154,14 @@ def _unit(by_time: bool) -> str:
 def _save_table(table: PaneTable) -> StoredTable:
     keys = sorted(table.keys)
     columns = list(table.columns) if table.paired else in_order(table.columns)
-    table = table.arranged(keys, columns)
+    table, places = table.ended(), table.places(keys, columns)
     levels = []
     for level in table.levels:
         numbers, panes = level.stacked()
-        data = _text_of(numbers, panes, table) if len(numbers) else ""
+        data = _text_of(numbers, panes[places], table) if len(numbers) else ""
         unit = _unit(level.rung.by_time)
         levels.append(StoredLevel(unit, level.rung.length, level.share, len(numbers), data))
-    whole = _text_of(np.zeros(1), table.whole[None], table, is_whole=True)
+    whole = _text_of(np.zeros(1), table.whole[places][None], table, is_whole=True)
     return StoredTable(keys, columns, table.records, whole, levels)
 
 

@@ -30,6 +30,13 @@ class PaneTable:
         self.whole, self.pending = np.zeros((2, 1, 1))
         self.open = np.full(len(ladder) + 1, NO_PANE)
 
+    def without_panes(self) -> Self:
+        """An empty table with no levels, whose rows and cells lie in the same places."""
+        blank = type(self)((), paired=self.paired)
+        blank.keys, blank.columns = dict(self.keys), dict(self.columns)
+        blank.whole, blank.pending = np.zeros((2, *self.whole.shape))
+        return blank
+
     def admit(self, keys: Iterable[Any] = (), columns: Iterable[Hashable] = ()) -> None:
         for places, names in ((self.keys, keys), (self.columns, columns)):
             for name in names:
@@ -50,12 +57,13 @@ class PaneTable:
 
     def total(self) -> Floats:
         """The sums over all records. This ends the run, so it is for a table that is complete."""
-        self.end_run()
+        if self.pending[:, 0].any():
+            self.end_run()
         return self.whole
 
     def arranged(self, keys: Sequence[Any], columns: Sequence[Any]) -> Self:
         """A copy with just these rows and cells, in this order, and with its run ended."""
-        copy = self._copy()
+        copy = self.ended()
         copy.rekey({key: key for key in keys}, columns)
         return copy
 
@@ -89,7 +97,8 @@ class PaneTable:
             level.thin(Adder(self, [], None).cells_in_use())
         self.records += other.records
 
-    def _copy(self) -> Self:
+    def ended(self) -> Self:
+        """A copy whose run has ended. It shares the other panes, so it must not learn."""
         copy = type(self)((), paired=self.paired)
         copy.records, copy.keys, copy.columns = self.records, dict(self.keys), dict(self.columns)
         copy.whole, copy.pending, copy.open = (
@@ -102,7 +111,14 @@ class PaneTable:
             if number in panes:
                 panes[int(number)] = panes[int(number)].copy()
             copy.levels.append(Level(level.rung, level.share, panes))
+        copy.end_run()
         return copy
+
+    def places(self, keys: Sequence[Any], columns: Sequence[Any]) -> Any:
+        """An index that takes these rows and cells from a stack of panes."""
+        rows = np.array([self.keys[key] for key in keys] or [0])
+        cells = _spread(np.array([self.columns[name] for name in columns], np.intp))
+        return ..., rows[:, None], cells
 
     def _move(
         self, rows: NDArray[np.intp], cells: NDArray[np.intp], shape: tuple[int, int]

@@ -1,6 +1,7 @@
 """Records and batches as the pieces that a history takes."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,14 @@ def piece_of_records(
     records: list[dict[Any, Any]], times: list[float], selection: Selection
 ) -> tuple[Piece, Sequence[Hashable]]:
     """As `piece_of_batch`, for what `flat_copy` gave."""
-    fields = list(dict.fromkeys(name for record in records for name in record))
+    fields = list(dict.fromkeys(chain.from_iterable(records)))
     numbers: dict[Hashable, Floats] = {}
     labels = {name: [None] * len(records) for name in selection.watched}
     for name in fields:
         feature, label = selection.feature_for(name), selection.label_for(name)
         if feature is None and label is None:
             continue
-        values = [record.get(name) for record in records]
+        values = list(map(dict.get, records, repeat(name)))
         if label is not None:
             labels[label] = _either(values, labels[label], name == label)
         if feature is not None:
@@ -90,6 +91,8 @@ def _either(new: list[Any], old: list[Any], new_wins: bool) -> list[Any]:
 
 def _numbers(values: list[Any]) -> Floats:
     """Under a glob, a field may hold text before its first number."""
+    if set(map(type, values)) == {float}:
+        return np.fromiter(values, np.float64, len(values))
     if (numbers := to_floats(values)) is not None:
         return numbers
     each = (None if type(value) is str else to_floats([value]) for value in values)
