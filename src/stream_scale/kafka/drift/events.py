@@ -11,7 +11,7 @@ from stream_scale.records.batch import Messages
 
 FORMAT = 1
 # These keep an event within Kafka's usual limit of 1 MB.
-_MOST_NAMES, _MOST_DETAILS = 3000, 100
+_MOST_NAMES, _MOST_OF_A_KIND, _MOST_DETAILS = 3000, 500, 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ def _encode(window: Window, topic: str, monitor: DriftMonitor) -> bytes:
         "alarms": len(drifted),
         **window.report.to_dict(_MOST_DETAILS),
         "drifted": drifted[:_MOST_NAMES],
-        "broken": window.report.broken[:_MOST_NAMES],
-        "shifted": window.report.shifted[:_MOST_NAMES],
+        "broken": window.report.broken[:_MOST_OF_A_KIND],
+        "shifted": window.report.shifted[:_MOST_OF_A_KIND],
     }
     return msgspec.json.encode(event)
