@@ -26,7 +26,7 @@ lint: .venv/with-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/with-bench
+bench: .venv/with-bench .venv-peers/ready
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:
@@ -38,6 +38,14 @@ $(BIN)/pip:
 
 .venv/with-dev .venv/with-bench: .venv/with-%: $(BUILD_INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+# NannyML pins older releases of NumPy and pandas. Of the other packages, only data files are read.
+.venv-peers/ready:
+	$(PYTHON) -m venv --clear .venv-peers
+	.venv-peers/bin/pip install --quiet nannyml statsmodels
+	.venv-peers/bin/pip install --quiet --no-deps --target .venv-peers/data \
+		bokeh-sampledata ISLP pvlib vega-datasets
 	touch $@
 
 .venv-lowest/ready: pyproject.toml

@@ -14,6 +14,7 @@ SECTIONS = (
     "commands",
     "files",
     "drift",
+    "drift_real",
     "serving",
     "spark",
 )

@@ -28,18 +28,22 @@ def alarm_share(rng, shape, features, reference, window, windows, references=1, 
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_small_steady_windows_raise_few_alarms(rng, shape):
     assert alarm_share(rng, shape, 8, 10_000, 200, 500) <= 0.01
 
 
+@pytest.mark.slow
 def test_many_features_share_one_rate(rng):
     assert alarm_share(rng, "normal", 100, 10_000, 200, 300) <= 0.01
 
 
+@pytest.mark.slow
 def test_a_small_reference_is_allowed_for(rng):
     assert alarm_share(rng, "heavy", 4, 150, 5000, 1, references=400) <= 0.01
 
 
+@pytest.mark.slow
 def test_a_higher_rate_allows_more_alarms(rng):
     assert 0.01 < alarm_share(rng, "normal", 8, 10_000, 200, 500, false_alarm_rate=0.3) <= 0.3
 

@@ -147,6 +147,7 @@ def test_a_few_bad_days_do_not_blind_the_monitor():
 
 
 @pytest.mark.parametrize("is_calibrated", [False, True])
+@pytest.mark.slow
 def test_broken_data_alarms_among_many_wandering_features(is_calibrated):
     rng = np.random.default_rng(0)
     past = rng.normal(size=(2400, 200)).cumsum(axis=0)
@@ -189,6 +190,7 @@ def test_one_of_100_metrics_that_changes_its_unit_is_named():
     assert found == [[]] * 10 + [[f"value[name={small}]"]] * 10
 
 
+@pytest.mark.slow
 def test_a_correlation_among_1000_features_is_followed():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(2500, 1000))
@@ -276,6 +278,7 @@ def test_a_history_without_times_serves_windows_of_time():
 
 
 @pytest.mark.parametrize("stream", [drift_streams.weather, drift_streams.water_flow])
+@pytest.mark.slow
 def test_real_days_are_quiet_and_their_faults_are_named(stream):
     trial = Trial(stream(), DAY)
     monitor = trial.monitor()

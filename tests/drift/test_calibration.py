@@ -39,6 +39,7 @@ def monitor(history):
 
 
 @pytest.mark.parametrize("series", [sticky, seasonal, lambda *size: np.exp(sticky(*size))])
+@pytest.mark.slow
 def test_calibration_quiets_a_steady_stream_and_still_sees_a_change(series):
     rng = np.random.default_rng(1)
     plain, quiet, changed = [], [], []

@@ -46,6 +46,7 @@ def test_a_steady_file_exits_with_0():
 
 
 @pytest.mark.parametrize("name", ["moved.csv", "moved.jsonl", "moved.parquet"])
+@pytest.mark.slow
 def test_drift_exits_with_1_and_is_named(name):
     result = run(f"drift {name} --snapshot scaler.json --html report.html")
     assert result.exit_code == 1
@@ -118,9 +119,10 @@ def test_an_error_exits_with_2_and_names_the_cause(line, words):
     assert words in result.stderr
 
 
+@pytest.mark.slow
 def test_the_docs_commands_run_or_on_kafka_parse():
     text = DOCS.read_text("utf-8").replace("\\\n", "")
-    lines = re.findall(r"^stream-scale (drift .*)", text, re.MULTILINE)
+    lines = re.findall(r"^stream-scale ((?:fit|drift) .*)", text, re.MULTILINE)
     Path("today.csv").write_bytes(Path("moved.csv").read_bytes())
     records(0, 20_000).to_csv("history.csv", index=False)
     assert len(lines) >= 4

@@ -61,6 +61,7 @@ def test_a_watched_field_that_no_record_has_is_refused():
     assert (result.exit_code, "did you mean 'store'" in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_lasting_change_opens_and_closes_once():
     day = (LIVE.time - MONDAY) // 86_400
     write(LIVE.assign(wait=LIVE.wait.mask(day.between(22, 24), 1.5)), "live.csv")
@@ -82,6 +83,7 @@ def test_a_renamed_field_is_named_in_every_format(name):
     assert (first["broken"], first["shifted"]) == (["wait", "seconds"], [])
 
 
+@pytest.mark.slow
 def test_terminal_escapes_and_bad_cells_are_not_printed():
     odd = LIVE.assign(store=LIVE.store.replace("b", "\x1b[2J<b>"))
     write(odd.rename(columns={"wait": "w\x1b]0;x\x07"}), "live.jsonl")
@@ -105,6 +107,7 @@ def test_nothing_to_judge_is_refused(count):
 
 
 @pytest.mark.parametrize("form", ["jsonl", "csv"])
+@pytest.mark.slow
 def test_an_alarm_on_a_slow_pipe_is_not_held_back(form):
     write(LIVE[:120].assign(wait=1.5), f"live.{form}")
     command = f"-m stream_scale drift - --format {form} --snapshot scaler.json --window 100"
@@ -126,6 +129,7 @@ def test_gauges_tell_broken_from_shifted():
 
 
 @pytest.mark.everywhere
+@pytest.mark.slow
 def test_a_group_keeps_the_history_through_a_restart(topics, client_name):
     source, group = topics.create(2), topics.name()
     for part in np.array_split(np.arange(len(PAST)), 2):
@@ -161,6 +165,7 @@ def test_events_name_categories_and_a_gap_and_keep_their_first_fields(topics, cl
 
 @pytest.mark.in_memory
 @pytest.mark.parametrize("count", [0, 300])
+@pytest.mark.slow
 def test_a_silent_topic_raises_an_alarm(topics, count):
     profile, rng, reports = ss.Profile(), np.random.default_rng(0), []
     profile.learn_many(rng.normal(size=9000), np.arange(9000) / 100, columns=["x"])

@@ -60,6 +60,7 @@ def test_a_long_run_is_thinned_and_keeps_its_peak():
     assert (history.worst["x"].window, history.drifted) == (702, ["x"])
 
 
+@pytest.mark.slow
 def test_the_page_is_self_contained_ranked_and_keeps_names_as_text(tmp_path):
     rng = np.random.default_rng(0)
     names = ["<script>alert(1)</script>", '"><img src=x>', r"$a_$b \frac", "温度 {{ 7 * 7 }}"]
@@ -77,6 +78,7 @@ def test_the_page_is_self_contained_ranked_and_keeps_names_as_text(tmp_path):
         assert ElementTree.fromstring(drawing).tag.endswith("svg")
 
 
+@pytest.mark.slow
 def test_awkward_features_are_drawn():
     spread, nothing = np.linspace(-1, 1, 500), np.full(500, np.nan)
     pairs = {
@@ -92,6 +94,7 @@ def test_awkward_features_are_drawn():
     assert "Drift in 5 of 7 features" in Page(run(before, now, 500).to_html()).texts
 
 
+@pytest.mark.slow
 def test_many_features_are_all_listed_and_the_first_are_drawn():
     columns = {f"f{i}": np.arange(200.0) for i in range(300)}
     page = Page(run(columns, columns | {"f299": np.ones(200)}, 200).to_html())
@@ -100,5 +103,6 @@ def test_many_features_are_all_listed_and_the_first_are_drawn():
     assert sum(link.startswith("data:") for link in page.links) == 90
 
 
+@pytest.mark.slow
 def test_a_page_without_windows_does_not_say_no_drift():
     assert "No window has been judged" in run({"x": [1]}, {"x": [1]}, 10).to_html()

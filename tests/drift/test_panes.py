@@ -70,6 +70,7 @@ def test_the_bits_do_not_depend_on_the_batches_or_the_order_of_fields(size):
 
 
 @pytest.mark.parametrize("cuts", [[100, 180, 9000], [5000, 5001]])
+@pytest.mark.slow
 def test_checkpoints_and_pickles_go_on_as_if_never_stopped(cuts):
     sales = SALES.assign(code=np.arange(len(SALES)) % 700)
     options = {"watch": ["store", "code"]}
@@ -86,6 +87,7 @@ def test_checkpoints_and_pickles_go_on_as_if_never_stopped(cuts):
     assert len(checkpointer.changes()) < 40 < len(parts)
 
 
+@pytest.mark.slow
 def test_partitions_merge_into_the_history_of_the_whole():
     merged = profile_of(SALES[:0])
     for _, part in SALES.groupby("store"):
@@ -124,6 +126,7 @@ def test_a_snapshots_history_survives_being_restored_and_saved():
     )
 
 
+@pytest.mark.slow
 def test_the_size_is_bounded_in_records_time_and_distinct_values():
     rng, profile = np.random.default_rng(0), ss.Profile(["x"], watch=["id"], segment=["id"])
     for turn in range(5):
@@ -138,6 +141,7 @@ def test_the_size_is_bounded_in_records_time_and_distinct_values():
     assert len(profile.snapshot().to_bytes()) < 1_000_000
 
 
+@pytest.mark.slow
 def test_more_than_2000_features_keep_no_history_and_the_monitor_says_so():
     profile = ss.Profile()
     profile.learn_many(np.random.default_rng(0).normal(size=(300, 2001)))

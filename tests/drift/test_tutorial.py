@@ -5,11 +5,14 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.support.commands import invoke
 
 PAGE = Path(__file__).parents[2] / "docs" / "tutorials" / "drift.md"
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_from_start_to_end(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, statuses = {}, []

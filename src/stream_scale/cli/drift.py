@@ -71,7 +71,7 @@ def command(
 
     A file, or a topic with --until-end, exits with 0 for no drift, 1 for drift and 2 for an error.
     """
-    from stream_scale.cli.drift_output import Output
+    from stream_scale.cli.drift_output import DriftOutput
     from stream_scale.cli.targets import check_target
     from stream_scale.drift import DriftHistory, DriftMonitor
     from stream_scale.jobs import drift as jobs
@@ -103,7 +103,7 @@ def command(
 
     history = DriftHistory(monitor)
     is_live = source.address is not None and not until_end and source.until is None
-    output = Output(history, source.name, html, as_json, is_live)
+    output = DriftOutput(history, source.name, html, as_json, is_live)
     options = jobs.WatchOptions(events, group, until_end, idle)
     with ExitStack() as stack:
         if metrics is not None:

@@ -30,7 +30,7 @@ _COLUMNS = {
 
 
 @dataclass
-class Output:
+class DriftOutput:
     """Alarms are printed as they open and close. A live run redraws its page now and then."""
 
     history: DriftHistory

@@ -26,13 +26,13 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Clock:
+class Cycle:
     """Sorts windows by their time of day, and by their time of week."""
 
     bins: int  # In a day.
 
     @classmethod
-    def of(cls, length: float) -> "Clock | None":
+    def of(cls, length: float) -> "Cycle | None":
         return cls(int(DAY // max(length, HOUR))) if length <= DAY else None
 
     def of_week(self, centres: Floats) -> Indices:
@@ -53,7 +53,7 @@ class Bands:
         figures: Floats,
         least: Floats,
         centres: Floats,
-        clock: Clock | None,
+        clock: Cycle | None,
         tail: float = 0.02,
     ) -> None:
         self.clock, self._tail = clock, tail

@@ -9,14 +9,14 @@ from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.past import Past
 from stream_scale.drift.shares import Floats
 from stream_scale.panes.figures import FEWEST, cells_in, figures_of
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 
 _LEAST, _MOST, _WIDTH = 0.1, 0.5, 2.25
 _UNSURE = 0.15  # The reach of a band for which there were too few windows.
 
 
 class CorrelationBands:
-    def __init__(self, history: History, past: Past, caution: Caution) -> None:
+    def __init__(self, history: PaneHistory, past: Past, caution: Caution) -> None:
         table, places = history.pairs, history.numbers.columns
         self._pairs = list(table.columns)
         self._places = np.array([[places[name] for name in pair] for pair in self._pairs]).T
@@ -31,7 +31,7 @@ class CorrelationBands:
         self._margin = Margin(caution.width(_WIDTH, len(overall)), least, _MOST)
 
     @np.errstate(all="ignore")
-    def find(self, window: History, centre: float | None) -> dict[tuple[Any, Any], Finding]:
+    def find(self, window: PaneHistory, centre: float | None) -> dict[tuple[Any, Any], Finding]:
         count, now = self._correlations(window.pairs.total())
         usual = self._bands.at(centre)
         band = Band(*np.where(np.isfinite(usual.middle), usual, self._fallback))

@@ -16,7 +16,7 @@ from stream_scale.drift.report import DriftReport, FeatureDrift
 from stream_scale.drift.scope import Scope
 from stream_scale.drift.values import Verdict
 from stream_scale.drift.windows import Span, Stretch
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 from stream_scale.scalers.profile import Profile
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -70,7 +70,7 @@ class Judge:
         span = Span(0, since, stretch[1], late=0, partial=False)
         return [self._report(span, {}, {self.scope.volume: found}, True, None)]
 
-    def _bands(self, sums: History, setting: Setting) -> tuple[Usual | None, Verdict | None]:
+    def _bands(self, sums: PaneHistory, setting: Setting) -> tuple[Usual | None, Verdict | None]:
         usual = self.precedent.usual(setting) if self.precedent else None
         if usual is None or not usual.banded.any():
             return usual, None
@@ -81,7 +81,7 @@ class Judge:
         return bands.limits(setting.centre) if bands and setting.centre is not None else None
 
     def _find_renames(
-        self, sums: History, features: dict[Any, FeatureDrift], found: dict[Any, Finding]
+        self, sums: PaneHistory, features: dict[Any, FeatureDrift], found: dict[Any, Finding]
     ) -> None:
         reasons = {name: each.reason for name, each in features.items()}
         reasons |= {name: found[name].reason for name in self.scope.categories if name in found}

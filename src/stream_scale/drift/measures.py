@@ -18,7 +18,7 @@ _ROUNDING = 2.0**-50
 
 
 @dataclass(frozen=True)
-class Summary:
+class ProfileArrays:
     """A profile as arrays with a row for each feature. Without values, a row is NaN."""
 
     counts: Floats
@@ -37,7 +37,7 @@ class Summary:
 class Comparison:
     """A window, and its measures by name. Each has an entry for each feature."""
 
-    window: Summary
+    window: ProfileArrays
     measures: dict[str, Floats]
     features: dict[int, FeatureProfile]
 
@@ -91,7 +91,7 @@ class Baseline:
         }
         return Comparison(now, measures, features)
 
-    def level_change(self, window: Summary) -> Floats:
+    def level_change(self, window: ProfileArrays) -> Floats:
         """How far the deciles have moved. It ignores the tails, and has no ceiling."""
         before, now = (side.percentiles[:, 10:91:10] / 2 for side in (self.summary, window))
         median = before[:, 4:5]
@@ -110,7 +110,7 @@ class Baseline:
         holders = {name: source for source in sources for name in source.features}
         return {row: holders[n][n] for row, n in enumerate(self.names) if n in holders}
 
-    def _summarize(self, features: dict[int, FeatureProfile], records: int) -> Summary:
+    def _summarize(self, features: dict[int, FeatureProfile], records: int) -> ProfileArrays:
         size = len(self.names)
         counts, exact = np.zeros(size), np.ones(size, np.bool_)
         means, spreads = np.full((2, size), np.nan)
@@ -123,7 +123,7 @@ class Baseline:
                 percentiles[row] = digest.quantile(PERCENTS)
                 below[row] = shares_up_to(digest.centroids(), self.cuts[row])
         sample = Sample.of(with_bands(np.fmax(below, 0)), counts, records, exact)
-        return Summary(counts, means, spreads, percentiles, below, sample)
+        return ProfileArrays(counts, means, spreads, percentiles, below, sample)
 
     def _binned(self, below: Floats) -> Floats:
         under, over = _decile_edges(below)

@@ -9,13 +9,13 @@ from stream_scale.drift.report import FeatureDrift
 from stream_scale.drift.scope import Scope
 from stream_scale.drift.segments import find_in_segments, segment_name
 from stream_scale.drift.windows import Span
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 
 
 def find_others(
     precedent: Precedent,
     scope: Scope,
-    sums: History,
+    sums: PaneHistory,
     span: Span,
     setting: Setting,
     features: Mapping[Any, FeatureDrift],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_scale.drift.bands import Clock
+from stream_scale.drift.bands import Cycle
 from stream_scale.drift.shares import Floats
 from stream_scale.panes.cells import fold
 from stream_scale.panes.figures import FEWEST
@@ -27,8 +27,8 @@ class Shape:
     interleaved: bool = False
 
     @property
-    def clock(self) -> Clock | None:
-        return Clock.of(self.period) if self.period else None
+    def clock(self) -> Cycle | None:
+        return Cycle.of(self.period) if self.period else None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from stream_scale.drift.values import MEAN, MISSING, Figures, ValueBands
 from stream_scale.drift.volume import Volume, VolumeBands
 from stream_scale.drift.windows import Span
 from stream_scale.panes.figures import FEWEST, cells_in
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.table import PaneTable
 
 Made = TypeVar("Made")
@@ -61,7 +61,7 @@ class Usual:
 
 class Precedent:
     def __init__(
-        self, history: History, baseline: Baseline, window: int | timedelta, caution: Caution
+        self, history: PaneHistory, baseline: Baseline, window: int | timedelta, caution: Caution
     ) -> None:
         self.history, self._baseline, self._caution = history, baseline, caution
         self.calendar = Calendar(history.numbers)

@@ -12,7 +12,7 @@ from stream_scale.drift.shares import Floats
 _MOST_POINTS = 256
 
 
-class Timeline:
+class ChartPoints:
     """A point stands for `stride` windows. Each feature shows the one that scored highest."""
 
     def __init__(self, names: Sequence[Any]) -> None:

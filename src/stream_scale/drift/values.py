@@ -16,8 +16,9 @@ from stream_scale.panes.table import PaneTable
 MISSING, MEAN, SPREAD, SIZE, ZEROS, SKEW, TAILS = range(7)
 # The least change that matters in each. That of the mean is in a usual window's deviations.
 _LEAST = np.array([0.1, 0.1, 0.2, 0.15, 0.1, 0.3, 0.2])[:, None]
-# On a scale of logarithms, four times the edge of the band is far enough.
-_MOST = np.array([np.inf, np.inf, 1.4, 2, np.inf, np.inf, np.inf])[:, None]
+# On a scale of logarithms, four times the edge of the band is far enough. A share has no room
+# for a multiple of its band, except in segments, whose many shares would raise false alarms.
+_MOST = np.array([0.15, np.inf, 1.4, 2, np.inf, np.inf, np.inf])[:, None]
 _WIDTH = 2.25
 _TAIL, _SEGMENT_TAIL = 0.02, 0.01
 _SHAPELY = 30  # Fewer values have no shape to speak of.
@@ -111,7 +112,9 @@ class ValueBands:
             _LEAST * caution.effect * (1 + self._is_segments), len(self._unit), axis=1
         )
         self._least[MEAN] *= self._unit
-        self._margin = Margin(caution.width(_WIDTH, self._least.size), self._least, _MOST)
+        most = _MOST * max(caution.effect, 1)
+        most[MISSING] = np.inf if self._is_segments else most[MISSING]
+        self._margin = Margin(caution.width(_WIDTH, self._least.size), self._least, most)
         self._z = caution.z(self._least.size)
         banded = np.hstack(list(self.past.banded))
         tail = _SEGMENT_TAIL if self._is_segments else _TAIL

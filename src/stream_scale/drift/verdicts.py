@@ -9,7 +9,7 @@ from scipy.special import bdtrc
 
 from stream_scale.drift.monitor import DriftMonitor
 from stream_scale.drift.report import BROKEN, DriftReport, FeatureDrift
-from stream_scale.drift.timeline import Timeline
+from stream_scale.drift.timeline import ChartPoints
 
 _MOST_OTHERS = 2000  # Alarms that are not about a feature, by name.
 
@@ -39,7 +39,7 @@ class Verdicts:
         self.worst: dict[str, Worst] = {}
         self.start: datetime | None = None
         self.end: datetime | None = None
-        self.points = Timeline(self.features)
+        self.points = ChartPoints(self.features)
         self._least_p: dict[str, float] = {}
         self._broken: set[str] = set()
 

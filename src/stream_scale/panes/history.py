@@ -19,7 +19,7 @@ _FIRST_ROWS = 256
 _LOCK = threading.RLock()  # The compiled loop holds pointers into the panes.
 
 
-class History:
+class PaneHistory:
     """Tables of panes: for the features, their pairs, each watched field and each segment field.
 
     The first 256 records wait in `first`, since they decide the pairs and the number of segments.

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.levels import Floats
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.stored import StoredTable, blank, outline, pack, unpack
@@ -27,10 +27,12 @@ def is_own(name: str) -> bool:
 class HistoryParts:
     """`saved` is a history whose present state is stored already."""
 
-    def __init__(self, saved: History | None) -> None:
+    def __init__(self, saved: PaneHistory | None) -> None:
         self._marks = {} if saved is None else {name: mark for name, mark, _ in _panes(saved)}
 
-    def changes(self, history: History, unscaled: dict[str, Any] | None) -> dict[str, bytes | None]:
+    def changes(
+        self, history: PaneHistory, unscaled: dict[str, Any] | None
+    ) -> dict[str, bytes | None]:
         """The parts that changed since the last call, with None for a dropped pane."""
         before, self._marks = self._marks, {}
         parts: dict[str, bytes | None] = {}
@@ -47,7 +49,7 @@ class HistoryParts:
         return parts | dict.fromkeys(before) | {HISTORY_PART: msgspec.json.encode(head)}
 
 
-def restore_history(parts: Mapping[str, bytes]) -> tuple[History, dict[str, Any] | None]:
+def restore_history(parts: Mapping[str, bytes]) -> tuple[PaneHistory, dict[str, Any] | None]:
     """Return the history, and what `changes` was given as `unscaled`."""
     head = msgspec.json.decode(parts[HISTORY_PART])
     history, stored_tables = blank(head)
@@ -71,7 +73,7 @@ def restore_history(parts: Mapping[str, bytes]) -> tuple[History, dict[str, Any]
     return history, head["unscaled"]
 
 
-def _panes(history: History) -> Iterator[tuple[str, Any, Floats]]:
+def _panes(history: PaneHistory) -> Iterator[tuple[str, Any, Floats]]:
     """Each pane with its name, and a mark that changes whenever the pane does."""
     hashed = [categories.hashed for categories in history.categories.values()]
     for index, table in enumerate(history.tables()):

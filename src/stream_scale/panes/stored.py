@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from stream_scale.panes.figures import FEWEST, blurred, cells_in, cells_of, figures_of
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.levels import Floats
 from stream_scale.panes.pairs import in_order
 from stream_scale.panes.runs import NO_PANE
@@ -78,14 +78,14 @@ def unpack(text: str, most: int) -> Floats:
     return planes.T.copy().view("<f8").astype(np.float64).ravel()
 
 
-def save(history: History, unscaled: dict[str, Any] | None) -> dict[str, Any]:
+def save(history: PaneHistory, unscaled: dict[str, Any] | None) -> dict[str, Any]:
     """What a snapshot holds: no figure of fewer than 8 values, and names in a fixed order."""
     history = history.begun()
     return outline(history, [_save_table(table) for table in history.tables()], unscaled)
 
 
 def outline(
-    history: History, tables: list[StoredTable], unscaled: dict[str, Any] | None
+    history: PaneHistory, tables: list[StoredTable], unscaled: dict[str, Any] | None
 ) -> dict[str, Any]:
     stored = Stored(
         watch=list(history.categories),
@@ -103,7 +103,7 @@ def outline(
     return saved
 
 
-def blank(saved: dict[str, Any]) -> tuple[History, list[StoredTable]]:
+def blank(saved: dict[str, Any]) -> tuple[PaneHistory, list[StoredTable]]:
     """Undo `outline`, but for the tables' content."""
     if saved["version"] != VERSION:
         raise ValueError(
@@ -113,7 +113,7 @@ def blank(saved: dict[str, Any]) -> tuple[History, list[StoredTable]]:
     stored = msgspec.convert(saved, Stored, strict=False)
     if stored.checksum != stored.sum():
         raise ValueError("its history does not match its checksum")
-    history = History(stored.watch, stored.segment)
+    history = PaneHistory(stored.watch, stored.segment)
     history.fields, history.first = set(stored.fields), None
     history.too_wide, history.interleaved = stored.too_wide, stored.interleaved
     for categories, hashed in zip(history.categories.values(), stored.hashed, strict=True):
@@ -123,7 +123,7 @@ def blank(saved: dict[str, Any]) -> tuple[History, list[StoredTable]]:
     return history, stored.tables
 
 
-def load(saved: dict[str, Any]) -> History:
+def load(saved: dict[str, Any]) -> PaneHistory:
     """Undo `save`. Damage raises ValueError, TypeError or LookupError."""
     history, tables = blank(saved)
     for table, stored in zip(history.tables(), tables, strict=True):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self, cast
 
 from stream_scale.panes import stored
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.pieces import Piece
 from stream_scale.scalers.base import Learner, Scaler
 from stream_scale.scalers.core import bank_state
@@ -62,7 +62,7 @@ class Profile(Learner):
         segment: Segments = (),
     ) -> None:
         watch = sorted_names(watch)
-        self._set_up(features, ignore, Recorder(History(watch, _segments(segment)), None))
+        self._set_up(features, ignore, Recorder(PaneHistory(watch, _segments(segment)), None))
         unscaled = [name for name in watch if self.selection.rule_for(name) is None]
         if unscaled and self._recorder is not None:
             self._recorder.unscaled = Profile._with(unscaled, None)
@@ -113,7 +113,7 @@ class Profile(Learner):
     def recorder(self) -> Recorder:
         """The history as it stands, and the sketches of unscaled numbers."""
         if self._recorder is None:
-            return Recorder(History((), ()), None)
+            return Recorder(PaneHistory((), ()), None)
         with self._engine.turn:
             self._recorder.catch_up(self.selection)
         return self._recorder
@@ -124,7 +124,7 @@ class Profile(Learner):
             recorder = self.recorder
             return stored.save(recorder.history, recorder.saved_unscaled())
 
-    def adopt(self, history: History, unscaled: dict[str, Any] | None) -> None:
+    def adopt(self, history: PaneHistory, unscaled: dict[str, Any] | None) -> None:
         """Take on a stored history, and with it the fields that it watches."""
         self._recorder = Recorder(history, Profile.from_saved(unscaled) if unscaled else None)
         if self._recorder.unscaled is not None:

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from stream_scale.errors import ConfigError
-from stream_scale.panes.history import History
+from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.pieces import Piece
 from stream_scale.scalers.inputs.pieces import flat_copy, piece_of_records
 from stream_scale.scalers.selection import Selection
@@ -26,7 +26,7 @@ class Recorder:
     Single records wait until there are a piece's worth, so call `catch_up` before reading.
     """
 
-    def __init__(self, history: History, unscaled: Profile | None) -> None:
+    def __init__(self, history: PaneHistory, unscaled: Profile | None) -> None:
         self.history, self.unscaled = history, unscaled
         self._records: list[dict[Any, Any]] = []
         self._times: list[float] = []
