@@ -7,14 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_scale.panes.labels import Categories, Segments
+from stream_scale.panes.labels import SEGMENT_CELLS, Categories, Segments
 from stream_scale.panes.levels import LADDER, Rung
 from stream_scale.panes.pairs import choose_pairs
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.table import PaneTable
 
 MOST_FEATURES, MOST_SEGMENTS, MOST_FIELDS = 2000, 1024, 5000
-SEGMENT_CELLS = 4096  # Segments times features.
 _FIRST_ROWS = 256
 _LOCK = threading.RLock()  # The compiled loop holds pointers into the panes.
 
@@ -140,11 +139,9 @@ class PaneHistory:
         if not self.too_wide:
             self.numbers.admit(columns=names)
         for segments in self.segments.values():
-            # Features that come late can outgrow the room that the first records suggested.
-            if self.too_wide or segments.most * width > 16 * SEGMENT_CELLS:
-                segments.table, segments.most = PaneTable(self.ladder), -1
-            elif segments.most >= 0:
-                segments.table.admit(columns=self.numbers.columns)
+            if self.too_wide:
+                segments.give_up()
+            segments.admit((), self.numbers.columns)
 
 
 def _overlap(one: PaneTable, other: PaneTable) -> bool:

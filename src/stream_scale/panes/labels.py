@@ -1,7 +1,7 @@
 """Tables with a row for each value of a field: its categories, and its segments."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.table import PaneTable
 
 MOST_CATEGORIES, BUCKETS = 512, 64
+SEGMENT_CELLS = 4096  # Segments times features.
 MISSING = ""
 
 
@@ -59,7 +60,11 @@ class Categories:
 
 
 class Segments:
-    """Sums every feature for each of the first `most` keys. A merge keeps the largest."""
+    """Sums every feature for each of the first `most` keys. A merge keeps the largest.
+
+    Features that come late can outgrow the room that the first records suggested. The segments are
+    then given up, and `most` is -1.
+    """
 
     def __init__(self, ladder: Sequence[Rung], most: int = 0) -> None:
         self.table = PaneTable(ladder)
@@ -70,12 +75,27 @@ class Segments:
         room = self.most - len(table.keys)
         if room > 0 and any(key and key not in table.keys for key in coded.keys):
             new = [key for key in coded.in_order() if key and key not in table.keys]
-            table.admit(new[:room])
+            self.admit(new[:room], ())
+            table = self.table
         rows = np.array([table.keys.get(key, -1) for key in coded.keys], np.intp)
         table.add(piece, rows[coded.codes])
 
+    def admit(self, keys: Sequence[str], columns: Collection[Hashable]) -> None:
+        table = self.table
+        if (len(table.keys) + len(keys)) * len({*table.columns, *columns}) > 2 * SEGMENT_CELLS:
+            self.give_up()
+        if self.most >= 0:
+            table.admit(keys, columns)
+
+    def give_up(self) -> None:
+        self.table, self.most = PaneTable([level.rung for level in self.table.levels]), -1
+
     def merge(self, other: Self) -> None:
-        self.most = max(self.most, other.most)
+        if min(self.most, other.most) < 0:
+            self.give_up()
+            return
+        width = len(self.table.columns | other.table.columns)
+        self.most = min(max(self.most, other.most), 2 * SEGMENT_CELLS // max(width, 1))
         sizes = dict.fromkeys([*self.table.keys, *other.table.keys], 0.0)
         for table in (self.table, other.table):
             for key, row in table.keys.items():
