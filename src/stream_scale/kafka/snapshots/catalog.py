@@ -1,4 +1,4 @@
-"""The records of a snapshot topic, and finding them. docs/snapshot-topics.md has the format."""
+"""The records of a snapshot topic, and finding them. docs/snapshots.md has the format."""
 
 import re
 from collections.abc import Generator
