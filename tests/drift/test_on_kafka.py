@@ -225,7 +225,7 @@ def test_gauges_health_and_a_page_while_it_runs(topics, snapshot, tmp_path):
         gauges = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
         monitor.stop()
     assert gauges["stream_scale_drift_ks", "x"] == gauges[("stream_scale_drift_features",)] == 1
-    docs = (Path(__file__).parents[2] / "docs" / "drift.md").read_text("utf-8")
+    docs = (Path(__file__).parents[2] / "docs" / "monitoring.md").read_text("utf-8")
     ours = {name for name, *_ in gauges if name.startswith("stream_scale")}
     assert {
         name for name in ours if f"`{name.replace('stream_scale_drift', '')}`" not in docs

@@ -1,4 +1,4 @@
-"""The event that a monitor writes for each window. docs/drift.md has the format."""
+"""The event that a monitor writes for each window. docs/drift-details.md has the format."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

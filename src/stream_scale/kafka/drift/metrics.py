@@ -1,4 +1,4 @@
-"""A monitor's Prometheus gauges and its health. docs/drift.md lists them."""
+"""A monitor's Prometheus gauges and its health. docs/monitoring.md lists them."""
 
 import math
 import time
