@@ -11,13 +11,13 @@ from stream_scale.scalers import inputs, storage
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core import record_engine as by_record
 from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.parameters import OnUnknown
 from stream_scale.scalers.registry import class_behind, defaults_of
 from stream_scale.scalers.selection import Selection
-from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
 from stream_scale.scalers.transforming import Described, Transforming
 
 if TYPE_CHECKING:
-    from stream_scale import FrozenScaler, Profile
+    from stream_scale import FrozenScaler, Profile, Snapshot
 
 __all__ = ["Learner", "OnUnknown", "Scaler", "as_template", "require_unlearned"]
 
@@ -88,6 +88,8 @@ class Learner(Described):
 
     def snapshot(self, *, profile: Profile | None = None) -> Snapshot:
         """Return the whole state. With a `profile`, it is a drift reference too."""
+        from stream_scale.scalers.snapshots.snapshot import Snapshot  # msgspec is slow to import.
+
         with self._engine.turn:
             banks = self.saved_banks(mappings=True)
             return Snapshot.of(self.config(), banks, restorable=True, profile=profile)

@@ -19,11 +19,11 @@ from stream_scale.scalers.core import bank_state, batch_engine
 from stream_scale.scalers.core.gaps import fill_of, without_gaps
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.normalizer import Normalizer
-from stream_scale.scalers.parameters import choice
+from stream_scale.scalers.parameters import OnUnknown, choice
 from stream_scale.scalers.profile import Profile
 from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.selection import is_glob
-from stream_scale.scalers.snapshots.snapshot import OnUnknown, Snapshot
+from stream_scale.scalers.snapshots.snapshot import Snapshot
 from stream_scale.scalers.transforming import Transforming
 
 

@@ -4,12 +4,13 @@ import math
 import numbers
 from collections.abc import Hashable
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from stream_scale.errors import ConfigError
 
+OnUnknown = Literal["raise", "pass"]
 Choice = TypeVar("Choice", bound=str)
 
 MAX_EXACT_WINDOW = 100_000_000

@@ -7,10 +7,7 @@ from typing import Any
 
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core.record_engine import RecordEngine
-from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.snapshots import version_1
-from stream_scale.scalers.snapshots.document import check_names
-from stream_scale.scalers.snapshots.structure import checked_banks
 
 Bank = dict[str, Any]
 
@@ -83,16 +80,6 @@ def take_fields(engine: RecordEngine, overall: Bank) -> Bank:
         )
     engine.slots.follow(selection)
     return overall
-
-
-def try_banks(selection: Selection, banks: Iterable[Bank], *, restorable: bool) -> None:
-    """Load each bank as serving and learning would, without holding them all."""
-    engines = [RecordEngine(selection, frozen=frozen) for frozen in {True, not restorable}]
-    for bank in checked_banks(banks, len(selection.by)):
-        check_names(names_in(bank))
-        for engine in engines:
-            bank_state.load_banks(engine, [bank if "key" in bank else take_fields(engine, bank)])
-            engine.groups.clear()
 
 
 def merge(target: RecordEngine, source: RecordEngine) -> None:

@@ -1,20 +1,25 @@
 """Checks of stored values. Compiled code trusts its state, so none is taken on unchecked."""
 
-import math
+from __future__ import annotations
+
 from typing import Any
 
+from cython.cimports.libc.math import INFINITY, NAN, isfinite
 
-def finite(value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    if type(value) not in (int, float) or not (math.isfinite(value) and least <= value <= most):
+
+def finite(value: Any, least: float = -INFINITY, most: float = INFINITY) -> float:
+    number: float = value if type(value) is float or type(value) is int else NAN
+    if not (isfinite(number) and least <= number <= most):
         raise ValueError("a stored number is missing or out of range")
-    return float(value)
+    return number
 
 
 def whole(value: Any, most: float = 2**53) -> int:
     """Return a count, which another language's JSON library may have written as 3.0."""
-    if not finite(value, 0, most).is_integer():
+    count = int(finite(value, 0, most))
+    if count != value:
         raise ValueError("a stored count is not whole")
-    return int(value)
+    return count
 
 
 def truth(value: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.cpython.list import PyList_GET_ITEM
 from cython.cimports.cpython.mem import PyMem_Free
 from cython.cimports.libc.math import INFINITY, NAN, isfinite
 
@@ -115,7 +116,7 @@ class RecordEngine(Engine):
 
     def _learn(self, x: Any, t: Any) -> cython.Py_ssize_t:
         """Check every field first and learn afterwards, so a refused record changes nothing."""
-        record: dict[Any, Any] = as_dict(x)
+        record: dict[Any, Any] = x if type(x) is dict else as_dict(x)
         time: float = seconds(t) if self.needs_time else -INFINITY
         key = self._group_key(record) if self.by else None
         space: Workspace = self._take_workspace()
@@ -132,21 +133,23 @@ class RecordEngine(Engine):
         place: cython.Py_ssize_t
         slot: Slot
         slots: list[Any] = fields.slots
+        numbers, kinds = fields.numbers, fields.kinds
         for place in range(fields.count):
-            if fields.kinds[place] not in (NUMBER, NOTHING):
+            if kinds[place] not in (NUMBER, NOTHING):
                 continue
-            if cython.cast(Slot, slots[place]).feature is None:
+            held = PyList_GET_ITEM(slots, place)
+            if cython.cast(Slot, held).feature is None:
                 slot = slots[place]
                 if slot.rule.norm:
-                    if isfinite(fields.numbers[place]):
+                    if isfinite(numbers[place]):
                         self.layout.note_row(slot.name)
                         is_bare = False
                     continue
                 slot.feature = overall.ensure(self.slots.admit(slot), slot.rule)
-            number: float = fields.numbers[place]
+            number: float = numbers[place]
             if isfinite(number):
                 is_bare = False
-                cython.cast(Slot, slots[place]).feature.learn(number, overall)
+                cython.cast(Slot, held).feature.learn(number, overall)
                 if group is not None:
                     slot = slots[place]
                     group.ensure(slot.index, slot.rule).learn(number, group)
@@ -191,7 +194,7 @@ class RecordEngine(Engine):
             self.turn.leave()
 
     def _map_record(self, x: Any, inverse: cython.bint) -> dict[Any, Any]:
-        record: dict[Any, Any] = as_dict(x)
+        record: dict[Any, Any] = x if type(x) is dict else as_dict(x)
         group: Bank | None = self.group(self._group_key(record)) if self.by else None
         space: Workspace = self._take_workspace()
         fields: Fields = space.fields
@@ -206,18 +209,22 @@ class RecordEngine(Engine):
         self._scale(fields, group, inverse)
         steady: cython.bint = fields.flat and fields.shape == space.last_shape
         space.last_shape = fields.shape
-        writer: Writer = space.writer
-        writer.cursor, writer.keep_raw = 0, self.keep_raw and not inverse
+        keep_raw: cython.bint = self.keep_raw and not inverse
         output: dict[Any, Any]
         if steady and 2 * fields.others < fields.count:
             space.pattern, space.resting = space.resting, space.pattern
             if space.pattern is None or space.pattern.shape != fields.shape:
                 space.pattern = Pattern(fields)
             output = space.pattern.filled(fields, record)
-            if writer.keep_raw:
-                writer.write(self, fields, record, output, False)
         else:
-            output = writer.write(self, fields, record, record.copy(), True)
+            output = record.copy()
+            place: cython.Py_ssize_t
+            for place in range(fields.count if fields.flat else 0):
+                if fields.kinds[place] == NUMBER:
+                    output[fields.keys[place]] = fields.numbers[place]
+        if keep_raw or not fields.flat:
+            space.writer.cursor, space.writer.keep_raw = 0, keep_raw
+            space.writer.write(self, fields, record, output, not fields.flat)
         self.idle = space
         return output
 
@@ -260,21 +267,23 @@ class RecordEngine(Engine):
         overall: Bank = self.overall
         usual: cython.bint = not inverse and not self.checks_signs
         has_rows: cython.bint = False
+        numbers, kinds = fields.numbers, fields.kinds
+        slots: list[Any] = fields.slots
         place: cython.Py_ssize_t
         for place in range(fields.count):
-            if fields.kinds[place] != NUMBER:
+            if kinds[place] != NUMBER:
                 continue
-            number: float = fields.numbers[place]
-            if usual and cython.cast(Slot, fields.slots[place]).feature is not None:
-                index: cython.Py_ssize_t = cython.cast(Slot, fields.slots[place]).index
-                own: Feature | None = None if group is None else self.serving(group, index)
-                if own is None:
-                    number = cython.cast(Slot, fields.slots[place]).feature.apply(number, overall)
-                else:
-                    number = own.apply(number, cython.cast(Bank, group))
-                fields.numbers[place] = number
+            number: float = numbers[place]
+            held = PyList_GET_ITEM(slots, place)  # Borrowed, since counting references is slow.
+            if usual and cython.cast(Slot, held).feature is not None:
+                if group is not None:
+                    own: Feature | None = self.serving(group, cython.cast(Slot, held).index)
+                    if own is not None:
+                        numbers[place] = own.apply(number, group)
+                        continue
+                numbers[place] = cython.cast(Slot, held).feature.apply(number, overall)
                 continue
-            slot: Slot = cython.cast(Slot, fields.slots[place])
+            slot: Slot = cython.cast(Slot, held)
             if slot.rule.norm:
                 has_rows = True
             else:
@@ -284,13 +293,13 @@ class RecordEngine(Engine):
                 if mapping is None:
                     if isfinite(number):
                         self.refuse_unknown(slot)
-                    fields.kinds[place] = PASSING
+                    kinds[place] = PASSING
                     fields.others += 1
                 elif inverse:
-                    fields.numbers[place] = mapping.invert(number)
+                    numbers[place] = mapping.invert(number)
                 else:
                     self.check_sign(slot, number)
-                    fields.numbers[place] = mapping.apply(number)
+                    numbers[place] = mapping.apply(number)
                 slot.feature = overall.get(slot.index)
         if has_rows:
             if inverse:

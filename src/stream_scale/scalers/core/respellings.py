@@ -139,11 +139,13 @@ def labelled(
 ) -> list[Any]:
     found = []
     for key, value in record.items():
-        slot: Slot = engine.slots.find(parent, key)
-        engine.slots.explore(slot)
+        slot: Slot = cython.cast(Slot, parent.children.get(key))
+        if slot is None or not slot.explored:
+            slot = engine.slots.find(parent, key)
+            engine.slots.explore(slot)
         if slot.label is not None and slot.label == label:
             found.append((slot.name, value))
-        elif slot.children is not None and is_object(value):
+        elif slot.children is not None and type(value) is not float and is_object(value):
             check_depth(slot.name, depth + 1)
             found += labelled(engine, as_dict(value), slot, label, depth + 1)
     return found

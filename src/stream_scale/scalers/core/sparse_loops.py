@@ -22,13 +22,16 @@ if not cython.compiled:
     from stream_scale.sketches.sketch import Sketch
 
 
-def feed_runs(values: Any, bounds: Any, rows: cython.Py_ssize_t, sketches: list[Sketch]) -> None:
-    """Learn sparse columns: sketch `i` gets the values within `bounds[i]`, and zeros."""
+def feed_runs(
+    values: Any, edges: list[int], columns: Any, rows: cython.Py_ssize_t, sketches: list[Sketch]
+) -> None:
+    """Learn sparse columns: each sketch gets the values between its column's edges, and zeros."""
     data: cython.p_double = doubles(values)
     sketch: Sketch
-    start: cython.Py_ssize_t
-    stop: cython.Py_ssize_t
-    for sketch, (start, stop) in zip(sketches, bounds, strict=True):
+    column: cython.Py_ssize_t
+    for sketch, column in zip(sketches, columns, strict=True):
+        start: cython.Py_ssize_t = edges[column]
+        stop: cython.Py_ssize_t = edges[column + 1]
         sketch.add_many(data + start, stop - start)
         if stop - start < rows:
             sketch.add_copies(0, rows - (stop - start))

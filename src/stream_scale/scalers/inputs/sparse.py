@@ -31,7 +31,9 @@ class SparseColumns:
                 rivals = [other.name for other in heading.slots if other.meant == slot.meant]
                 refuse_ambiguous(rivals[-1], slot.meant, rivals[0])
         self.slots = {column: slot for column, slot in enumerate(heading.every) if slot.rule}
-        self.mapped = {column: slot for column, slot in self.slots.items() if not slot.rule.norm}
+        self.mapped = self.slots
+        if engine.row_rules:
+            self.mapped = {at: slot for at, slot in self.slots.items() if not slot.rule.norm}
         self.mappings: dict[bool, list[Any]] = {}  # A frozen scaler's, by `inverse`.
 
 
@@ -66,13 +68,12 @@ def learn(engine: RecordEngine, given: Any, names: Sequence[Hashable] | None) ->
         raise ConfigError("a scaler that forgets cannot learn from a sparse matrix")
     matrix = canonical(given.tocsc(), copy=False)
     rows, edges = matrix.shape[0], matrix.indptr.tolist()
-    bounds = [(edges[column], edges[column + 1]) for column in slots]
-    for slot, (start, stop) in zip(slots.values(), bounds, strict=True):
-        if slot.rule.positive_only and (
-            stop - start < rows or (matrix.data[start:stop] <= 0).any()
-        ):
-            engine.refuse_sign(slot)
-    feed = partial(loops.feed_runs, matrix.data, bounds, rows)
+    for column, slot in slots.items():
+        if slot.rule.positive_only:
+            stored = matrix.data[edges[column] : edges[column + 1]]
+            if len(stored) < rows or (stored <= 0).any():
+                engine.refuse_sign(slot)
+    feed = partial(loops.feed_runs, matrix.data, edges, slots, rows)
     core.learn_sketches(engine, list(slots.values()), rows, feed)
     for slot in features.slots.values() if engine.row_rules else ():
         if slot.rule.norm:
@@ -123,10 +124,10 @@ def checked_mappings(
     """Return a mapping or None for every column, if they all keep zeros as zeros."""
     mappings: list[Any] = [None] * width
     found = core.mappings_of(engine, list(slots.values()))
-    for (column, slot), mapping in zip(slots.items(), found, strict=True):
+    for column, mapping in zip(slots, found, strict=True):
         mappings[column] = mapping
         if mapping is None:
-            engine.refuse_unknown(slot)
+            engine.refuse_unknown(slots[column])
     zeros = np.zeros(width)
     loops.map_entries(zeros, np.arange(width), mappings, inverse)
     moved = set(np.flatnonzero(zeros).tolist())

@@ -6,15 +6,15 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 import msgspec
 
 from stream_scale.atomic import replacing
 from stream_scale.errors import ConfigError, SnapshotError
 from stream_scale.panes import stored as stored_history
-from stream_scale.scalers import storage
 from stream_scale.scalers.display import html_table
+from stream_scale.scalers.parameters import OnUnknown
 from stream_scale.scalers.registry import class_named, from_config
 from stream_scale.scalers.snapshots.document import (
     NULL,
@@ -24,12 +24,11 @@ from stream_scale.scalers.snapshots.document import (
     check_names,
     parse,
 )
-from stream_scale.scalers.snapshots.structure import DAMAGE, checked_banks
+from stream_scale.scalers.snapshots.structure import DAMAGE, checked_banks, try_banks
 
 if TYPE_CHECKING:
     from stream_scale import FrozenScaler, Profile
 
-OnUnknown = Literal["raise", "pass"]
 Learned = TypeVar("Learned")
 MAX_BYTES = 1 << 32
 
@@ -216,7 +215,7 @@ class Snapshot:
     def _try_parts(self) -> None:
         """Anyone can edit a snapshot and give it a new id, so its shape must be checked."""
         selection = from_config(self.config).selection
-        storage.try_banks(selection, self.banks(), restorable=self.restorable)
+        try_banks(selection, self.banks(), restorable=self.restorable)
         if self.has_profile:
             next(checked_banks([msgspec.json.decode(self._document.profile)["bank"]], 0))
             self._attached_profile()

@@ -6,6 +6,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from stream_scale.scalers.core import bank_state
+from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.selection import Selection
+from stream_scale.scalers.snapshots.document import check_names
+from stream_scale.scalers.storage import Bank, names_in, take_fields
+
 # What reading a faulty part may raise.
 DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -59,6 +65,16 @@ def checked_banks(banks: Iterable[dict[str, Any]], key_parts: int) -> Iterator[d
             raise ValueError("two groups have one key")
         keys.add(group.key)
         yield bank
+
+
+def try_banks(selection: Selection, banks: Iterable[Bank], *, restorable: bool) -> None:
+    """Load each bank as serving and learning would, without holding them all."""
+    engines = [RecordEngine(selection, frozen=frozen) for frozen in {True, not restorable}]
+    for bank in checked_banks(banks, len(selection.by)):
+        check_names(names_in(bank))
+        for engine in engines:
+            bank_state.load_banks(engine, [bank if "key" in bank else take_fields(engine, bank)])
+            engine.groups.clear()
 
 
 def checked(bank: object, kind: type[StoredBank]) -> Any:

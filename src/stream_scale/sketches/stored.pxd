@@ -1,0 +1,1 @@
+# Compiled, since loading a snapshot checks every number in it.
