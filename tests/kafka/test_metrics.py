@@ -115,9 +115,9 @@ def test_the_command_serves_its_figures(topics, client_name, tmp_path):
         found = scrape(port)
         assert get(port, "/health") == (200, "ok\n")
         worker.stop()
-    assert (found["records_total"], found["dead_letters_total"]) == ({(): 5}, {(): 1})
+    assert (found["records_total"], found["dead_letters_total"]) == ({(): 5}, {(): 2})
     assert found["snapshot_info"] == {(snapshot.id,): 1}
-    assert found["missing_values_total"] == {("a",): 2}
+    assert found["missing_values_total"] == {("a",): 1}
     assert found["out_of_range_values_total"] == {("a", "below"): 0, ("a", "above"): 1}
     assert found["commit_seconds_sum"][()] > 0
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from confluent_kafka import KafkaException
+from confluent_kafka import ElectionType, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from tests.support.broker import SINGLE_NODE, Node, free_ports, new_cluster_id
@@ -68,6 +68,9 @@ class Cluster:
                 node.launch()
         wait_for(self._is_whole, 180)
         self.nodes[0].await_service(self.servers)
+        # A node that comes back leads nothing for minutes, and its next fault would harm nobody.
+        admin = AdminClient({"bootstrap.servers": self.servers, "log_level": 0})
+        admin.elect_leaders(ElectionType.PREFERRED).result()
 
     def _is_whole(self):
         for node in self.nodes:

@@ -76,7 +76,9 @@ class Job:
         ids = {p: [json.loads(row[0])["id"] for row in rows] for p, rows in output.items()}
         seen = Counter(index for indices in ids.values() for index in indices)
         lost, repeated = self.run.feeder.written - len(bad) - len(seen), seen.total() - len(seen)
-        assert (lost, repeated) == (0, 0), f"{lost} records lost, {repeated} repeated: {self}"
+        missing = {p: (len(own), [i for i in own if i not in seen][:20]) for p, own in good.items()}
+        details = f"{self}; by partition, the source's records and the first lost ids: {missing}"
+        assert (lost, repeated) == (0, 0), f"{lost} records lost, {repeated} repeated: {details}"
         assert ids == good, "records are out of order"
         dead = [record["id"] for record in topics.records(f"{self.sink}.dlq")]
         assert sorted(dead) == sorted(bad), "dead letters were lost or repeated"

@@ -192,11 +192,13 @@ class FaultRun:
         for job in calm.values():
             job.members[0].finish()
         for job in self.jobs:
-            restarts = sum(member.log.count("starting over") for member in job.started)
-            faults = f"{job.struck_mid_commit} struck mid-commit, {restarts} recoveries"
-            self.say(f"{job}: {job.verify(calm.get(job.kind))}; {faults}")
             if self.plan.logs == "all" or any(name == str(job) for _, name in self.slow):
-                self.say("\n".join(member.log for member in job.started))
+                self.say("\n".join([f"{job}:", *(member.log for member in job.started)]))
+        held, failures = sum(1 for _ in self.topics.stream(self.source)), self.feeder.failures
+        assert held == self.feeder.written, f"the source lacks records: {ends}, {failures}"
+        for job in self.jobs:
+            verdict = job.verify(calm.get(job.kind))
+            self.say(f"{job}: {verdict}; {job.struck_mid_commit} struck mid-commit")
 
     def command(self, *arguments):
         timeouts = {

@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing
 from itertools import pairwise
 
@@ -47,6 +47,8 @@ class Feeder(_Background):
 
     def __init__(self, servers, topic, partitions, rate, seed):
         settings = {"enable.idempotence": True, "request.timeout.ms": 1500, "message.timeout.ms": 0}
+        self.failures = failures = Counter()
+        settings["on_delivery"] = lambda error, _: error and failures.update([error.str()])
         self._producer = Producer({"bootstrap.servers": servers, **_IMPATIENT, **settings})
         self._topic, self._partitions, self._rate = topic, partitions, rate
         self._rng, self.written = random.Random(seed), 0

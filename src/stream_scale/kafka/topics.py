@@ -115,7 +115,9 @@ def ensure_compacted(client: Client, topic: str, partitions: int, like: str | No
     """A topic that must keep each key for ever, and have this many partitions."""
     # Only closed segments are compacted, so small ones keep a restore short.
     wanted = {"max.message.bytes": DEFAULT_LIMIT, "segment.ms": 600_000, "segment.bytes": 50 << 20}
-    wishes = [({name: str(value)}, {}) for name, value in wanted.items()]
+    wishes: list[Sequence[TopicConfig]] = [
+        ({name: str(value)}, {}) for name, value in wanted.items()
+    ]
     found = ensure(
         client, topic, Blueprint(partitions, like, {"cleanup.policy": "compact"}, wishes)
     )

@@ -109,6 +109,9 @@ class ConfluentClient:
     def offsets(self, topic: str, partitions: Collection[int], at: Mark | int) -> dict[int, int]:
         if not partitions:
             return {}
+        if isinstance(at, int):
+            # For a time, the answer below cannot tell "no such record" from "no leader".
+            self.offsets(topic, partitions, "latest")
         spec = OffsetSpec.for_timestamp(max(at, 0)) if isinstance(at, int) else _MARKS[at]()
         level = IsolationLevel.READ_UNCOMMITTED if at == "latest" else IsolationLevel.READ_COMMITTED
         with self._asking(f"get the offsets of topic {topic}"):
@@ -121,6 +124,8 @@ class ConfluentClient:
                 place.partition: answer.result(_LONGEST_WAIT).offset
                 for place, answer in answers.items()
             }
+        if isinstance(at, str) and min(found.values()) < 0:
+            raise TransientError(f"a partition of topic {topic} has no leader")
         return {partition: offset for partition, offset in found.items() if offset >= 0}
 
     def members(self, group: str) -> list[Peer]:
