@@ -91,7 +91,7 @@ def test_from_a_file_to_a_topic_and_back(topics):
 
     topics.write(topic, [None, b'{\r\n  "a": 6\n}', b"[]"])
     back = "transform", topics.url(topic), "out.jsonl", "--snapshot", "s.json", "--until-end"
-    assert "offset 4" in refusal(*back)
+    assert "offset 5" in refusal(*back)  # The file ends in a transaction marker.
     run(*back, "--dead-letters", "bad.jsonl")
     assert [row and row["a"] for row in read_lines("out.jsonl")] == [1, 2, None, 3]
 
