@@ -6,12 +6,13 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
 extras = project["optional-dependencies"]
-own = [each for name in extras.keys() - {"dev", "bench"} for each in extras[name]]
-for requirement in sorted({*project["dependencies"], *own}):
-    if not requirement.startswith(project["name"]):
-        if ">=" not in requirement:
-            raise SystemExit(f"{requirement} has no lowest version")
-        print(re.sub(r">=([^,]+).*", r"==\1", requirement))
-for requirement in extras["dev"]:
-    if not requirement.startswith((project["name"], "mypy", "ruff", "import-linter", "build")):
-        print(requirement)
+names = extras.keys() - {"dev", "bench"}
+needed = {*project["dependencies"], *(each for name in names for each in extras[name])}
+for requirement in sorted({*needed, *extras["dev"]}):
+    if requirement.startswith(
+        (project["name"], "build", "cython", "import-linter", "mypy", "ruff")
+    ):
+        continue
+    if requirement in needed and ">=" not in requirement:
+        raise SystemExit(f"{requirement} has no lowest version")
+    print(re.sub(r">=([^,]+).*", r"==\1", requirement))

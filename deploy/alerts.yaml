@@ -41,9 +41,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The members of {{ $labels.job }} serve different snapshots."
+      - alert: StreamScaleDataBroken
+        expr: stream_scale_drift_alarm == 2
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.feature }} is broken. The monitor's log has the reason."
       - alert: StreamScaleDrift
-        expr: stream_scale_drift_score > 1
+        expr: stream_scale_drift_alarm == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Feature {{ $labels.feature }} has drifted from the snapshot."
+          summary: "{{ $labels.feature }} has shifted from the snapshot. Consider a refit."

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from stream_scale.defaults import MOVE_LIMIT
 from stream_scale.errors import ConfigError
 from stream_scale.export.model_inputs import ModelInput
 from stream_scale.export.samples import Key, Samples
 from stream_scale.snapshot import Snapshot
 
-DEFAULT_LIMIT = 0.1
 Change = Literal["", "added", "dropped", "reordered", "fill added", "fill dropped", "changed"]
 
 
@@ -40,7 +40,7 @@ class Difference:
     added_groups: list[str]
     dropped_groups: list[str]
 
-    def above(self, limit: float = DEFAULT_LIMIT) -> list[FeatureMove]:
+    def above(self, limit: float = MOVE_LIMIT) -> list[FeatureMove]:
         """Return the features that move by more than `limit`."""
         if not limit >= 0:
             raise ConfigError(f"the limit must be 0 or more, not {limit}")

@@ -39,7 +39,7 @@ def load(name):
     if name.endswith("jsonl"):
         return pd.DataFrame(read_lines(name))
     separator = "\t" if ".tsv" in name else ","
-    return pd.read_csv(name, sep=separator, dtype={"id": str})
+    return pd.read_csv(name, sep=separator, dtype={"id": str}, float_precision="round_trip")
 
 
 @pytest.fixture

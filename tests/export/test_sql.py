@@ -6,7 +6,8 @@ import pytest
 import sqlglot
 
 import stream_scale as ss
-from stream_scale.export import DIALECTS, to_sql
+from stream_scale.defaults import SQL_DIALECTS
+from stream_scale.export import to_sql
 from tests.support import databases, sql_checks
 from tests.support.exports import CASES, case
 from tests.support.scalers import KINDS, each, learned
@@ -82,7 +83,7 @@ def test_sqlite_does_not_read_text_as_zero():
     assert databases.on_sqlite(pa.table({"x": ["", "n/a", "5"]}), query) == {"x": [None, None, 3]}
 
 
-@each("dialect", DIALECTS)
+@each("dialect", SQL_DIALECTS)
 def test_every_dialect_parses_as_one_select_of_the_right_names(dialect):
     names = sql_checks.HOSTILE
     columns = ss.ColumnScaler(dict(zip(names, (make() for make in KINDS.values()), strict=True)))

@@ -38,7 +38,7 @@ def load(name):
     if ".jsonl" in name:
         return pd.DataFrame(map(json.loads, Path(name).read_text().splitlines()))
     delimiter = "\t" if ".tsv" in name else ","
-    return pd.read_csv(name, sep=delimiter, dtype={"id": str})
+    return pd.read_csv(name, sep=delimiter, dtype={"id": str}, float_precision="round_trip")
 
 
 @pytest.fixture(autouse=True)

@@ -32,7 +32,8 @@ CASES = {
     "DeadLetters": [("dead_letters_total", "7x40", "7x35 8x5")],
     "SnapshotRefused": [("refused_snapshots_total", "0x40", "0x20 1x20")],
     "SnapshotsDiffer": [("snapshot_info", "1x40", "1x40"), ("snapshot_info", "1x5 stale", "1x40")],
-    "Drift": [("drift_score", "0.5x35 2x5", "2x40")],
+    "DataBroken": [("drift_alarm", "1x40", "1x38 2x2")],
+    "Drift": [("drift_alarm", "0x35 1x5", "1x40")],
 }
 
 

@@ -1,14 +1,18 @@
 """`stream-scale diff`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
-from stream_scale import Snapshot
+import stream_scale as ss
 from stream_scale.cli.display import number, print_table, printable
 from stream_scale.cli.framework import subcommand
-from stream_scale.difference import DEFAULT_LIMIT, Difference, diff
+from stream_scale.defaults import MOVE_LIMIT
+
+if TYPE_CHECKING:
+    from stream_scale.difference import Difference
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -18,7 +22,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("new", type=_FILE)
 @click.option(
     "--limit",
-    default=DEFAULT_LIMIT,
+    default=MOVE_LIMIT,
     help="The greatest mean move that passes, in standard deviations of the scaled feature.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
@@ -28,7 +32,7 @@ def command(old: Path, new: Path, limit: float, as_json: bool) -> None:
     The exit status is 1 if a feature moves by more than the limit. One that is added, dropped or
     reordered is above every limit.
     """
-    difference = diff(Snapshot.load(old), Snapshot.load(new))
+    difference = ss.diff(ss.Snapshot.load(old), ss.Snapshot.load(new))
     above = [feature.name for feature in difference.above(limit)]
     if as_json:
         facts = {"limit": limit, "above": above} | msgspec.to_builtins(difference)
@@ -39,7 +43,7 @@ def command(old: Path, new: Path, limit: float, as_json: bool) -> None:
         click.get_current_context().exit(1)
 
 
-def print_difference(difference: Difference, limit: float = DEFAULT_LIMIT) -> None:
+def print_difference(difference: "Difference", limit: float = MOVE_LIMIT) -> None:
     rows = []
     for feature in difference.features:
         notes = [

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from stream_scale import Snapshot, export
 from stream_scale.atomic import replacing
 from stream_scale.cli.framework import subcommand, was_typed
+from stream_scale.defaults import SQL_DIALECTS
 from stream_scale.errors import ConfigError
 
 
@@ -21,7 +21,7 @@ from stream_scale.errors import ConfigError
 )
 @click.option(
     "--dialect",
-    type=click.Choice(export.DIALECTS, case_sensitive=False),
+    type=click.Choice(SQL_DIALECTS, case_sensitive=False),
     default="duckdb",
     help="The database that will run the SQL.",
 )
@@ -34,6 +34,8 @@ def command(
     snapshot: Path, form: str, dialect: str, table: str, keep: tuple[str, ...], output: str
 ) -> None:
     """Write the scaler in a SNAPSHOT file in a form that other runtimes serve."""
+    from stream_scale import Snapshot, export
+
     for option in ("dialect", "table", "keep"):
         if form != "sql" and was_typed(option):
             raise ConfigError(f"--{option} is for --format sql")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from stream_scale.defaults import SQL_DIALECTS
 from stream_scale.errors import ConfigError
 from stream_scale.export.model_inputs import require_frozen
 from stream_scale.scalers import FrozenScaler
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 __all__ = ["join_onnx", "to_onnx", "to_serving", "to_sql"]
-
-DIALECTS = ("duckdb", "postgres", "sqlite", "spark", "bigquery", "snowflake")
 
 
 def to_onnx(frozen: FrozenScaler) -> "ModelProto":
@@ -40,7 +39,7 @@ def to_sql(
     keep: Sequence[str] = (),
 ) -> str:
     """Return a SELECT of the `keep` columns of `table`, and then of its features, scaled."""
-    choice("dialect", dialect, *DIALECTS)
+    choice("dialect", dialect, *SQL_DIALECTS)
     with _extra():
         from stream_scale.export.sql_query import query
     return query(frozen, dialect, table, [keep] if isinstance(keep, str) else keep)

@@ -73,7 +73,8 @@ def plan_type(kind: str) -> type[SchemaPlan]:
     try:
         found: type[SchemaPlan] = resolve_name(f"{__package__}.{_KINDS[kind]}")
     except ModuleNotFoundError as error:
+        extra = "protobuf" if kind == "PROTOBUF" else "registry"
         raise ConfigError(
-            f"{kind} records need {error.name}: pip install 'stream-scale[{kind.lower()}]'"
+            f"{kind} records need {error.name}: pip install 'stream-scale[{extra}]'"
         ) from None
     return found

@@ -1,0 +1,4 @@
+"""Choices and defaults that both the library and `--help` need. Help must not wait for NumPy."""
+
+SQL_DIALECTS = ("duckdb", "postgres", "sqlite", "spark", "bigquery", "snowflake")
+MOVE_LIMIT = 0.1
