@@ -145,5 +145,5 @@ def _labels(name: str, column: pa.Array) -> Labels:
         codes = np.arange(len(column))
     try:
         return Labels(codes, column.to_pylist())
-    except (ValueError, OverflowError):  # Python has no year 0, and no nanoseconds.
+    except (ValueError, OverflowError, KeyError):  # Python lacks the year, the unit or the zone.
         return Labels(codes, python_values(name, column))
