@@ -164,7 +164,9 @@ class Distribution:
 
     def _tie(self, cell: cython.Py_ssize_t, x: float) -> cython.Py_ssize_t:
         # Nearly every number is ruled out here, without a call: see `tie_beside`.
-        if self.precision == PLAIN or (cython.cast(Single, x) == x) == (self.precision == SINGLES):
+        if self.precision == PLAIN or x == self.values[cell]:
+            return -1
+        if (cython.cast(Single, x) == x) == (self.precision == SINGLES):
             return -1
         return tie_beside(self.centroids, self.precision, cell, x)
 

@@ -13,7 +13,7 @@ from cython.cimports.cpython.buffer import (
 )
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.cpython.mem import PyMem_Malloc
-from cython.cimports.libc.math import isfinite
+from cython.cimports.libc.math import INFINITY, fabs, isfinite
 from numpy.typing import ArrayLike, NDArray
 
 from stream_scale.errors import DataError
@@ -69,7 +69,7 @@ def keep_finite(
     for index in range(length):
         value: float = values[index]
         into[kept] = value
-        kept += value - value == 0  # No branch: gaps fall where the processor cannot guess.
+        kept += fabs(value) < INFINITY  # No branch: gaps fall where the processor cannot guess.
     return kept
 
 

@@ -85,8 +85,9 @@ def note_layout(engine: RecordEngine, table: Table) -> None:
         if is_new and np.isfinite(table.column(place)).any():
             engine.layout.note_row(slot.name)
     if not (engine.layout.has_bare_records or engine.has_full_feature(table.slots)):
-        bare = np.arange(table.rows)
-        for place in range(len(table.slots)):
+        first = table.column(0) if table.slots else np.full(table.rows, np.nan)
+        bare = np.flatnonzero(~np.isfinite(first))
+        for place in range(1, len(table.slots)):
             if len(bare):
                 bare = bare[~np.isfinite(table.column(place)[bare])]
         engine.layout.has_bare_records = len(bare) > 0

@@ -36,10 +36,14 @@ class Heading:
 def heading_of(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -> Heading:
     """Most batches have the columns of the one before, so the last heading is kept."""
     key = width, None if given is None else list(given), len(engine.slots.names)
-    last_key, last = engine.slots.last_heading
-    heading: Heading = last if key == last_key else Heading(engine, _names(engine, *key[:2]))
-    if engine.frozen or not heading.respells:
-        engine.slots.last_heading = key, heading
+    heading: Heading
+    last_key, heading = engine.slots.last_heading
+    if key != last_key:
+        names = _names(engine, *key[:2])  # New features may rule out an array without names.
+        if last_key is None or key[:2] != last_key[:2]:
+            heading = Heading(engine, names)
+        if engine.frozen or not heading.respells:
+            engine.slots.last_heading = key, heading
     return heading
 
 
