@@ -37,6 +37,24 @@ def test_consumers_that_have_lost_the_cluster_are_rebuilt(topics, memory, pipeli
     assert len(pipeline.output()) == (2 if job == "watch" else 21)
 
 
+def test_one_silent_partition_is_noticed_while_the_others_flow(topics, new_pipeline, monkeypatch):
+    pipeline, start, members = new_pipeline(2), MemoryMember.start, {}
+
+    def first_is_deaf_to_one(member, offsets):
+        start(member, offsets)
+        member.pause([1] if members.setdefault(member, len(members)) == 0 else [])
+
+    def has_caught_up():
+        pipeline.write(numbers([1]), partition=0)
+        return topics.committed(pipeline.group).get(1)
+
+    monkeypatch.setattr(MemoryMember, "start", first_is_deaf_to_one)
+    monkeypatch.setattr(intake, "STALL_SECONDS", 0.5)
+    pipeline.write(numbers([1]), partition=1)
+    with in_background(pipeline.serve):
+        wait_for(has_caught_up, 5)
+
+
 def test_a_topic_that_is_followed_outside_a_group_gets_a_new_reader(memory, pipeline, monkeypatch):
     monkeypatch.setattr(tail, "CHECK_SECONDS", 0.05)
     stop, seen = threading.Event(), []

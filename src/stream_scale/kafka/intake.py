@@ -15,6 +15,7 @@ from stream_scale.records.batch import Messages
 log = logging.getLogger(__name__)
 
 _QUICKEST_RECREATION = 0.05  # Seconds to delete, create, refill and fetch a topic, at the least.
+_THIN_POLL_BYTES = 256 << 10
 STALL_SECONDS = 6.0
 
 
@@ -103,8 +104,10 @@ class Intake:
             self.paused |= running
 
     def poll(self, limit: int, timeout: float) -> list[Messages]:
+        began = time.monotonic()
         batches, ends = self._reader.poll(limit, timeout), self._origin.ends
-        self._waited += 0 if batches else timeout
+        if sum(batch.values.size for batch in batches) < _THIN_POLL_BYTES:
+            self._waited += time.monotonic() - began
         if ends is None:
             return batches
         kept = {b.partition: before(b, ends.get(b.partition, 0)) for b in batches}
@@ -135,7 +138,7 @@ class Intake:
         return ends
 
     def _check_movement(self) -> None:
-        """Only time spent in empty polls counts: under a backlog, a partition may wait its turn."""
+        """Only time spent in thin polls counts: under a backlog, a partition may wait its turn."""
         standing, self._standing = self._standing, {}
         for partition, position in self.positions().items():
             if position < self.ends.get(partition, 0) and partition not in self.paused:
