@@ -16,7 +16,6 @@ from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core import record_engine as by_record
 from stream_scale.scalers.core.gaps import without_gaps
 from stream_scale.scalers.core.record_engine import RecordEngine
-from stream_scale.scalers.display import html_table
 from stream_scale.scalers.layout import places_of
 from stream_scale.scalers.parameters import choice
 from stream_scale.scalers.registry import class_behind
@@ -90,6 +89,8 @@ class Described:
                 )
 
     def _repr_html_(self) -> str:
+        from stream_scale.scalers.display import html_table  # `html` is slow to import.
+
         return html_table(repr(self), self.describe())
 
 

@@ -1,4 +1,4 @@
-"""Where arrays, frames and sparse matrices enter."""
+"""Where arrays, frames and sparse matrices enter. The rarer paths are imported on first use."""
 
 import sys
 from collections.abc import Hashable, Mapping, Sequence
@@ -13,11 +13,9 @@ from stream_scale.scalers.core.loops import normalize_rows
 from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
 from stream_scale.scalers.core.threads import run_all, split, thread_count
 from stream_scale.scalers.core.values import all_seconds
-from stream_scale.scalers.inputs import sparse
 from stream_scale.scalers.inputs.arrays import ArrayTable
 from stream_scale.scalers.inputs.heading import heading_of, refuse_featureless
 from stream_scale.scalers.inputs.matrix import Matrix, MatrixTable
-from stream_scale.scalers.inputs.rivals import RivalsTable
 from stream_scale.scalers.inputs.table import Table
 from stream_scale.scalers.inputs.views import FilledTable, OrderedTable
 
@@ -51,6 +49,8 @@ def resolved(table: Table, learning: bool) -> Table:
     """Return the table with one column for each feature."""
     engine = table.engine
     if any(slot.meant for slot in table.slots):
+        from stream_scale.scalers.inputs.rivals import RivalsTable
+
         table = RivalsTable(table, learning=learning)
     for place, slot in enumerate(table.slots):
         is_misfit = slot.whole is not None and engine.has_values(slot.whole)
@@ -107,6 +107,8 @@ def table_of(engine: RecordEngine, X: Any, columns: Names) -> Table:
 
 def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
     if is_sparse(X):
+        from stream_scale.scalers.inputs import sparse
+
         sparse.learn(engine, X, columns)
         return
     table = open_features(engine, X, columns, learning=True)
@@ -137,6 +139,8 @@ def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> 
 
 def transform(engine: RecordEngine, X: Any, columns: Names, *, inverse: bool) -> Any:
     if is_sparse(X):
+        from stream_scale.scalers.inputs import sparse
+
         return sparse.transform(engine, X, columns, inverse)
     return scale(open_features(engine, X, columns, fills=not inverse), inverse)
 
