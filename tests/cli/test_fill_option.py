@@ -26,3 +26,10 @@ def test_fill_for_all_or_by_name(in_scratch_folder, options, config, answer):
     run("transform", "in.jsonl", "out.jsonl", "--snapshot", "s.json")
     assert list(read_lines("out.jsonl")[-1].values()) == answer
     assert ss.Snapshot.load("s.json").describe()["a"]["missing"] == 1
+
+
+@pytest.mark.parametrize(("fill", "answer"), [("0", -2), ("mean", 0), ("median", 0)])
+def test_each_kind_of_fill_under_a_standard_scaler(fill, answer):
+    write_lines("in.jsonl", [{"a": 1}, {"a": 3}, {"a": None}])
+    run("fit", "in.jsonl", "-o", "s.json", "--scale", "a=standard", "--fill", fill)
+    assert ss.Snapshot.load("s.json").freeze().transform_one({}) == {"a": answer}

@@ -185,7 +185,7 @@ def feed_features(
     feature: Feature
     before = [feature.sketch.total for feature in features]
     feed([feature.sketch for feature in features])
-    if engine.fills:
+    if FilledFeature in map(type, features):
         feed(
             [
                 cython.cast(FilledFeature, feature).middle.sketch
