@@ -216,3 +216,32 @@ def test_a_closed_standard_stream_is_no_verdict(closing):
 def test_an_unforeseen_failure_is_one_line_and_status_2(monkeypatch):
     monkeypatch.setattr(ss.Snapshot, "load", lambda path: 1 / 0)
     assert "ZeroDivisionError" in refusal("show", "s.json")
+
+
+@pytest.mark.parametrize("kind", ["standard", "quantile"])
+def test_a_fit_names_a_feature_that_its_last_window_holds_one_value_of(kind, caplog):
+    records = [{"at": 1.7e9 + i, "v": i} for i in range(50)] + [{"at": 1.8e9, "v": 7}]
+    window = "--window-size", "5m", "--time-field", "at"
+    fit(records[:-1], *window, scale=f"v={kind}")
+    assert "did not vary" not in caplog.text
+    fit(records, *window, scale=f"v={kind}")
+    assert "'v' did not vary in the last window" in caplog.text
+
+
+def test_a_learning_job_refuses_a_subclass_whose_methods_it_would_not_call():
+    class Logged(ss.StandardScaler):
+        def transform_one(self, x):
+            return super().transform_one({name: np.log(value) for name, value in x.items()})
+
+    with pytest.raises(ss.ConfigError, match="Logged has its own transform_one"):
+        ss.learn(write_lines("in.jsonl", [{"v": 1}, {"v": 9}]), "o.jsonl", Logged())
+    assert not Path("o.jsonl").exists()
+
+
+def test_a_fit_does_not_list_all_the_features_for_each_of_them(monkeypatch):
+    listings, features = [], ss.Profile.features.fget
+    monkeypatch.setattr(
+        ss.Profile, "features", property(lambda p: listings.append(p) or features(p))
+    )
+    fit([{f"f{i}": i * row for i in range(100)} for row in range(3)], scale="*=standard")
+    assert len(listings) < 20

@@ -112,11 +112,20 @@ class _Partitions:
 
 
 def _name_constants(scaler: Scaler, profile: Profile) -> None:
-    constant = [
-        name
-        for name, facts in scaler.describe().items()
-        if (rule := scaler.selection.rule_for(name)) and rule.needs_values and rule.kind != "maxabs"
-        if name in profile and profile[name].extremes.min == profile[name].extremes.max
-    ]
+    constant, lately_constant = [], []
+    for name, facts in scaler.describe().items():
+        rule = scaler.selection.rule_for(name)
+        if not (rule and rule.needs_values and rule.kind != "maxabs" and name in profile):
+            continue
+        if profile[name].extremes.min == profile[name].extremes.max:
+            constant.append(name)
+        elif facts.get("std") == 0 or facts.get("min", 0) == facts.get("max"):
+            lately_constant.append(name)
     if constant:
         log.warning("%s never varied, and will scale to one value for good", listed(constant))
+    if lately_constant:
+        log.warning(
+            "%s did not vary in the last window, and will scale to one value for good; if the last "
+            "record's time is wrong, leave it out with --until",
+            listed(lately_constant),
+        )

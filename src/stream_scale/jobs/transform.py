@@ -124,6 +124,8 @@ class Route:
             raise ConfigError("--inverse undoes a frozen scaler, so it cannot go with --learn")
         if self.sink is not None and (self.options.watch or self.options.segment):
             raise ConfigError("watch= and segment= are for a drift reference, so they take no sink")
+        if isinstance(start, Scaler):
+            start.config()  # It refuses a subclass, whose own methods a job would never call.
         fresh = start.restore if isinstance(start, Snapshot) else start.clone
         plan = scale.plan_for(fresh(), self.source.formats.time_field)
         watched = Profile(watch=self.options.watch, segment=self.options.segment).selection.watched

@@ -205,7 +205,10 @@ class Profile(Learner):
         return FeatureProfile(seen, missing, summary.moments, summary.extremes, summary.digest)
 
     def __contains__(self, name: Hashable) -> bool:
-        return name in self.features
+        # Callers ask for each feature in turn, so the list of them all is the last resort.
+        with self._engine.turn:
+            is_met = name in self._engine.slots.indexes
+            return is_met and (self._engine.has_values(name) or name in self.features)
 
     @classmethod
     def _with(cls, features: Names, recorder: Recorder | None) -> Self:
