@@ -82,7 +82,8 @@ def transform(batch: Decoded, frozen: FrozenScaler, *, inverse: bool = False) ->
     for features in batch.features():
         changed = step.run(features)
         if frozen.selection.by:
-            batch.notices["unknown_group"] += frozen.rows_without_group(features)
+            keys = replace(features, names=[], values=features.values[:, :0], kinds=None)
+            batch.notices["unknown_group"] += frozen.rows_without_group(keys)
         if frozen.expects_features and frozen.on_unknown == "raise":
             for row in _bare_rows(batch, features, changed):
                 batch.refuse(row, _NO_FEATURES.format(listed(frozen.selection.patterns)))
@@ -190,7 +191,7 @@ class _Step:
 
     def _with_gaps(self, features: Features) -> Features:
         """Add a column of ABSENT cells for each feature with a fill that the piece lacks."""
-        meant = set(_meant(self.batch.selection, tuple(features.names)))
+        meant = set(_meant(self.scaler.selection, tuple(features.names)))
         if not (lacking := [name for name in self.scaler.filled if name not in meant]):
             return features
         kinds, more = features.kinds, ((0, 0), (0, len(lacking)))
@@ -201,7 +202,7 @@ class _Step:
 
     def _gap_columns(self, features: Features, is_held: Mask) -> list[int]:
         """A column for each feature with a fill, unless one that stands for it `is_held`."""
-        meant = _meant(self.batch.selection, tuple(features.names))
+        meant = _meant(self.scaler.selection, tuple(features.names))
         held = {name for name, flag in zip(meant, is_held.tolist(), strict=True) if flag}
         columns = {name: column for column, name in enumerate(meant) if name not in held}
         return [columns[name] for name in self.scaler.filled if name in columns]
@@ -249,6 +250,8 @@ class _Step:
         # Whether a list may stand where a number does depends on which came first.
         if any(np.isfinite(features.values[:, c]).any() for c in _also_lists(tuple(names))):
             return None
+        if self._fills and self.learners and self._has_unsettled_fills(features):
+            return None
         if _meant(selection, tuple(names)) == names:
             return columns
         # A respelling stands for its feature only in the rows that lack the feature itself.
@@ -261,18 +264,40 @@ class _Step:
                 columns.remove(column)
         return None if self.scaler.has_rivals([names[column] for column in columns]) else columns
 
+    def _has_unsettled_fills(self, features: Features) -> bool:
+        """Whether the rows may change what has a fill, which a matrix would not notice.
+
+        A named field has one until it has held a list, and a Normalizer's glob once it has matched.
+        """
+        names, filled, plan = features.names, set(self.scaler.filled), self.scaler.selection
+        if any(names[column] in filled for column in _also_lists(tuple(names))):
+            return True
+        for column in np.flatnonzero(np.isnan(features.values).any(axis=0)).tolist():
+            name = names[column]
+            if name not in filled and not plan.is_named(name):
+                rule = plan.rule_for(name)
+                if rule and rule.norm and np.isfinite(rule.fill):
+                    return True
+        is_empty = np.isnan(features.values).all(axis=0)
+        firsts = {f"{names[c]}[0]" for c in np.flatnonzero(is_empty) if names[c] not in filled}
+        return bool(firsts) and not firsts.isdisjoint(self.scaler.features)
+
     def _by_matrix(self, features: Features, columns: list[int]) -> tuple[Floats, Mask]:
         is_whole = len(columns) == len(features.names)
         names = features.names if is_whole else [features.names[column] for column in columns]
         given = features
         if not is_whole:
             given = replace(features, names=names, values=features.values[:, columns], kinds=None)
-        was_feature = list(map(self.scaler.holds_numbers, names))
+        had_fill = set(self.scaler.filled) if self._fills else ()
+        was_feature = [name in had_fill or self.scaler.holds_numbers(name) for name in names]
         if self.learners:
             first, *others = self.learners
             scaled = first.learn_rows(given, given.times, transform=self.emits)
             for other in others:
-                other.learn_rows(given, given.times)
+                try:
+                    other.learn_rows(given, given.times)
+                except DataError:  # The first has learned these rows, and must not meet them again.
+                    _Step(self.batch, self.scaler, [other], emits=False)._by_record(given)
         else:
             scale: Any = self.scaler.transform_many
             scaled = (self.scaler.inverse_transform_many if self.inverse else scale)(given)
@@ -317,7 +342,10 @@ class _Step:
                 if name in record and output.get(name, record[name]) is not record[name]:
                     scaled[index, column], changed[index, column] = output[name], True
                 elif name in record and name in output and output[name] is None:
-                    changed[index, column] = self.scaler.holds_numbers(name)
+                    is_absent = (
+                        features.kinds is not None and features.kinds[index, column] == ABSENT
+                    )
+                    changed[index, column] = not is_absent and self.scaler.holds_numbers(name)
         return scaled, changed
 
 

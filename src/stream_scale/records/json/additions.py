@@ -41,8 +41,9 @@ class _Objects(NamedTuple):
 class Filler:
     """Adds features under their dotted names, nested as a scaler nests them in a dict."""
 
-    def __init__(self, messages: Spans, scan: Scan, *, keep_raw: bool) -> None:
+    def __init__(self, messages: Spans, scan: Scan, scaled: Mask, *, keep_raw: bool) -> None:
         self._messages, self._scan, self._keep_raw = messages, scan, keep_raw
+        self._scaled = scaled
         self._data = messages.data
         has_dot = [each.name.count(".") >= each.depth > 0 for each in scan.fields]
         self._is_flat = np.zeros(len(messages), np.bool_)
@@ -63,10 +64,18 @@ class Filler:
             key, dot, rest = name.partition(".")
             if dot:
                 nested[key][rest] = lacks, values
-            else:
-                yield from self._leaf(objects, name, lacks, values)
+            else:  # An object or a list may stand in the feature's place.
+                is_free = self._scan.values_of(prefix + name).sizes < 0
+                yield from self._leaf(objects, name, lacks & is_free, values)
         for key, inner in nested.items():
-            yield from self._branch(objects, prefix, key, inner)
+            is_number = self._has_scaled(prefix + key) | (key in filled and filled[key][0])
+            yield from self._branch(objects, prefix, key, inner, is_number)
+
+    def _has_scaled(self, name: str) -> Mask:
+        cells, rows = self._scan.cells, np.zeros(len(self._messages), np.bool_)
+        is_named = np.array([field.name == name for field in self._scan.fields], np.bool_)
+        rows[cells.rows()[is_named[cells.columns] & self._scaled]] = True
+        return rows
 
     def _leaf(self, objects: _Objects, key: str, lacks: Mask, values: Floats) -> Iterator[Edits]:
         rows = np.flatnonzero(lacks)
@@ -76,13 +85,18 @@ class Filler:
         if self._keep_raw:
             yield self._key(objects, rows, f"{key}_raw", b"null")
 
-    def _branch(self, outer: _Objects, prefix: str, key: str, filled: Filled) -> Iterator[Edits]:
-        """An object is entered, and a null or no field becomes one. Else the key gets the dots."""
+    def _branch(
+        self, outer: _Objects, prefix: str, key: str, filled: Filled, is_number: Mask
+    ) -> Iterator[Edits]:
+        """An object is entered, and a null or no field becomes one. Else the key gets the dots.
+
+        Where the field `is_number`, it is a feature itself, and its gap gets its own fill.
+        """
         needs, texts = _needing(filled), self._scan.values_of(prefix + key)
         starts, sizes = texts.starts, np.maximum(texts.sizes, 0)
         letters = np.where(sizes > 0, self._data[starts], 0) * needs
-        is_object, is_null = letters == ord("{"), letters == ord("n")
-        is_new = needs & (sizes == 0) & ~self._is_flat
+        is_object, is_null = letters == ord("{"), (letters == ord("n")) & ~is_number
+        is_new = needs & (sizes == 0) & ~self._is_flat & ~is_number
         is_nested = is_object | is_null | is_new
         inner = _Objects(np.where(is_new, outer.ends, starts), ~is_object)
         entered, nulls, new = map(np.flatnonzero, (is_object, is_null, is_new))

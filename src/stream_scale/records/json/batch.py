@@ -81,7 +81,8 @@ class JsonBatch(CellBatch):
         if keep_raw and (in_lists := self._in_lists()).any():
             edits.append(list_copies(scan, in_lists & self.changed))
         if self.added:
-            edits += Filler(self.messages.values, scan, keep_raw=keep_raw).edits(self.added)
+            filler = Filler(self.messages.values, scan, self.changed, keep_raw=keep_raw)
+            edits += filler.edits(self.added)
         return edits
 
     def _in_lists(self) -> Mask:

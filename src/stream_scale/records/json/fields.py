@@ -48,7 +48,9 @@ def member(selection: Selection, parent: JsonField, key: str) -> JsonField:
         is_copy = selection.keep_raw and name.endswith(RAW_SUFFIX)
         is_spread = selection.spreads(name)
         is_entered = not must_be_number and selection.reaches_into(name)
-        may_grow = (is_spread and selection.keep_raw) or (is_entered and selection.fills)
+        may_grow = (is_spread and selection.keep_raw) or (
+            (is_spread or is_entered) and selection.fills
+        )
         return JsonField(
             name,
             parent.depth + 1,

@@ -50,7 +50,9 @@ def filled_features(engine: Any) -> tuple[dict[Any, None], bool]:
         slot: Slot = engine.slots.top(name)
         if slot.rule is None or slot.whole is not None:
             continue
-        if isfinite(fill_of(engine, slot, cython.cast(Bank, None))):
+        # A window that is empty just now has no fill, and yet it will have one again.
+        is_learned = slot.rule.middle is not None and not engine.frozen and engine.has_values(name)
+        if is_learned or isfinite(fill_of(engine, slot, cython.cast(Bank, None))):
             names[name] = None
         elif name in engine.slots.indexes and not engine.has_values(name):
             is_final = engine.frozen
