@@ -139,6 +139,8 @@ def test_bootstrap_servers_that_hang_or_refuse_do_not_keep_it_from_the_others(cl
         others = [f"127.0.0.1:{port}" for port in (silent.getsockname()[1], *free_ports(1))]
         for _ in range(4):
             with Session(client_name, ",".join([*others, topics.servers])) as session:
+                session.client.close()
+                assert session.client.describe(topic).partitions == 1
                 session.transaction(topics.name(), outgoing(topic, [b"a"])).commit(topic, {}, None)
                 assert values_of(read_to(session.reader(topic, {0: 0}), {0: 1}))[0] == b"a"
 

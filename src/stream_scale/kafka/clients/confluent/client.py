@@ -216,8 +216,10 @@ class ConfluentClient:
 
     @contextmanager
     def _asking(self, doing: str, unless: str = "") -> Iterator[None]:
+        is_new = "_admin" not in vars(self)
         self._admin.poll(0)
-        if self._failures:  # With no broker, an admin request would spin, and then name no cause.
+        # An admin request tries one bootstrap server only. With none, it spins and names no cause.
+        if is_new or self._failures:
             self._connect()
         try:
             yield
