@@ -42,6 +42,7 @@ class Plan:
     partitions: int = 6
     rate: int = 300
     session_ms: int = 6000
+    broker_request_ms: int = 30_000  # The brokers' request.timeout.ms, at its default.
     logs: str = "slow"  # Whose logs to print: those of "slow" jobs, or "all".
 
 
@@ -49,6 +50,8 @@ class FaultRun:
     def __init__(self, plan, folder, jvm, say=print):
         self.plan, self.folder, self.say = plan, Path(folder), say
         self.rng, self.cluster = random.Random(plan.seed), Cluster(folder, plan.brokers, jvm)
+        for node in self.cluster.nodes:
+            node.properties["request.timeout.ms"] = plan.broker_request_ms
         self.fitted, self.slow = self.folder / "scaler.json", []
 
     def run(self):
