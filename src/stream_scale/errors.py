@@ -1,8 +1,10 @@
 """The errors that stream_scale raises. Each message names the cause."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 _LISTED = 12
+_UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
 
 
 class Error(Exception):
@@ -30,3 +32,29 @@ def listed(names: Iterable[object]) -> str:
     quoted = [repr(name[:60] if isinstance(name, str) else name) for name in names]
     more = f" and {len(quoted) - _LISTED:,} more" if len(quoted) > _LISTED else ""
     return ", ".join(quoted[:_LISTED]) + more
+
+
+def counted(count: float | str, noun: str) -> str:
+    """A number, or one that is written out already, with a noun that agrees with it.
+
+    >>> counted(1, "record"), counted(2000, "record"), counted("0.25", "deviation")
+    ('1 record', '2,000 records', '0.25 deviations')
+    """
+    number = count if isinstance(count, str) else f"{count:,.15g}"
+    return f"{number} {noun}{'s' * (number != '1')}"
+
+
+def lasting(duration: timedelta) -> str:
+    """A duration in words.
+
+    >>> [lasting(timedelta(seconds=seconds)) for seconds in (86_400, 9000, 60.5, 0)]
+    ['1 day', '2 hours 30 minutes', '1 minute 0.5 seconds', '0 seconds']
+    """
+    parts = []
+    for name, unit in _UNITS.items():
+        count, duration = divmod(duration, unit)
+        if count:
+            parts.append(counted(count, name))
+    if duration or not parts:
+        parts.append(counted(duration.total_seconds(), "second"))
+    return " ".join(parts)

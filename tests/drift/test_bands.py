@@ -261,7 +261,7 @@ def test_part_of_a_day_is_compared_with_that_part_of_other_days(reference, hours
     ("days", "window", "words"),
     [
         (42, DAY, ""),
-        (10, DAY, "holds 10 of the 20 windows of 1 day, 0:00:00 that it should, so its bands are"),
+        (10, DAY, "holds 10 of the 20 windows of 1 day that it should, so its bands are"),
         (2, DAY, "volume is not watched"),
         (2, 2000, "taken to be independent"),
     ],

@@ -79,7 +79,7 @@ def test_records_calibrate_like_a_batch(monitor, history):
 
 def test_another_window_is_refused_until_calibrated_or_set_aside(monitor, history):
     other = ss.DriftMonitor(monitor.reference, 500)
-    with pytest.raises(ss.ConfigError, match="windows of 200, not 500"):
+    with pytest.raises(ss.ConfigError, match="windows of 200 records, not 500 records"):
         other.update_one({"x": 1})
     other.calibrate(history, columns="x")
     assert not any(alarms(other, history))

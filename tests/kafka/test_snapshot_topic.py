@@ -66,7 +66,7 @@ def test_a_snapshot_past_the_message_limit_comes_back_whole(url, name, topics, c
     assert sum(len(message.value()) for message in topics.read(name)) > 2_000_000
     assert load_published(url, large.id, client=client_name).to_bytes() == large.to_bytes()
     overwrite(topics, name, f"snapshot/{large.id}#1", None)
-    with pytest.raises(ss.SnapshotError, match="chunks are there"):
+    with pytest.raises(ss.SnapshotError, match=r"has only \d+ of its \d+ chunk"):
         load_published(url, large.id)
 
 

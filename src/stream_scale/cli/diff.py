@@ -10,6 +10,7 @@ import stream_scale as ss
 from stream_scale.cli.display import number, print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.defaults import MOVE_LIMIT
+from stream_scale.errors import counted
 
 if TYPE_CHECKING:
     from stream_scale.difference import Difference
@@ -59,5 +60,5 @@ def print_difference(difference: "Difference", limit: float = MOVE_LIMIT) -> Non
         if keys:
             more = f" and {len(keys) - 5:,} more" if len(keys) > 5 else ""
             click.echo(printable(f"Groups {verb}: {'; '.join(keys[:5])}{more}."))
-    count = len(difference.above(limit))
-    click.echo(f"Above the limit of {limit:g} deviations: {count} of {len(rows)} features.")
+    count, total = len(difference.above(limit)), counted(len(rows), "feature")
+    click.echo(f"Above the limit of {counted(limit, 'deviation')}: {count} of {total}.")

@@ -74,6 +74,7 @@ def command(
     from stream_scale.cli.drift_output import DriftOutput
     from stream_scale.cli.targets import check_target
     from stream_scale.drift import DriftHistory, DriftMonitor
+    from stream_scale.drift.reasons import window_text
     from stream_scale.jobs import drift as jobs
     from stream_scale.jobs.launch import outlast_outage
 
@@ -96,9 +97,8 @@ def command(
         calibrated = jobs.calibrate_source(source, monitor)
         calibrated.save(calibrate)
         windows = calibrated.metadata["drift_calibration"]["windows"]
-        click.echo(
-            f"Wrote {calibrate}, calibrated on {windows:,} windows of {monitor.window_size}."
-        )
+        size = window_text(monitor.window_size)
+        click.echo(f"Wrote {calibrate}, calibrated on {windows:,} windows of {size}.")
         return
 
     history = DriftHistory(monitor)

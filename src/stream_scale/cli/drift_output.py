@@ -12,6 +12,7 @@ from stream_scale.cli.display import print_table, printable
 from stream_scale.drift import DriftHistory, DriftReport
 from stream_scale.drift.incidents import Incidents
 from stream_scale.drift.report import ADVICE, BROKEN, SHIFTED
+from stream_scale.errors import counted
 
 if TYPE_CHECKING:
     from stream_scale.kafka.drift.metrics import DriftMetrics
@@ -92,10 +93,12 @@ def _summarize(history: DriftHistory) -> None:
         for name in names:
             click.echo(printable(f"  {name}: {history.worst[name].feature.reason}"))
     verdict = history.summary() if drifted else "No drift"
-    alarms = f"alarms in {history.windows_with_alarms:,} of {history.windows:,} windows"
+    alarms = f"alarms in {history.windows_with_alarms:,} of {counted(history.windows, 'window')}"
     chance = ", which chance allows" if history.windows_with_alarms and not drifted else ""
-    click.echo(f"{verdict}: {history.records:,} records, {alarms}{chance}.")
+    click.echo(f"{verdict}: {counted(history.records, 'record')}, {alarms}{chance}.")
     if history.unjudged_records:
-        click.echo(f"{history.unjudged_records:,} records in partial windows were not judged.")
+        click.echo(
+            f"Partial windows with {counted(history.unjudged_records, 'record')} were not judged."
+        )
     if history.late:
-        click.echo(f"{history.late:,} late records were counted in a later window.")
+        click.echo(f"{counted(history.late, 'late record')} went into a later window.")

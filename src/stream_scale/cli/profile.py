@@ -12,6 +12,7 @@ from stream_scale.atomic import replacing
 from stream_scale.cli.display import print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
+from stream_scale.errors import counted
 from stream_scale.records.formats import Formats
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def command(source: "Source", feature: tuple[str, ...], write_config: str | None
         ]
         missing = _percent(1 - seen.count / profile.records)
         rows.append([name, seen.count, missing, *quantiles, _histogram(seen)])
-    click.echo(f"{profile.records:,} records\n")
+    click.echo(f"{counted(profile.records, 'record')}\n")
     print_table(["feature", "count", "missing", *_QUANTILES, "histogram"], rows)
     click.echo()
     rows = [[name, each.kind or "none", each.reason] for name, each in advice.items()]

@@ -6,6 +6,7 @@ import click
 
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.named_job import job_arguments
+from stream_scale.errors import counted
 
 if TYPE_CHECKING:
     from stream_scale.kafka.operations.job import NamedJob
@@ -23,8 +24,6 @@ def command(job: "NamedJob", to: str | None) -> None:
     from stream_scale.kafka.operations.replay import replay
 
     done = replay(job, to)
-    click.echo(
-        f"Replayed {done.sent:,} dead letter{'s' * (done.sent != 1)} to {to or job.source.topic}."
-    )
+    click.echo(f"Replayed {counted(done.sent, 'dead letter')} to {to or job.source.topic}.")
     if done.kept:
         click.echo(f"Kept {done.kept:,} that could not be sent in {job.dead_letters.topic}.")

@@ -9,7 +9,7 @@ import click
 
 from stream_scale.cli.framework import option_group, was_typed
 from stream_scale.cli.values import SECONDS, START
-from stream_scale.errors import ConfigError
+from stream_scale.errors import ConfigError, counted
 from stream_scale.kafka.worker.options import WORKER_ONLY, WorkerOptions
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Launch:
         from stream_scale.jobs.launch import launch
 
         totals = launch(route, work, workers=self.workers, metrics=self.metrics)
-        log.info("done: %s records, %s of them bad", f"{totals.records:,}", totals.dead_letters)
+        log.info("done: %s, %s of them bad", counted(totals.records, "record"), totals.dead_letters)
 
 
 def _launch(workers: int, metrics: str | None, **options: Any) -> Launch:

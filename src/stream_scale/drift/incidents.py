@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from stream_scale.drift.report import ADVICE, BROKEN, DriftReport, shown
+from stream_scale.errors import counted
 
 _QUIET_WINDOWS = 2  # A change near its threshold would otherwise open and close again and again.
 
@@ -41,6 +42,6 @@ class Incidents:
             incident.quiet += 1
             if incident.quiet == _QUIET_WINDOWS:
                 del self._open[name]
-                count = f"{incident.windows:,} window{'s' * (incident.windows != 1)}"
+                count = counted(incident.windows, "window")
                 lines.append(f"{when}  back to usual: {shown(name)}, after alarms in {count}")
         return lines

@@ -13,6 +13,7 @@ from stream_scale.drift.calibration import KEY, Calibration, Calibrator, Thresho
 from stream_scale.drift.findings import Caution
 from stream_scale.drift.judge import Judge
 from stream_scale.drift.notes import note_on
+from stream_scale.drift.reasons import window_text
 from stream_scale.drift.report import DriftReport
 from stream_scale.drift.scope import Scope
 from stream_scale.drift.silences import Silences
@@ -165,10 +166,11 @@ class DriftMonitor:
     def check_calibration(self) -> None:
         """Refuse to go on if the snapshot is calibrated for another window."""
         if self._calibration is not None and self.judge.features.thresholds is None:
+            stored, asked = window_text(self._calibration.window), window_text(self.window_size)
             raise ConfigError(
-                f"the snapshot is calibrated for windows of {self._calibration.window}, not "
-                f"{self.window_size}: use that window, calibrate again, or set the calibration "
-                "aside with --uncalibrated (calibrated=False)"
+                f"the snapshot is calibrated for windows of {stored}, not {asked}: use that "
+                "window, calibrate again, or set the calibration aside with --uncalibrated "
+                "(calibrated=False)"
             )
 
     def _calibrate(self, stream: WindowStream, steps: Iterable[Iterable[Closed]]) -> Snapshot:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from stream_scale.drift.bands import FEWEST_WINDOWS
 from stream_scale.drift.precedent import ENOUGH_WINDOWS, Precedent
+from stream_scale.drift.reasons import window_text
 from stream_scale.panes.history import MOST_FEATURES
 
 _INDEPENDENT = (
@@ -39,7 +40,7 @@ def note_on(precedent: Precedent | None, window: int | timedelta, *, calibrated:
             "volume is not watched, and windows are compared with runs of as many records. "
             f"If there are fewer than {FEWEST_WINDOWS} of those, {_INDEPENDENT}"
         )
-    size = window if by_time else f"{window:,} records"
+    size = window_text(window)
     return (
         f"the snapshot's history is too short: it holds {held} of the {ENOUGH_WINDOWS} windows of "
         f"{size} that it should, so {instead}. Fit on more data, or use a smaller window"

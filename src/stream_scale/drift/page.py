@@ -11,6 +11,7 @@ from stream_scale.drift import charts
 from stream_scale.drift.reasons import percent
 from stream_scale.drift.report import ADVICE
 from stream_scale.drift.verdicts import Verdicts
+from stream_scale.errors import counted
 
 CHARTED = 30
 
@@ -63,6 +64,7 @@ def render(history: Verdicts, source: str) -> str:
         broken=set(history.broken),
         alarms=[name for name in named if history.alarms[name]],
         advice=ADVICE,
+        counted=counted,
         learned=baseline.records,
         volume=volume,
         ranking=ranking,

@@ -1,11 +1,13 @@
 """An alarm in plain words."""
 
 import math
+from datetime import timedelta
 
 import numpy as np
 
 from stream_scale.drift.measures import Baseline, Comparison
 from stream_scale.drift.shares import CUTS, DECILES, LEVELS, Floats
+from stream_scale.errors import counted, lasting
 
 _NOTABLE_SHIFT = 0.1
 _NOTABLE_RATIO = 1.15
@@ -60,6 +62,10 @@ def apart(*numbers: float) -> list[str]:
     return [f"{number:.{_digits(*numbers[:2])}g}" for number in numbers]
 
 
+def window_text(size: int | timedelta) -> str:
+    return lasting(size) if isinstance(size, timedelta) else counted(size, "record")
+
+
 def quoted(text: object) -> str:
     """Users' text, cut short, with nothing in it that a terminal would act on."""
     shown = str(text)
@@ -72,7 +78,9 @@ def _moments(baseline: Baseline, comparison: Comparison, row: int) -> list[str]:
     parts = []
     if abs(shift) >= _NOTABLE_SHIFT:
         old, new = (f"{mean:.{_digits(before, now)}g}" for mean in (before, now))
-        size = f" ({_size(abs(shift))} standard deviations)" if math.isfinite(shift) else ""
+        size = ""
+        if math.isfinite(shift):
+            size = f" ({counted(_size(abs(shift)), 'standard deviation')})"
         parts.append(f"the mean {'rose' if shift > 0 else 'fell'} from {old} to {new}{size}")
     if ratio in (0, math.inf):
         parts.append("it was constant and now varies" if ratio else f"it is stuck at {now:.12g}")

@@ -11,6 +11,7 @@ import numpy as np
 
 from stream_scale.drift.findings import Finding
 from stream_scale.drift.shares import Floats
+from stream_scale.errors import counted
 
 BROKEN, SHIFTED = "broken", "shifted"
 ADVICE = {BROKEN: "broken, look now", SHIFTED: "shifted, consider a refit"}
@@ -124,7 +125,7 @@ class DriftReport:
         }
 
     def __str__(self) -> str:
-        window = f"{self.records:,} records"
+        window = counted(self.records, "record")
         if self.start and self.end:
             window += f" from {self.start:%Y-%m-%d %H:%M:%S} to {self.end:%Y-%m-%d %H:%M:%S} UTC"
         if not self.drifted:

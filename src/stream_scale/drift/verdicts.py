@@ -10,6 +10,7 @@ from scipy.special import bdtrc
 from stream_scale.drift.monitor import DriftMonitor
 from stream_scale.drift.report import BROKEN, DriftReport, FeatureDrift
 from stream_scale.drift.timeline import ChartPoints
+from stream_scale.errors import counted
 
 _MOST_OTHERS = 2000  # Alarms that are not about a feature, by name.
 
@@ -90,11 +91,11 @@ class Verdicts:
         """The verdict in a few words."""
         drifted, own = self.drifted, set(self.features)
         moved = sum(name in own for name in drifted)
-        total = f"{len(own):,} feature{'s' * (len(own) != 1)}"
+        total = counted(len(own), "feature")
         if not drifted:
             return f"No drift in {total}"
         others = len(drifted) - moved
-        more = f", and {others:,} other alarm{'s' * (others != 1)}" if others else ""
+        more = f", and {counted(others, 'other alarm')}" if others else ""
         return f"Drift in {moved:,} of {total}{more}"
 
     def _add(self, report: DriftReport) -> None:

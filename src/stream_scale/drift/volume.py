@@ -11,6 +11,7 @@ from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.past import Shape, past_windows
 from stream_scale.drift.shares import Floats
 from stream_scale.drift.windows import Stretch
+from stream_scale.errors import counted, lasting
 from stream_scale.panes.levels import DAY, LADDER
 from stream_scale.panes.table import PaneTable
 
@@ -41,8 +42,8 @@ class VolumeBands:
         )
         span = " to ".join(dict.fromkeys(f"{count:,.0f}" for count in (low, high)))
         reason = (
-            f"the volume {'rose' if records > usual else 'fell'} to {records:,} records, where "
-            f"windows like this one have {span}"
+            f"the volume {'rose' if records > usual else 'fell'} to {counted(records, 'record')}, "
+            f"where windows like this one have {span}"
         )
         return Finding(score, reason, broken=bool(records < _COLLAPSE * usual))
 
@@ -90,6 +91,6 @@ class Volume:
             first, last = math.ceil(start / length), math.floor(end / length)
             centres = (np.arange(first, min(last, first + _LOOKED_AT)) + 0.5) * length
             if len(centres) and self.bands(Shape(length, length)).expects_records(centres):
-                lasted = timedelta(seconds=round(min(end - start, 1e11)))
+                lasted = lasting(timedelta(seconds=round(min(end - start, 1e11))))
                 return Finding.fault(f"silent: no records for {lasted}, when some were due")
         return None

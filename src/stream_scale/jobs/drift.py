@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from stream_scale.drift import DriftHistory, DriftMonitor, DriftReport
+from stream_scale.drift.reasons import window_text
 from stream_scale.drift.windows import check_order
-from stream_scale.errors import ConfigError, DataError
+from stream_scale.errors import ConfigError, DataError, counted
 from stream_scale.jobs.loop import Job
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.jobs.source import Place, Source
@@ -212,12 +213,12 @@ def _check_verdict(source: str, history: DriftHistory) -> None:
         raise DataError(f"{source} has no records to check")
     if history.records < _FEWEST_RECORDS and (history.records == 1 or not _saw_a_change(history)):
         raise DataError(
-            f"{source} has {history.records} record{'s' * (history.records > 1)}, and a check "
+            f"{source} has {counted(history.records, 'record')}, and a check "
             f"needs at least {_FEWEST_RECORDS}: is it the right file?"
         )
     if not history.windows:
         raise DataError(
             f"the {history.records:,} records of {source} fill no window of "
-            f"{history.monitor.window_size}, and calibrated thresholds hold only for whole "
-            "windows: give it more, or pass --uncalibrated"
+            f"{window_text(history.monitor.window_size)}, and calibrated thresholds hold only for "
+            "whole windows: give it more, or pass --uncalibrated"
         )

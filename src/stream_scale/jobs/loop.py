@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from stream_scale.errors import counted
 from stream_scale.jobs.sink import open_dead_letters
 from stream_scale.jobs.source import Plan, Source
 from stream_scale.records.bad_records import BadRecords
@@ -65,7 +66,8 @@ class Job:
                 self.check()
         self.notices.finish()
         if counts.bad:
-            log.warning("%d of %d records were bad, and %s", counts.bad, counts.records, self._fate)
+            records = counted(counts.records, "record")
+            log.warning("bad records %s (%s of %s)", self._fate, f"{counts.bad:,}", records)
 
     def run(self) -> None:
         for _ in self:

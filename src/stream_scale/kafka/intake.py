@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Mapping
 
+from stream_scale.errors import counted
 from stream_scale.kafka.clients.protocol import Client, Reader
 from stream_scale.kafka.errors import ANEW, StalledError, StateError
 from stream_scale.kafka.reader import before, milliseconds, stable_ends
@@ -69,7 +70,8 @@ class SourceTopic:
                     f"would read again, or run with a new --group. {ANEW}"
                 )
             start = earliest[partition]
-            gap = f"{where}, which now starts at {start}: {start - offset} offsets are gone"
+            lost = f"{counted(start - offset, 'offset')} {'is' if start - offset == 1 else 'are'}"
+            gap = f"{where}, which now starts at {start}: {lost} gone"
             if not self._allow_gaps:
                 raise StateError(
                     f"{gap}, deleted before they were read. Pass --allow-gaps to go on without "

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 
-from stream_scale.errors import ConfigError
+from stream_scale.errors import ConfigError, counted
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client, Mark, Reader
@@ -131,7 +131,9 @@ def stable_ends(client: Client, topic: str) -> dict[int, int]:
     """Where each partition ends for a read_committed reader."""
     stable, hidden = await_markers(client, topic)
     if hidden:
-        log.warning("an open transaction hides the last %d offsets of topic %s", hidden, topic)
+        log.warning(
+            "an open transaction hides the last %s of topic %s", counted(hidden, "offset"), topic
+        )
     return stable
 
 

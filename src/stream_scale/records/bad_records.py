@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_scale.errors import DataError
+from stream_scale.errors import DataError, counted
 from stream_scale.records.batch import NO_PARTITION, Decoded, Messages
 from stream_scale.records.headers import Headers, pack_headers, unpack_headers
 
@@ -61,8 +61,9 @@ class BadRecords:
     def judge(self) -> None:
         """Raise if too many are bad. A job that reaches its end calls this, however few it read."""
         if self._judged_bad > self._max_share * self._judged:
+            bad, records = round(self._judged_bad), counted(round(self._judged), "record")
             raise DataError(
-                f"{self._judged_bad:,.0f} of {self._judged:,.0f} records are bad, such as "
+                f"{bad:,} of {records} {'is' if bad == 1 else 'are'} bad, such as "
                 f"{self._example}. Check the format and the scalers, or pass --max-bad-share 1"
             )
 

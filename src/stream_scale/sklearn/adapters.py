@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stream_scale import scalers
+from stream_scale.errors import counted
 from stream_scale.scalers.single import WindowSize
 from stream_scale.sklearn.inputs import as_rows
 
@@ -51,7 +52,9 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
             validate_data(self, X, reset=False, skip_check_array=True)
         rows = self._rows(X)
         if rows.shape[1] != self.n_features_in_:
-            raise ValueError(f"X has {rows.shape[1]} features, not {self.n_features_in_}")
+            raise ValueError(
+                f"X has {counted(rows.shape[1], 'feature')}, not {self.n_features_in_}"
+            )
         return self.scaler_.inverse_transform_many(rows, columns=self._columns())
 
     def unlearned(self) -> scalers.Scaler:

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from stream_scale import scalers
-from stream_scale.errors import ConfigError, DataError
+from stream_scale.errors import ConfigError, DataError, counted
 from stream_scale.scalers.frozen import frozen_from
 from stream_scale.sklearn.fitted_scalers import CONVERTERS, line
 from stream_scale.sklearn.inputs import is_frame
@@ -78,7 +78,7 @@ def input_names(fitted: Any, columns: Sequence[str] | None) -> Sequence[Hashable
     if columns is None:
         return list(getattr(first, "feature_names_in_", ())) or range(width)
     if width and not width == len(columns) == len(set(columns)):
-        raise ConfigError(f"columns= must have {width} different names")
+        raise ConfigError(f"columns= must have {counted(width, 'different name')}")
     return list(columns)
 
 

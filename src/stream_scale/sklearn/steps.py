@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from stream_scale import scalers
-from stream_scale.errors import ConfigError
+from stream_scale.errors import ConfigError, counted
 from stream_scale.export.model_inputs import ModelInputs
 from stream_scale.mappings import load_mapping
 from stream_scale.mappings.chain import applied, inverted
@@ -76,7 +76,9 @@ class Walk:
         except NotFittedError:
             self.refuse(step, "is not fitted")
         if step.n_features_in_ != len(columns):
-            self.refuse(step, f"takes {step.n_features_in_} columns, and gets {len(columns)}")
+            self.refuse(
+                step, f"takes {counted(step.n_features_in_, 'column')}, and gets {len(columns)}"
+            )
         if type(step) is compose.ColumnTransformer:
             return self._branches(step, columns)
         if type(step) is impute.SimpleImputer:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_scale.drift import DriftMonitor, DriftReport
+from stream_scale.errors import counted
 from stream_scale.kafka.drift.decoder import matrix_of
 from stream_scale.kafka.drift.events import Window
 from stream_scale.kafka.drift.feed import Feed
@@ -82,7 +83,9 @@ class Watcher:
         monitor, noted = self.monitor, self.ledger.await_lead()
         monitor.reset(at_edge=any(offset is not None for offset in noted.values()))
         with self.feed.open(noted) as whole:
-            log.info("watching all %d partitions of %s", len(noted), self.feed.origin.topic)
+            log.info(
+                "watching all of %s: %s", self.feed.origin.topic, counted(len(noted), "partition")
+            )
             edges = WindowEdges(whole.intake)
             while not self.stop.is_set():
                 self.observer.alive()
@@ -99,7 +102,10 @@ class Watcher:
         if not self.ledger.lasting:
             self._note(edges, None, monitor.flush())
         elif edges.open_records:
-            log.info("%d records of the open window are left for the next run", edges.open_records)
+            log.info(
+                "the open window, with %s, is left for the next run",
+                counted(edges.open_records, "record"),
+            )
 
     def _update(self, edges: WindowEdges, readings: Readings) -> None:
         names, size = self.monitor.selection.patterns, self.monitor.window_size

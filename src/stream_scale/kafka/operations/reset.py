@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from stream_scale.errors import counted
 from stream_scale.kafka.address import is_topic_name
 from stream_scale.kafka.bookmarks import Bookmarks, bookmark_topic_name
 from stream_scale.kafka.clients.protocol import Client
@@ -81,8 +82,8 @@ def _effect(now: int | None, target: int) -> str:
     if now is None or now < target:
         return "The job has written everything before that."
     return (
-        f"The job has no note of writing the {now - target:,} offsets between; if another program "
-        "or an earlier release did, the sink gets those records twice."
+        f"The job has no note of writing the {counted(now - target, 'offset')} between; if another "
+        "program or an earlier release did, the sink gets those records twice."
     )
 
 

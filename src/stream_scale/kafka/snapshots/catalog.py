@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from stream_scale import Snapshot
-from stream_scale.errors import SnapshotError
+from stream_scale.errors import SnapshotError, counted
 from stream_scale.kafka import chunks
 from stream_scale.kafka.clients.protocol import Client, Mark
 from stream_scale.kafka.errors import StateError
@@ -134,7 +134,9 @@ class Catalog:
             )
         try:
             if len(parts) < entry.chunks:
-                raise SnapshotError(f"only {len(parts)} of its {entry.chunks} chunks are there")
+                raise SnapshotError(
+                    f"the topic has only {len(parts)} of its {counted(entry.chunks, 'chunk')}"
+                )
             snapshot = Snapshot.from_bytes(chunks.join(parts).get(name, b""))
             if snapshot.id != snapshot_id:
                 raise SnapshotError(f"what is stored under its id is snapshot {snapshot.id}")

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 
+from stream_scale.errors import counted
 from stream_scale.kafka.observer import Commit, Observer
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.output import DeadLetters, Sink
@@ -59,7 +60,7 @@ class Processor:
             self._notices.hear(batch)
         if ready.batches:
             commit, totals = Commit.of(ready.batches, seconds), self._totals
-            log.debug("committed %d records in %.3f s", commit.records, seconds)
+            log.debug("committed %s in %.3f s", counted(commit.records, "record"), seconds)
             self._totals = Totals(
                 totals.records + commit.records, totals.dead_letters + commit.dead_letters
             )

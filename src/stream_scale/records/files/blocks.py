@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from stream_scale.errors import DataError
+from stream_scale.errors import DataError, counted
 from stream_scale.records.files.batch import budget_for
 from stream_scale.records.files.columns import is_utf8
 from stream_scale.records.files.csv_scan import OPEN_QUOTE, Scanner
@@ -132,7 +132,7 @@ class CsvText:
             block.faults[row] = (
                 "a quote opens a cell and does not close it"
                 if counts[row] == OPEN_QUOTE
-                else f"the header has {width} columns, but this row has {counts[row]}"
+                else f"the header has {counted(width, 'column')}, but this row has {counts[row]}"
             )
         is_open = len(block) > 0 and block.cells.facts[-1, 0] == len(block.data)
         self._has_short_rows |= bool(is_short[: len(block) - is_open].any())

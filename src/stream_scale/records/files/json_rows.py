@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from stream_scale.errors import DataError
+from stream_scale.errors import DataError, counted
 from stream_scale.records.files.json_text import as_text
 
 MAX_COLUMNS = 20_000
@@ -86,8 +86,8 @@ def _check_size(rows: list[Any], flat: bool) -> None:
     if columns > MAX_COLUMNS + 1 or cells > _FREE_CELLS + _SPARSEST * filled:
         holder = f"the field {widest[1:]!r} has" if widest else "the records have"
         raise DataError(
-            f"{holder} {most:,} different keys in {len(rows):,} records, too many to give each a "
-            "column; write JSON Lines"
+            f"{holder} {most:,} different keys in {counted(len(rows), 'record')}, too many to "
+            "give each a column; write JSON Lines"
         )
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from stream_scale.errors import DataError
+from stream_scale.errors import DataError, counted
 from stream_scale.records.files.batch import budget_for
 from stream_scale.records.files.notes import SPARK
 
@@ -31,7 +31,9 @@ class RowGroups:
             self._groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
             self.rows = sum(group.num_rows for group in self._groups)
             if metadata.num_rows not in (0, self.rows):  # Some writers leave the count at 0.
-                raise ValueError(f"its footer counts {metadata.num_rows} rows, not {self.rows}")
+                raise ValueError(
+                    f"its footer counts {counted(metadata.num_rows, 'row')}, not {self.rows}"
+                )
             self._refuse_short_groups()
             self._refuse_joined_files()
             self._file = self._open(coerce_int96_timestamp_unit=self._int96_unit())
@@ -51,7 +53,9 @@ class RowGroups:
                     yield table.combine_chunks() if len(held) > 4 else table
                     held, size, rows, done = [], 0, 0, done + rows
             if done != self.rows:
-                raise ValueError(f"its footer counts {self.rows} rows, not {done + rows}")
+                raise ValueError(
+                    f"its footer counts {counted(self.rows, 'row')}, not {done + rows}"
+                )
             if not done:
                 yield self.schema.empty_table().select(columns)
 
@@ -128,7 +132,8 @@ class RowGroups:
         flat = [at for at, leaf in enumerate(self._leaves) if not leaf.max_repetition_level]
         for group in self._groups if flat else ():
             if (values := group.column(flat[0]).num_values) != group.num_rows:
-                raise ValueError(f"its footer counts {group.num_rows} rows in a group of {values}")
+                rows = counted(group.num_rows, "row")
+                raise ValueError(f"its footer counts {rows} in a group of {values}")
 
     def _refuse_joined_files(self) -> None:
         """After `cat a b`, the last footer leads to the first file's rows, and to them alone."""

@@ -12,7 +12,7 @@ import numpy as np
 from cython.cimports.libc.math import NAN, fabs, isfinite
 from numpy.typing import NDArray
 
-from stream_scale.errors import DataError
+from stream_scale.errors import DataError, counted
 
 NUMBERS = cython.declare(tuple, (int, float, np.bool_, decimal.Decimal, numbers.Real))
 NOT_NUMBERS = cython.declare(tuple, (str, np.timedelta64))
@@ -84,7 +84,7 @@ def all_seconds(t: Any, rows: cython.Py_ssize_t) -> NDArray[np.float64]:
     if times.ndim == 0:
         return np.full(rows, seconds(times[()]))
     if times.shape != (rows,):
-        raise DataError(f"t= has {len(times)} times for {rows} rows")
+        raise DataError(f"t= has {counted(len(times), 'time')} for {counted(rows, 'row')}")
     if times.dtype.kind == "M":
         times = (times.astype("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     elif times.dtype.kind not in "iuf":

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from stream_scale.errors import DataError, listed
+from stream_scale.errors import DataError, counted, listed
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.respellings import kin_of
 
@@ -51,7 +51,9 @@ def _names(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -
     """Return the names of a matrix's columns. Positions are never matched to names by guessing."""
     if given is not None:
         if len(given) != width or len(set(given)) != width:
-            raise DataError(f"columns= must have {width} different names, one for each column")
+            raise DataError(
+                f"columns= must have {counted(width, 'different name')}, one for each column"
+            )
         return given
     names = range(width)
     selection = engine.slots.selection
@@ -63,7 +65,9 @@ def _names(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -
                 "names; pass columns=[...] or a frame"
             )
         if name >= width:
-            raise DataError(f"the array has {width} columns, but the scaler needs column {name}")
+            raise DataError(
+                f"the array has {counted(width, 'column')}, but the scaler needs column {name}"
+            )
     return names
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from stream_scale.errors import counted
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.selection import Selection
@@ -60,7 +61,9 @@ def checked_banks(banks: Iterable[dict[str, Any]], key_parts: int) -> Iterator[d
     for bank in banks:
         group = checked(bank, GroupBank)
         if len(group.key) != key_parts:
-            raise ValueError(f"a group's key has {len(group.key)} parts, and not {key_parts}")
+            raise ValueError(
+                f"a group's key has {counted(len(group.key), 'part')}, and not {key_parts}"
+            )
         if group.key in keys:
             raise ValueError("two groups have one key")
         keys.add(group.key)
