@@ -1,1 +1,11 @@
+from importlib import import_module
+from pathlib import Path
+
 pytest_plugins = ["tests.support.kafka"]
+SOURCE = Path(__file__).parent / "src"
+
+
+def pytest_collect_file(file_path):
+    """In its search for doctests, pytest would import a compiled module from its source."""
+    if file_path.suffix == ".py" and file_path.with_suffix(".pxd").exists():
+        import_module(".".join(file_path.relative_to(SOURCE).with_suffix("").parts))

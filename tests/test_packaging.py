@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 # These builds only have to work, and optimising takes most of a build's time.
 UNOPTIMISED = """#!/bin/sh

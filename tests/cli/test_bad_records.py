@@ -184,6 +184,7 @@ def test_a_password_in_a_url_is_neither_echoed_nor_written(arguments):
     assert os.listdir() == ["in.jsonl"]
 
 
+@pytest.mark.slow
 def test_names_reach_the_terminal_as_text():
     name = write_lines(f"in{ESCAPE}.jsonl", [{ESCAPE: 1, "a": 1}, {ESCAPE: "x", "a": 1}, {"a": 2}])
     outputs = []
@@ -204,6 +205,7 @@ def test_a_snapshot_fitted_on_an_array_is_refused_by_name(suffix):
 
 
 @pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-"])
+@pytest.mark.slow
 def test_a_closed_standard_stream_is_no_verdict(closing):
     write_lines("in.jsonl", [{"a": 1}])
     job = "transform - - --learn --scale a=maxabs"

@@ -74,6 +74,7 @@ def test_the_config_says_how_to_read_the_source():
     assert ss.Snapshot.load("s.json").describe()["a"]["max"] == 2.345
 
 
+@pytest.mark.slow
 def test_ever_new_names_are_counted_in_little_memory_or_refused():
     write_lines("in.jsonl", [{"x": n, "clicks": {f"item{n % 600}": 1}} for n in range(1800)])
     profile, _ = profile_source(Source("in.jsonl"))

@@ -130,6 +130,7 @@ def test_a_missing_topic_and_a_sink_that_is_the_source(topics):
     assert "no records" in refusal("fit", source, "--scale=a=robust", "-o", "t.json")
 
 
+@pytest.mark.slow
 def test_an_unreachable_broker():
     with socket.socket() as bound_but_deaf:
         bound_but_deaf.bind(("127.0.0.1", 0))
@@ -146,6 +147,7 @@ def check_demo(output):
     assert lines[-1].count("drifted") == 1
 
 
+@pytest.mark.slow
 def test_the_demo_on_the_mock_cluster_says_so():
     output = run("demo")
     assert "mock cluster" in output

@@ -27,6 +27,7 @@ def impatience(monkeypatch):
 
 
 @pytest.mark.parametrize("job", ["serve", "learn", "watch"])
+@pytest.mark.slow
 def test_consumers_that_have_lost_the_cluster_are_rebuilt(topics, memory, pipeline, job):
     with in_background(getattr(pipeline, job)) as running:
         for total in (10, 20):

@@ -195,6 +195,7 @@ class TestSparse:
         outputs = fitted(ss.MaxAbsScaler(), matrix).transform_many(matrix).toarray()
         np.testing.assert_array_equal(outputs, np.array([[1], [np.nan], [0.5]], "f4"), strict=True)
 
+    @pytest.mark.slow
     def test_the_width_of_hashed_text_features(self):
         matrix = sparse.csr_array(([4.0], ([0], [2**20 - 1])), shape=(3, 2**20))
         assert fitted(ss.MaxAbsScaler(), matrix).transform_many(matrix).data.tolist() == [1]

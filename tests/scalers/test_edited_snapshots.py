@@ -101,6 +101,7 @@ def test_an_edited_order_is_refused():
 
 
 @each("stored", ["snapshot", "checkpoint"])
+@pytest.mark.slow
 def test_any_edit_is_refused_or_leaves_a_scaler_that_works(stored):
     rng, refused = random.Random(0), 0
     whole = sample().snapshot().to_bytes()
