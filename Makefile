@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 HEADERS := $(shell find src -name '*.pxd')
 BUILD_INPUTS := pyproject.toml setup.py $(HEADERS) $(HEADERS:.pxd=.py)
+FAULT_RUNS := tests/kafka/test_faults.py
 QUICK := -q -n auto -m 'not kafka and not spark and not slow'
 
 .PHONY: demo test quick lowest lint bench
@@ -9,8 +10,14 @@ QUICK := -q -n auto -m 'not kafka and not spark and not slow'
 demo: .venv/with-demo
 	$(BIN)/stream-scale demo $(ARGS)
 
+# Most of the slow tests wait for a server, so three run at once. The fault runs time their pauses.
 test: .venv/with-dev
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	$(BIN)/pytest -n 3 --ignore $(FAULT_RUNS)
+	$(BIN)/pytest $(FAULT_RUNS)
+endif
 
 quick: .venv/with-dev
 	$(BIN)/pytest $(QUICK) $(ARGS)

@@ -52,7 +52,7 @@ def test_a_fit_is_its_partitions_merged_in_order_whatever_the_polls(
             first.merge(other)
     expected = scalers[0].snapshot(profile=profiles[0]).id
     for limit in 37, 10_000:
-        monkeypatch.setattr(reader, "_POLL_LIMIT", limit)
+        monkeypatch.setattr(reader, "POLL_LIMIT", limit)
         assert ss.fit(topics.url(source), blank, client=client_name).id == expected
 
 

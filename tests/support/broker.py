@@ -1,6 +1,7 @@
 """Real Apache Kafka on loopback, for tests and benchmarks."""
 
 import base64
+import fcntl
 import os
 import shutil
 import signal
@@ -54,6 +55,13 @@ def free_ports(count):
         return [server.getsockname()[1] for server in servers]
 
 
+def run_maven(project, *goals):
+    """One at a time, since runs that download side by side can damage Maven's cache."""
+    with open(JARS.with_name("maven.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        subprocess.run(["mvn", "-q", "-B", *goals], cwd=project, check=True)
+
+
 def fetch_jars(artifacts=ARTIFACTS, folder=JARS):
     if folder.is_dir():
         return
@@ -69,7 +77,7 @@ def fetch_jars(artifacts=ARTIFACTS, folder=JARS):
             "<artifactId>broker</artifactId><version>1</version>"
             f"<dependencies>{dependencies}</dependencies></project>"
         )
-        subprocess.run(["mvn", "-q", "-B", "dependency:copy-dependencies"], cwd=scratch, check=True)
+        run_maven(scratch, "dependency:copy-dependencies")
         if not folder.is_dir():  # A run beside this one may have been quicker.
             Path(scratch, "target", "dependency").rename(folder)
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from tests.support.broker import JARS, free_ports
+from tests.support.broker import JARS, free_ports, run_maven
 
 VERSION = "2.3.1.Final"
 RUNNER = JARS.with_name(f"apicurio-{VERSION}") / "registry-1-runner.jar"
@@ -26,19 +26,17 @@ def build():
     JARS.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=JARS.parent) as scratch:
         project = Path(shutil.copytree(Path(__file__).with_name("apicurio"), Path(scratch, "p")))
-
-        def maven(*goals):
-            subprocess.run(["mvn", "-q", "-B", *goals], cwd=project, check=True)
-
         artifact = f"io.apicurio:apicurio-registry-app:{VERSION}"
-        maven("dependency:copy", f"-Dartifact={artifact}", f"-DoutputDirectory={scratch}")
+        run_maven(
+            project, "dependency:copy", f"-Dartifact={artifact}", f"-DoutputDirectory={scratch}"
+        )
         with zipfile.ZipFile(next(Path(scratch).glob("*.jar"))) as jar:
             settings = jar.read("application.properties").decode()
         index = {"group-id": "io.apicurio", "artifact-id": "apicurio-registry-app"}
         settings += "".join(f"\nquarkus.index-dependency.app.{k}={v}" for k, v in index.items())
         (resources := project / "src/main/resources").mkdir()
         (resources / "application.properties").write_text(settings)
-        maven("package")
+        run_maven(project, "package")
         if not RUNNER.exists():
             (project / "target").rename(RUNNER.parent)
 
