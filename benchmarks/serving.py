@@ -59,7 +59,7 @@ def rows(quick: bool) -> Iterator[Row]:
         partial(repeated, frozen.vector, records * 100), partial(repeated, fitted.transform, frames)
     )
     name = "ColumnTransformer, on a frame of one row"
-    yield Row("`vector`, 8 features", "µs", ours * 100, name, peer * 1e4, goal=2)
+    yield Row("`vector`, 8 features", "µs", ours * 100, name, peer * 1e4, goal=50)
 
     for work, transformer in transformers().items():
         fitted = transformer.fit(matrix[:5000])

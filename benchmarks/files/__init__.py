@@ -94,8 +94,8 @@ def make(path: Path, shape: Shape, count: int) -> Path:
 def check(ours: Path, theirs: Path) -> None:
     a, b = (READERS[path.suffix](path).collect() for path in (ours, theirs))
     features = [name for name in b.columns if name.startswith("f")]
-    assert a.columns == b.columns
-    assert a.drop(features).equals(b.drop(features))
+    assert sorted(a.columns) == sorted(b.columns)  # Polars reorders the keys of wide JSON.
+    assert a.select(b.columns).drop(features).equals(b.drop(features))
     for name in features:
         np.testing.assert_allclose(a[name], b[name], rtol=0, atol=1e-9)
 

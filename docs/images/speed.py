@@ -6,30 +6,28 @@ from matplotlib.figure import Figure
 
 HERE = Path(__file__).parent
 
-# The section, the row, and its label in the chart.
+# A row's work and peer, and its label in the chart.
 HEADLINES = [
-    ("One record", "Learn and transform: standard", "A record: learn and transform"),
-    ("One record", "Frozen: standard", "A record: frozen"),
-    ("Batches", "Learn: standard", "A batch: learn"),
-    ("Batches", "Transform: standard", "A batch: transform"),
-    ("Batches", "Transform: quantile", "A batch: ranks"),
-    ("The t-digest", "Ingest", "t-digest ingest"),
-    ("Topic to topic", "Frozen, standard", "Topic to topic, JSON"),
-    ("Avro", "Frozen, standard", "Topic to topic, Avro"),
-    ("Files", "Fit and transform CSV, 3,150,000", "A 1 GB CSV"),
-    ("Files", "Fit and transform Parquet, 3,150,000", "A 400 MB Parquet file"),
+    ("A record: learn and scale, standard", "River", "A record: learn and scale"),
+    ("A record: frozen, standard", "River", "A record: frozen"),
+    ("A batch: learn, standard", "scikit-learn", "A batch: learn"),
+    ("A batch: scale, standard", "scikit-learn", "A batch: scale"),
+    ("A batch: scale, quantile", "scikit-learn", "A batch: ranks"),
+    ("JSON, frozen", "Kafka Streams", "A JSON topic, on kafka-python"),
+    ("JSON, frozen, on confluent-kafka", "Kafka Streams", "A JSON topic, on confluent-kafka"),
+    ("CSV, 940 MB", "pandas with scikit-learn", "A large CSV file"),
+    ("Parquet, 369 MB", "Polars", "A large Parquet file"),
 ]
 
 
-def first_row(section: str, work: str) -> tuple[str, float]:
-    """Return the peer and our ratio to it."""
-    text = (HERE.parent / "performance.md").read_text().partition(f"### {section}")[2]
-    cells = next(line for line in text.splitlines() if line.startswith(f"| {work}")).split("|")
-    return cells[4].strip(), float(cells[7].strip().removesuffix("x"))
+def ratio_of(work: str, peer: str) -> float:
+    lines = (HERE.parent / "performance.md").read_text(encoding="utf-8").splitlines()
+    (row,) = (line for line in lines if line.startswith(f"| {work} |") and f"| {peer} |" in line)
+    return float(row.split("|")[-2])
 
 
 def main() -> None:
-    rows = [(label, *first_row(section, work)) for section, work, label in reversed(HEADLINES)]
+    rows = [(label, peer, ratio_of(work, peer)) for work, peer, label in reversed(HEADLINES)]
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.subplots()
     labels, _, ratios = zip(*rows, strict=True)
