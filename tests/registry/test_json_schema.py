@@ -1,7 +1,9 @@
 import json
 
+import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference
 
+import stream_scale as ss
 from tests.support.schemas import halving
 
 COUNT = {"type": "integer", "minimum": 1}
@@ -29,6 +31,25 @@ def test_features_become_nullable_numbers_and_all_else_is_kept(registry, serdes,
     raw = {f"{name}_raw": schema["properties"][name] for name in "ab"}
     assert registry.documents("scaled-value") == [
         schema | {"properties": changed | raw | {"id": COUNT}}
+    ]
+
+
+@pytest.mark.parametrize("keep_raw", [False, True])
+def test_a_fill_adds_the_fields_that_the_schema_allows(registry, serdes, codec, keep_raw):
+    strict = closed(x=COUNT, unit={"type": "string"}) | {"required": ["unit"]}
+    write = serdes.writer(closed(a=COUNT, b=COUNT, loose=closed(x=COUNT), strict=strict), "JSON")
+    names = ["a", "b", "loose.x", "strict.x", "undeclared"]
+    scaler = ss.ColumnScaler(dict.fromkeys(names, ss.MaxAbsScaler()), fill=1, keep_raw=keep_raw)
+    scaler.learn_one({"a": 2, "b": 2, "loose": {"x": 2}, "strict": {"x": 2}, "undeclared": 2})
+    given = [{"a": 2}, {"a": 2, "b": 4, "strict": {"unit": "m"}}]
+
+    def field(name, scaled, raw=None):
+        return {name: scaled, f"{name}_raw": raw} if keep_raw else {name: scaled}
+
+    both = field("a", 1, 2) | {"loose": field("x", 0.5)}
+    assert scale(codec, serdes, scaler.freeze(), list(map(write, given))) == [
+        both | field("b", 0.5),
+        both | field("b", 2, 4) | {"strict": {"unit": "m"} | field("x", 0.5)},
     ]
 
 

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
+
 from stream_scale.errors import ConfigError
-from stream_scale.records.batch import Messages
+from stream_scale.records.batch import Floats, Mask, Messages
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.json.batch import JsonBatch
 from stream_scale.records.registry.client import Registered
@@ -37,18 +39,45 @@ class JsonSchemaPlan(SchemaPlan):
     def output(self) -> Registered:  # type: ignore[override]
         """A referenced part with features in it is written in place, since others may share it."""
         schema = self.request.schema
-        derived = _Deriver(schema, self.request.selection).derive(schema.document, "", ())
-        return Registered(schema.kind, json.dumps(derived), schema.references)
+        return Registered(schema.kind, json.dumps(self._deriver.output), schema.references)
+
+    @cached_property
+    def _deriver(self) -> "_Deriver":
+        return _Deriver(self.request.schema, self.request.selection)
 
     def read(self, messages: Messages) -> CellBatch:
-        return JsonBatch(messages, self.request.selection, self.request.formats)
+        batch = _DeclaredJson(messages, self.request.selection, self.request.formats)
+        batch.deriver = self._deriver if batch.selection.fills else None
+        return batch
+
+
+class _DeclaredJson(JsonBatch):
+    """A fill adds only the fields with which a record still obeys its schema."""
+
+    deriver: "_Deriver | None"
+
+    def admit(self, added: dict[str, tuple[Mask, Floats]]) -> None:
+        if self.deriver is None:
+            return
+        for name, (lacks, values) in added.items():
+            for parent in self.deriver.demanding:
+                if name.startswith(f"{parent}."):
+                    texts = self._scan.values_of(parent)
+                    lacks = lacks & (texts.sizes > 0) & (texts.data[texts.starts] == ord("{"))
+            if name in self.deriver.features and np.any(lacks):
+                self.added[name] = lacks, values
 
 
 class _Deriver:
+    """`features` are those that the schema declares. `demanding` objects have required fields."""
+
     def __init__(self, registered: Registered, selection: Selection) -> None:
         self._documents = {"": registered.document}
         self._documents |= {name: each.document for name, each in registered.referenced.items()}
         self._selection = selection
+        self.features: set[str] = set()
+        self.demanding: set[str] = set()
+        self.output = self.derive(registered.document, "", ())
 
     def derive(self, schema: Any, prefix: str, around: tuple[str, ...]) -> Any:
         """The schema of an object whose fields' names start with `prefix`."""
@@ -61,6 +90,8 @@ class _Deriver:
             derived = self.derive(target, prefix, (*around, reference))
             return schema if derived == target else derived
         result = dict(schema)
+        if prefix and schema.get("required"):
+            self.demanding.add(prefix[:-1])
         for key in schema.keys() & set(_ALTERNATIVES):
             result[key] = [self.derive(option, prefix, around) for option in schema[key]]
         if result.get("oneOf") != schema.get("oneOf") and "anyOf" not in schema:
@@ -89,12 +120,15 @@ class _Deriver:
                 items = {"items": _SCALED} if is_list else {}
                 kinds = types if is_list else types - _NUMBERS | {"null", "number"}
                 result[key] = notes | {"type": sorted(kinds)} | items
+                self.features.add(name)
                 if selection.keep_raw:
                     if f"{key}_raw" in given:
                         raise ConfigError(f"keep_raw would overwrite the field '{name}_raw'")
                     # Connect orders columns by this, and drops one that shares another's.
                     index = {_INDEX: schema[_INDEX] + max(indexes) + 1} if _INDEX in schema else {}
-                    result[f"{key}_raw"] = schema | index
+                    # A field that a fill adds has no raw value.
+                    raw = {"anyOf": [schema, {"type": "null"}]} if selection.fills else schema
+                    result[f"{key}_raw"] = raw | index
             elif selection.reaches_into(name):
                 result[key] = self.derive(schema, f"{name}.", around)
         return result

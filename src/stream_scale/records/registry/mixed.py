@@ -97,6 +97,7 @@ class MixedBatch(CellBatch):
         for (rows, batch, _), cells in self._parts:
             batch.live = self.live[rows]
             batch.scaled, batch.changed = scaled[cells], changed[cells]
+            batch.admit({name: (at[rows], new[rows]) for name, (at, new) in self.added.items()})
         return [part for part, _ in self._parts]
 
     def _scaled_cells(self) -> tuple[Floats, Mask]:
