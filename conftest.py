@@ -1,8 +1,13 @@
+import signal
 from importlib import import_module
 from pathlib import Path
 
 pytest_plugins = ["tests.support.kafka"]
 SOURCE = Path(__file__).parent / "src"
+
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collect_file(file_path):
