@@ -26,8 +26,6 @@ from tests.support.topics import Topics, wait_for
 from tests.support.traffic import BAD_EVERY, Arrivals, Feeder, message
 from tests.support.workers import Command
 
-MOST_EXTRA_PAUSE = 15
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -43,6 +41,7 @@ class Plan:
     rate: int = 300
     session_ms: int = 6000
     broker_request_ms: int = 30_000  # The brokers' request.timeout.ms, at its default.
+    most_extra_pause: int = 15
     logs: str = "slow"  # Whose logs to print: those of "slow" jobs, or "all".
 
 
@@ -67,7 +66,7 @@ class FaultRun:
             self.verify()
         struck = sum(job.struck_mid_commit for job in self.jobs)
         assert struck or not {"kill", "pause"} & {*names}, "no fault struck inside a commit"
-        assert not self.slow, f"output paused {MOST_EXTRA_PAUSE} s longer than input: {self.slow}"
+        assert not self.slow, f"output paused {plan.most_extra_pause} s too long: {self.slow}"
 
     def prepare(self):
         plan, self.topics = self.plan, Topics(self.cluster.servers)
@@ -111,7 +110,8 @@ class FaultRun:
         pauses = {str(job): self.arrivals.longest_pause(job.sink, began) for job in self.jobs}
         listed = ", ".join(f"{job} {pause:.0f}" for job, pause in pauses.items())
         self.say(f"{fault}: the source paused for {source:.0f} s; {listed}")
-        self.slow += [(fault, job) for job in pauses if pauses[job] > source + MOST_EXTRA_PAUSE]
+        bound = source + self.plan.most_extra_pause
+        self.slow += [(fault, job) for job in pauses if pauses[job] > bound]
 
     def kill(self):
         """The other members must take over. Only a lone one is replaced at once."""
