@@ -3,7 +3,10 @@ BIN := .venv/bin
 HEADERS := $(shell find src -name '*.pxd')
 BUILD_INPUTS := pyproject.toml setup.py $(HEADERS) $(HEADERS:.pxd=.py)
 FAULT_RUNS := tests/kafka/test_faults.py
-QUICK := -q -n auto -m 'not kafka and not spark and not slow'
+QUICK := -q -n auto --dist worksteal -m 'not kafka and not spark and not slow'
+
+# Without cached bytecode, each command that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lowest lint bench
 

@@ -1,6 +1,9 @@
+import gc
 import signal
 from importlib import import_module
 from pathlib import Path
+
+import pytest
 
 pytest_plugins = ["tests.support.kafka"]
 SOURCE = Path(__file__).parent / "src"
@@ -8,6 +11,17 @@ SOURCE = Path(__file__).parent / "src"
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The imported modules and the tests live to the end, so the collector need not visit them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collect_file(file_path):

@@ -5,8 +5,10 @@ import gzip
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -41,11 +43,9 @@ def load(name):
     return pd.read_csv(name, sep=delimiter, dtype={"id": str}, float_precision="round_trip")
 
 
-@pytest.fixture(autouse=True)
-def frame(tmp_path, monkeypatch):
-    """The same rows in every format, in the current folder."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(blocks, "BLOCK", 20_000)
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """A frame, and a folder with its rows in every format."""
     random = np.random.default_rng(0)
     frame = pd.DataFrame(
         {
@@ -54,18 +54,29 @@ def frame(tmp_path, monkeypatch):
             "sensor_1": random.lognormal(size=ROWS),
         }
     )
-    frame.to_csv("a.csv", index=False)
-    frame.to_csv("a.tsv.gz", sep="\t", index=False)
-    frame.to_parquet("a.parquet", row_group_size=700)
-    saved = frame.rename(columns={"income": "Income", "sensor_1": "Sensor 1"}).to_csv(
-        sep=";", decimal=",", na_rep="NA", index=False, lineterminator="\r\n"
-    )
-    Path("saved.csv").write_bytes(f"\ufeffReport\r\n\r\n{saved}".encode())
-    Path("parts").mkdir()
-    frame[:1234].to_csv("parts/1.csv", index=False)
-    frame[1234:].to_parquet("parts/2.parquet", index=False)
-    Path("a.jsonl").write_text("".join(json.dumps(r) + "\n" for r in frame.to_dict("records")))
-    return frame
+    with chdir(folder := tmp_path_factory.mktemp("samples")):
+        frame.to_csv("a.csv", index=False)
+        frame.to_csv("a.tsv.gz", sep="\t", index=False)
+        frame.to_parquet("a.parquet", row_group_size=700)
+        saved = frame.rename(columns={"income": "Income", "sensor_1": "Sensor 1"}).to_csv(
+            sep=";", decimal=",", na_rep="NA", index=False, lineterminator="\r\n"
+        )
+        Path("saved.csv").write_bytes(f"\ufeffReport\r\n\r\n{saved}".encode())
+        Path("parts").mkdir()
+        frame[:1234].to_csv("parts/1.csv", index=False)
+        frame[1234:].to_parquet("parts/2.parquet", index=False)
+        Path("a.jsonl").write_text("".join(json.dumps(r) + "\n" for r in frame.to_dict("records")))
+    return frame, folder
+
+
+@pytest.fixture(autouse=True)
+def frame(samples, tmp_path, monkeypatch):
+    """The rows of the samples, which are copied to the current folder."""
+    rows, folder = samples
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(blocks, "BLOCK", 20_000)
+    return rows.copy()
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,18 @@ from hypothesis import strategies as st
 
 import stream_scale as ss
 from tests.support.answers import center_and_scale, expected, present
-from tests.support.scalers import KINDS, PATHS, POWER, SHAPES, bits, close, each, fit, reloaded
+from tests.support.scalers import (
+    KINDS,
+    PATHS,
+    POWER,
+    SHAPES,
+    TWINS,
+    bits,
+    close,
+    each,
+    fit,
+    reloaded,
+)
 
 quick = settings(
     max_examples=10,
@@ -26,15 +38,24 @@ MISSING = [None, math.nan, math.inf, -math.inf]
 SCHEMA = {"x": pl.Float64, "y": pl.Float64, "key": pl.String, "note": pl.String}
 
 
-@st.composite
-def streams(draw):
+def streams():
     """Records with ties, tails and gaps. Hypothesis picks the shape, and NumPy fills it in."""
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    length = draw(st.sampled_from([3, 12, 50, 330]))
-    unit, tail = draw(st.sampled_from([1e-9, 1.0, 1e150])), draw(st.floats(0.1, 4))
+    return st.builds(
+        stream,
+        seed=st.integers(0, 2**32),
+        length=st.sampled_from([3, 12, 50, 330]),
+        unit=st.sampled_from([1e-9, 1.0, 1e150]),
+        tail=st.floats(0.1, 4),
+        has_ties=st.booleans(),
+        gaps=st.sampled_from([0, 0.3]),
+    ).map(lambda records: list(map(dict, records)))
+
+
+@cache  # Every kind and shape of scaler gets the same streams.
+def stream(seed, length, unit, tail, has_ties, gaps):
+    rng = np.random.default_rng(seed)
     values = rng.lognormal(0, tail, (length, 2))
-    values = (np.ceil(values) if draw(st.booleans()) else values) * unit
-    gaps = draw(st.sampled_from([0, 0.3]))
+    values = (np.ceil(values) if has_ties else values) * unit
     records = []
     for place, (x, y) in enumerate(values.tolist()):
         record = {"x": x, "y": y, "key": ["a", "a", "b", "c", None][rng.integers(5)], "note": "n"}
@@ -75,7 +96,7 @@ def read_in_every_way(scaler, record):
 
 
 @each("shape", SHAPES)
-@each("kind", KINDS)
+@each("kind", KINDS, slow=TWINS)
 class TestEveryScaler:
     @quick
     @given(streams())
@@ -170,7 +191,7 @@ class TestEveryScaler:
 
 
 @each("path", PATHS)
-@each("kind", KINDS)
+@each("kind", KINDS, slow=TWINS)
 @quick
 @given(
     st.lists(

@@ -50,7 +50,8 @@ def test_lambda_is_scipys_and_the_output_is_standard(method, shape, size):
     outputs = frozen.transform_many(values)
     assert (outputs.mean(), outputs.std()) == pytest.approx((0, 1), abs=0.002)
     assert (np.diff(outputs[np.argsort(values)]) >= 0).all()
-    assert frozen.inverse_transform_many(outputs) == pytest.approx(values, rel=1e-7, abs=1e-9)
+    errors = abs(frozen.inverse_transform_many(outputs) - values)
+    assert (errors <= np.maximum(1e-7 * abs(values), 1e-9)).all()
 
 
 @pytest.mark.parametrize(("method", "shape"), CASES)

@@ -42,7 +42,7 @@ def outcome(scaler, method, record):
 
 
 @each("name", SCALERS)
-@each("on_unknown", [None, "raise", "pass"])
+@each("on_unknown", [None, "raise", "pass"], slow=["pass"])
 def test_a_record_is_treated_as_by_a_scaler_that_has_just_been_loaded(name, on_unknown):
     rng, scaler = random.Random(0), SCALERS[name].clone()
     if on_unknown:

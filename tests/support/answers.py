@@ -3,6 +3,7 @@
 import math
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 from scipy import optimize, stats
@@ -70,7 +71,11 @@ def power_curve(kind, power, value):
 
 def expected(kind, learned, probes):
     """Return the scaled `probes`, after learning values whose spread is not zero."""
-    values = present(learned)
+    return list(_expected(kind, tuple(present(learned)), tuple(probes)))
+
+
+@lru_cache(256)  # Each path is asked the same questions.
+def _expected(kind, values, probes):
     if kind.startswith("quantile"):
         ranks = mid_ranks(values, probes)
         return (stats.norm.ppf(ranks) if kind == "quantile-normal" else ranks).tolist()

@@ -26,11 +26,14 @@ EXACT = ["standard", "minmax", "maxabs"]
 AFFINE = [*EXACT, "robust"]
 POWER = ["box-cox", "yeo-johnson"]
 DIGEST = [kind for kind in KINDS if kind not in EXACT]
+TWINS = ["maxabs", "quantile", "box-cox"]  # Each shares nearly all its code with another kind.
 SIGNED = [kind for kind in KINDS if kind != "box-cox"]
 
 
-def each(name, values):
-    return pytest.mark.parametrize(name, list(values))
+def each(name, values, slow=()):
+    """The quick tests leave out the values in `slow`."""
+    marked = (pytest.param(v, marks=pytest.mark.slow) if slow and v in slow else v for v in values)
+    return pytest.mark.parametrize(name, list(marked))
 
 
 def close(kind, answer):

@@ -19,7 +19,10 @@ from tests.support.registry import StandInRegistry
 
 
 @pytest.fixture
-def registry():
+def registry(monkeypatch, tmp_path):
+    # The stand-in speaks plain HTTP, but each client would spend 30 ms loading certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with StandInRegistry() as running:
         yield running
 
