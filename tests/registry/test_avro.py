@@ -180,6 +180,16 @@ def test_bad_records(serdes, codec):
     assert all(cause in outcome.bad[index] for index, cause in enumerate(bad.values(), 2))
 
 
+@pytest.mark.parametrize("size", [0, 1, 3, 4, 50, -3])
+def test_a_block_of_the_wrong_size_spoils_only_its_record(serdes, codec, size):
+    write = serdes.writer(record(rest={"type": "array", "items": "int"}, a="int"))
+    frame = write({"rest": [], "a": 1})[:5]
+    good, bad = (frame + bytes([3, n << 1 ^ n >> 7, 8, 8, 0, 12]) for n in (2, size))
+    outcome = codec.transform(halving("a"), [bad, good])
+    assert list(outcome.bad) == [0]
+    assert serdes.reader()(outcome.values[1]) == {"rest": [4, 4], "a": 3.0}
+
+
 def test_deep_recursion_is_refused(serdes, codec):
     value = serdes.writer(record(a="int", next=["null", "Reading"]))({"a": 1, "next": None})
     deep = value[:5] + b"\2\2" * 100_000 + b"\2\0"
