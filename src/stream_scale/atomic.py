@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _LEAVING_SECONDS = 15
+_CLOSED = errno.EBADF, "it is closed", "standard output"
 
 
 @contextmanager
@@ -43,8 +44,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 @contextmanager
 def standard_output() -> Iterator[BinaryIO]:
     """Yield a stream whose bytes have all been written when the block ends without an error."""
-    if sys.stdout is None or sys.stdout.closed:
-        raise OSError(errno.EBADF, "it is closed", "standard output")
+    if sys.stdout is None or sys.stdout.closed or isinstance(sys.stdout, _Closed):
+        raise OSError(*_CLOSED)
     sys.stdout.flush()
     if not _is_a_file(sys.stdout):
         yield sys.stdout.buffer
@@ -72,7 +73,9 @@ def whole_output() -> Iterator[None]:
         sys.exit(128 + number)
 
     with ExitStack() as stack:
-        if _is_a_file(sys.stdout):
+        if sys.stdout is None:
+            stack.enter_context(redirect_stdout(_Closed()))
+        elif _is_a_file(sys.stdout):
             stream, encoding = stack.enter_context(standard_output()), sys.stdout.encoding
             text = io.TextIOWrapper(stream, encoding, "backslashreplace", line_buffering=True)
             stack.enter_context(redirect_stdout(stack.enter_context(text)))
@@ -83,6 +86,13 @@ def whole_output() -> Iterator[None]:
                     signal.signal(number, leave)
                     stack.callback(signal.signal, number, signal.SIG_DFL)
         yield
+
+
+class _Closed(io.StringIO):
+    """Where standard output is closed, Python has None, and printing to that says nothing."""
+
+    def write(self, text: str) -> int:
+        raise OSError(*_CLOSED)
 
 
 def _is_a_file(text: object) -> bool:

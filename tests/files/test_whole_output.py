@@ -57,10 +57,18 @@ def test_a_terminal_that_lacks_a_letter_gets_an_escape():
     assert "größe\\u20ac" in done.stdout.decode("latin-1")
 
 
-@pytest.mark.parametrize(("closed", "line"), [("<&-", "- b.csv"), (">&-", "a.csv -")])
+@pytest.mark.parametrize(
+    ("closed", "line"),
+    [
+        ("<&-", f"transform - b.csv {SCALE}"),
+        (">&-", f"transform a.csv - {SCALE}"),
+        (">&-", "show s.json"),
+        (">&-", "export s.json --format serving -o -"),
+    ],
+)
 def test_a_closed_stream_is_refused(closed, line):
-    shell = ["sh", "-c", f'exec "$@" {closed}', "sh", *COMMAND, "transform", *line.split()]
-    done = subprocess.run([*shell, *SCALE.split()], stderr=subprocess.PIPE, text=True)
+    shell = ["sh", "-c", f'exec "$@" {closed}', "sh", *COMMAND, *line.split()]
+    done = subprocess.run(shell, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 2
     assert "closed" in done.stderr
 

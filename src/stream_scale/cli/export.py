@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stream_scale.atomic import replacing
+from stream_scale.atomic import replacing, standard_output
 from stream_scale.cli.framework import subcommand, was_typed
 from stream_scale.defaults import SQL_DIALECTS
 from stream_scale.errors import ConfigError
@@ -49,7 +49,8 @@ def command(
     else:
         data = export.to_serving(frozen).to_bytes()
     if output == "-":
-        click.echo(data, nl=False)
-        return
-    with replacing(output) as scratch:
-        scratch.write_bytes(data)
+        with standard_output() as stream:
+            stream.write(data)
+    else:
+        with replacing(output) as scratch:
+            scratch.write_bytes(data)

@@ -2,7 +2,7 @@
 
 import click
 
-# An option that is not listed here is a command's own, and comes first.
+# An option that is required, or is not listed here, is a command's own and comes first.
 _SECTIONS = {
     "Scalers": "scale window-size keep-raw fill by min-count max-groups",
     "Which records": "since until time-field time-format",
@@ -28,7 +28,8 @@ class GroupedCommand(click.Command):
         }
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
-                sections[_SECTION_OF.get(max(parameter.opts, key=len), "Options")].append(row)
+                title = _SECTION_OF.get(max(parameter.opts, key=len), "Options")
+                sections["Options" if parameter.required else title].append(row)
         for title, rows in sections.items():
             if rows:
                 with formatter.section(title):
