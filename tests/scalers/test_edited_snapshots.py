@@ -157,3 +157,9 @@ def test_metadata_may_hold_the_numbers_of_numpy():
     assert snapshot.metadata == {"auc": 0.5, "rows": 3, "more": {"folds": [0, 1]}, "best": True}
     with pytest.raises(ss.ConfigError, match="metadata"):
         snapshot.with_metadata(model=object())
+
+
+@each("moment", [pd.Timestamp("2026-03-01 09:30"), np.datetime64("2026-03-01T09:30", "ns")])
+def test_metadata_may_hold_the_times_of_pandas_and_numpy(moment):
+    snapshot = sample().snapshot().with_metadata(until=moment)
+    assert snapshot.metadata["until"].startswith("2026-03-01T09:30:00")

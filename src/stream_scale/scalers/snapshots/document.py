@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -78,6 +79,8 @@ def as_raw(part: Any) -> Raw:
 
 
 def _from_numpy(value: object) -> Any:
+    if isinstance(value, datetime | np.datetime64):  # pandas has a subclass of its own.
+        return value.isoformat() if isinstance(value, datetime) else str(value)
     if not isinstance(value, np.generic | np.ndarray):
         raise TypeError(f"JSON cannot hold a value of type {type(value).__name__}")
     return float(value) if isinstance(value, np.floating) else value.tolist()
