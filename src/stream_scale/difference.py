@@ -1,6 +1,7 @@
 """How far a model's inputs would move if one snapshot took the place of another."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +11,7 @@ import numpy as np
 from stream_scale.defaults import MOVE_LIMIT
 from stream_scale.errors import ConfigError
 from stream_scale.export.model_inputs import ModelInput
-from stream_scale.export.samples import Key, Samples
+from stream_scale.export.samples import Group, Samples
 from stream_scale.snapshot import Snapshot
 
 Change = Literal["", "added", "dropped", "reordered", "fill added", "fill dropped", "changed"]
@@ -64,43 +65,53 @@ def diff(old: Snapshot, new: Snapshot) -> Difference:
     ]
     kept = [name for name in before.features if name in after.features]
     in_new_order = (name for name in after.features if name in before.features)
+    old_rows, new_rows = normalized_rows(before), normalized_rows(after)
     for name, in_its_place in zip(kept, in_new_order, strict=True):
         change = change_of(before.features[name], after.features[name])
         if change or name != in_its_place:
             moves.append(FeatureMove(name, math.inf, change or "reordered"))
         elif before.features[name].rule.norm:
-            moves.append(FeatureMove(name, 0.0))
+            moves.append(unless_changed(name, old_rows[name] == new_rows[name]))
         else:
             moves.append(move_of(name, before, after))
     for pattern in before.idle | after.idle:
-        is_same = before.idle.get(pattern) == after.idle.get(pattern)
-        moves.append(
-            FeatureMove(pattern, 0.0) if is_same else FeatureMove(pattern, math.inf, "changed")
-        )
+        moves.append(unless_changed(pattern, before.idle.get(pattern) == after.idle.get(pattern)))
     moves.sort(key=lambda feature: -feature.move)
-    added = [label(key) for key in after.places if key not in before.places]
-    return Difference(
-        moves, added, [label(key) for key in before.places if key not in after.places]
-    )
+    added = [label(group) for group in after.groups if group not in before.groups]
+    dropped = [label(group) for group in before.groups if group not in after.groups]
+    return Difference(moves, added, dropped)
+
+
+def unless_changed(name: Hashable, is_same: bool) -> FeatureMove:
+    return FeatureMove(name, 0.0) if is_same else FeatureMove(name, math.inf, "changed")
 
 
 def change_of(old: ModelInput, new: ModelInput) -> Change:
     if old.rule.norm != new.rule.norm:
         return "changed"
-    if math.isnan(old.fills[0]) != math.isnan(new.fills[0]):
-        return "fill added" if math.isnan(old.fills[0]) else "fill dropped"
+    if math.isnan(old.overall.fill) != math.isnan(new.overall.fill):
+        return "fill added" if math.isnan(old.overall.fill) else "fill dropped"
     return ""
+
+
+def normalized_rows(side: Samples) -> dict[Hashable, int]:
+    """For each Normalizer's feature, a hash of its row's names and fills, which it depends on."""
+    members = defaultdict(list)
+    for feature in side.features.values():
+        if feature.rule.norm:
+            members[feature.rule].append((feature.name, repr(feature.overall.fill)))
+    return {name: hash(row) for row in map(frozenset, members.values()) for name, _ in row}
 
 
 def move_of(name: Hashable, old: Samples, new: Samples) -> FeatureMove:
     """Scale each snapshot's own data by both, and take the greater of the two mean moves."""
     sides = [side for side in (old, new) if side.knows(name)]
     means = []
-    groups: dict[Key, float] = {}
+    groups: dict[Group, float] = {}
     for side in sides or (old, new):
         moves = list(moves_on(side, name, old, new))
         means.append(sum(share * move for _, share, move in moves))
-        groups |= {key: move for key, _, move in moves if key}
+        groups |= {group: move for group, _, move in moves if group}
     deviation = old.deviation(name)
 
     def relative(move: float) -> float:
@@ -116,16 +127,16 @@ def move_of(name: Hashable, old: Samples, new: Samples) -> FeatureMove:
 
 def moves_on(
     side: Samples, name: Hashable, old: Samples, new: Samples
-) -> Iterator[tuple[Key, float, float]]:
-    """Yield each group's key, its share of the records, and the mean move of its values."""
-    for key, share in side.shares(name):
-        values, weights = side.values(name, key)
+) -> Iterator[tuple[Group, float, float]]:
+    """Yield each group, its share of the records, and the mean move of its values."""
+    for group, share in side.shares(name):
+        values, weights = side.values(name, group)
         with np.errstate(all="ignore"):
-            before, after = old.scaled(name, key, values), new.scaled(name, key, values)
+            before, after = old.scaled(name, group, values), new.scaled(name, group, values)
             same = (before == after) | (np.isnan(before) & np.isnan(after))
             distances = np.where(same, 0, np.nan_to_num(abs(after - before), nan=math.inf))
-            yield key, share, float(distances @ weights)
+            yield group, share, float(distances @ weights)
 
 
-def label(key: Key) -> str:
-    return ", ".join(f"{field}={value}" for field, value in key)
+def label(group: Group) -> str:
+    return ", ".join(f"{field}={value}" for field, value in group)

@@ -1,5 +1,6 @@
 import json
 import math
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.export import to_serving
+from stream_scale.export.model_inputs import model_inputs
 from tests.support.commands import invoke, refusal, run
 from tests.support.flights import flights
 from tests.support.scalers import KINDS, each
@@ -66,8 +68,21 @@ def test_a_constant_that_starts_to_vary_is_above_every_limit():
     assert (found["x"].move, found["y"].move) == (math.inf, 0)
 
 
+def test_the_move_does_not_depend_on_the_unit():
+    scaler = ss.StandardScaler(with_std=False)
+    plain, huge = (
+        moves(snapshot(NORMAL * unit, scaler), snapshot((NORMAL + 5) * unit, scaler))["x"].move
+        for unit in (1, 1e200)
+    )
+    assert (plain, huge) == pytest.approx((0.5, 0.5), rel=0.02)
+
+
 def columns(*names, **options):
     return ss.ColumnScaler(dict.fromkeys(names, ss.StandardScaler()), **options)
+
+
+def rows(*names, **options):
+    return ss.ColumnScaler(dict.fromkeys(names, ss.Normalizer()), **options)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +92,10 @@ def columns(*names, **options):
         (columns("x", "y"), columns("y"), {"x": "dropped", "y": ""}),
         (columns("x", "y"), columns("y", "x"), {"x": "reordered", "y": "reordered"}),
         (columns("x", fill=0), columns("x"), {"x": "fill dropped"}),
-        (columns("x"), ss.ColumnScaler({"x": ss.Normalizer()}), {"x": "changed"}),
+        (columns("x"), rows("x"), {"x": "changed"}),
+        (rows("[xy]"), rows("x", "y"), {"x": "changed", "y": "changed"}),
+        (rows("[xy]", fill=0), rows("[xy]", fill=5), {"x": "changed", "y": "changed"}),
+        (rows("[xy]", fill=0), rows("[x-y]", fill=0), {"x": "", "y": ""}),
     ],
 )
 def test_other_inputs_are_above_every_limit(old, new, changes):
@@ -95,6 +113,22 @@ def test_another_fill_moves_the_gaps():
     frame = NORMAL.assign(x=NORMAL.x.where(NORMAL.index % 4 > 0))
     old, new = (snapshot(frame, columns("x", fill=fill)) for fill in (50, 70))
     assert moves(old, new)["x"].move == pytest.approx(true_move(old, new, [frame], "x"), rel=0.01)
+
+
+def test_groups_with_a_feature_each_take_no_table_of_all_features_by_all_groups():
+    def peak(groups):
+        scaler = ss.GroupScaler(ss.StandardScaler(), by="key", min_count=1)
+        for key in range(groups):
+            scaler.learn_one({"key": key, f"x{key}": 1.0})
+        frozen = scaler.freeze()
+        tracemalloc.start()
+        try:
+            assert len(model_inputs(frozen)) == groups
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(1000) < 3 * peak(500)
 
 
 def test_groups_count_by_their_records_and_the_worst_is_named():

@@ -1,71 +1,70 @@
 """What a frozen scaler gives a model, read into the form that every export starts from."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 from stream_scale.errors import ConfigError
 from stream_scale.scalers import FrozenScaler
 from stream_scale.scalers.core.rules import Rule
 from stream_scale.scalers.selection import is_glob
 
+Key = tuple[str, ...]  # A group's value of each `by` field.
+
+
+class Fit(NamedTuple):
+    """A mapping's state, the fill (or NaN), and the count of values that they come from."""
+
+    state: dict[str, Any]
+    fill: float
+    size: int
+
 
 @dataclass(frozen=True)
 class ModelInput:
-    """A feature, with its mapping and its fill (or NaN) for all records and then for each group.
+    """A feature, as it was fitted on all records and in each group that has a mapping of it.
 
-    A Normalizer's feature has no mappings: it is scaled with the others of its `rule`.
+    A Normalizer's feature has an empty state: it is scaled with the others of its `rule`.
     """
 
     name: Hashable
     rule: Rule
-    states: list[dict[str, Any]]
-    fills: list[float]
-    counts: list[int]  # Of values. 0 for a group that has no mapping of its own.
-
-    @property
-    def is_affine(self) -> bool:
-        return bool(self.states) and self.states[0]["kind"] == "affine"
+    overall: Fit
+    groups: dict[Key, Fit]
 
 
-@dataclass(frozen=True)
-class ModelInputs:
-    """The features in the model's order, and the keys of the groups that have a mapping."""
+def model_inputs(frozen: FrozenScaler) -> list[ModelInput]:
+    """Return the features in the model's order."""
+    first, *banks = require_frozen(frozen).saved_banks(mappings=True)
+    sizes = {entry["name"]: entry["seen"] for entry in first["features"]}
+    fills, features = frozen.fill_values(), {}
+    for name, state in frozen.mappings().items():
+        rule = frozen.selection.rule_for(name)
+        assert rule is not None
+        overall = Fit(state or {}, fills.get(name, math.nan), sizes.get(name, 0))
+        features[name] = ModelInput(name, rule, overall, {})
+    for bank in banks:
+        for entry in bank["features"]:
+            if "mapping" in entry and (feature := features.get(entry["name"])):
+                fill = entry.get("fill", feature.rule.fill)
+                feature.groups[tuple(bank["key"])] = Fit(entry["mapping"], fill, entry["seen"])
+    return list(features.values())
 
-    features: list[ModelInput]
-    keys: list[list[str]]
 
-    @classmethod
-    def of(cls, frozen: FrozenScaler) -> Self:
-        first, *rest = require_frozen(frozen).saved_banks(mappings=True)
-        groups = [bank for bank in rest if bank["features"]]
-        keys = [bank["key"] for bank in groups]
-        banks = [
-            {entry["name"]: entry for entry in bank["features"] if "mapping" in entry}
-            for bank in (first, *groups)
-        ]
-        given = [None, *map(tuple, keys)]
-        fills = [frozen.fill_values(key) if frozen.selection.fills else {} for key in given]
-        features = []
-        for name, overall in frozen.mappings().items():
-            rule, entries = frozen.selection.rule_for(name), [bank.get(name, {}) for bank in banks]
-            assert rule is not None
-            states = [entry.get("mapping", overall) for entry in entries] if overall else []
-            own_fills = [each.get(name, math.nan) for each in fills]
-            counts = [entry.get("seen", 0) for entry in entries]
-            features.append(ModelInput(name, rule, states, own_fills, counts))
-        return cls(features, keys)
+def exported_inputs(frozen: FrozenScaler) -> list[ModelInput]:
+    """Refuse a scaler that finds some of its features only in the records that it serves."""
+    if idle := idle_patterns(require_frozen(frozen)):
+        raise ConfigError(
+            f"an export needs to know its columns, and no feature has matched {idle[0]!r}; "
+            "let the scaler learn a record that has them"
+        )
+    return model_inputs(frozen)
 
-    @classmethod
-    def whole(cls, frozen: FrozenScaler) -> Self:
-        """Refuse a scaler that finds some of its features only in the records that it serves."""
-        if idle := idle_patterns(require_frozen(frozen)):
-            raise ConfigError(
-                f"an export needs to know its columns, and no feature has matched {idle[0]!r}; "
-                "let the scaler learn a record that has them"
-            )
-        return cls.of(frozen)
+
+def group_keys(features: Iterable[ModelInput]) -> list[Key]:
+    """Return the keys of the groups that have a mapping."""
+    return list(dict.fromkeys(key for feature in features for key in feature.groups))
 
 
 def idle_patterns(frozen: FrozenScaler) -> list[Any]:

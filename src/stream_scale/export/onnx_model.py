@@ -17,7 +17,7 @@ from onnx import (
 
 from stream_scale.errors import ConfigError
 from stream_scale.export import formulas
-from stream_scale.export.model_inputs import ModelInput, ModelInputs
+from stream_scale.export.model_inputs import ModelInput, exported_inputs
 from stream_scale.export.onnx_graph import Graph
 from stream_scale.export.terms import Term
 from stream_scale.scalers import FrozenScaler
@@ -28,7 +28,7 @@ FLOATS = (TensorProto.DOUBLE, TensorProto.FLOAT, TensorProto.FLOAT16)
 
 
 def scaler_model(frozen: FrozenScaler, opset: int = OPSET) -> ModelProto:
-    features = ModelInputs.whole(frozen).features
+    features = exported_inputs(frozen)
     if frozen.selection.by:
         raise ConfigError(
             "ONNX takes one matrix of numbers, which has no place for a group's key; "
@@ -54,7 +54,7 @@ def scaling_graph(features: list[ModelInput], opset: int) -> Graph:
     """Columns that share a formula are scaled together. The last node gives the output."""
     blocks: dict[Hashable, list[int]] = defaultdict(list)
     for place, feature in enumerate(features):
-        shape = feature.rule if feature.rule.norm else formulas.shape(feature.states[0])
+        shape = feature.rule if feature.rule.norm else formulas.shape(feature.overall.state)
         blocks[shape].append(place)
     if len(blocks) == 1:
         graph = Graph(opset, axis=1)
@@ -73,10 +73,10 @@ def scaling_graph(features: list[ModelInput], opset: int) -> Graph:
 
 
 def block_formula(tensor: str, features: list[ModelInput]) -> Term:
-    x = formulas.filled(Term("input", value=tensor), [feature.fills[0] for feature in features])
+    x = formulas.filled(Term("input", value=tensor), [feature.overall.fill for feature in features])
     if norm := features[0].rule.norm:
         return formulas.normalized([x], norm)[0]
-    return formulas.mapped(x, [feature.states[0] for feature in features])
+    return formulas.mapped(x, [feature.overall.state for feature in features])
 
 
 def joined_model(frozen: FrozenScaler, model: ModelProto) -> ModelProto:

@@ -25,7 +25,8 @@ def guarded(results: list[Term]) -> list[Term]:
             x, limit = shared(step.arguments[0]), math.log(TOP)
             return where(x > limit, math.inf, apply("exp", clamp(x, -60, limit)))
         is_scaling = step.operation in ("*", "/") and step.arguments[1].operation == "constant"
-        return within_range(step) if is_scaling else step
+        # A rank is always in range, and a guard would write its long search twice.
+        return within_range(step) if is_scaling and step.arguments[0].operation != "line" else step
 
     return list(map(visit, results))
 

@@ -11,6 +11,7 @@ import numpy as np
 from sqlglot import exp
 
 from stream_scale.errors import ConfigError
+from stream_scale.export.model_inputs import Key
 from stream_scale.export.sql_terms import number
 from stream_scale.export.terms import Term
 from stream_scale.scalers.core.keys import NUMBER, spell
@@ -41,7 +42,7 @@ def literal(text: str, dialect: str) -> Any:
     return reduce(lambda a, b: exp.DPipe(this=a, expression=b), strings)
 
 
-def group_number(cells: list[Term], keys: list[list[str]], dialect: str) -> Term:
+def group_number(cells: list[Term], keys: list[Key], dialect: str) -> Term:
     """Return the place of a row's key in `keys`, counted from 1, or 0 if it is not there."""
     found, numbers = [], []
     for cell, parts in zip(cells, zip(*keys, strict=True), strict=True):

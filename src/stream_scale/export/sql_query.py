@@ -9,21 +9,22 @@ from sqlglot import exp
 
 from stream_scale.errors import ConfigError
 from stream_scale.export import formulas
-from stream_scale.export.model_inputs import ModelInput, ModelInputs
+from stream_scale.export.model_inputs import Key, ModelInput, exported_inputs, group_keys
 from stream_scale.export.overflow import STRICT_DIALECTS, guarded
 from stream_scale.export.sql_keys import group_number, identifier
 from stream_scale.export.sql_terms import ROW, Renderer
 from stream_scale.export.terms import Term
 from stream_scale.scalers import FrozenScaler
 
-MAX_TABLE_BYTES = 20_000_000  # Of stored ranks. Their query is some six times as long.
+MAX_TABLE_BYTES = 20_000_000  # Of stored ranks. Their query is 6 to 20 times as long.
 
 
 def query(frozen: FrozenScaler, dialect: str, table: str, keep: Sequence[str]) -> str:
-    outputs = ModelInputs.whole(frozen)
-    names = [*keep, *(str(feature.name) for feature in outputs.features)]
+    features = exported_inputs(frozen)
+    keys = group_keys(features)
+    names = [*keep, *(str(feature.name) for feature in features)]
     check_names(names, dialect)
-    if sum(len(str(feature.states)) for feature in outputs.features) > MAX_TABLE_BYTES:
+    if sum(stored_size(feature, keys) for feature in features) > MAX_TABLE_BYTES:
         raise ConfigError(
             "this scaler's mappings take over 20 MB, which is too much for one query; "
             "use fewer groups, or a kind without ranks"
@@ -33,28 +34,37 @@ def query(frozen: FrozenScaler, dialect: str, table: str, keep: Sequence[str]) -
         return Term("input", value=lambda: read(exp.column(identifier(name, dialect), table=ROW)))
 
     group = None
-    if outputs.keys:
-        group = group_number([column(name) for name in frozen.selection.by], outputs.keys, dialect)
+    if keys:
+        group = group_number([column(name) for name in frozen.selection.by], keys, dialect)
     renderer = Renderer(dialect, group)
     cells = [*map(column, keep)]
-    cells += [column(feature.name, partial(as_double, dialect)) for feature in outputs.features]
-    results = results_of(cells, outputs.features, dialect)
+    cells += [column(feature.name, partial(as_double, dialect)) for feature in features]
+    results = results_of(cells, features, keys, dialect)
     if max(map(renderer.depth, results)):  # Only the innermost query sees the table.
-        results = results_of([Term("shared", (cell,)) for cell in cells], outputs.features, dialect)
+        results = results_of([Term("shared", (cell,)) for cell in cells], features, keys, dialect)
     aliases = [identifier(name, dialect) for name in names]
     select = layered(renderer, list(zip(results, aliases, strict=True)), source(table, dialect))
     return f"-- stream_scale snapshot {frozen.id}\n{select.sql(dialect, copy=False, pretty=True)}\n"
 
 
-def results_of(cells: list[Term], features: list[ModelInput], dialect: str) -> list[Term]:
+def stored_size(feature: ModelInput, keys: list[Key]) -> int:
+    """A group with no mapping of its own repeats the overall one."""
+    own = sum(len(str(fit.state)) for fit in feature.groups.values())
+    return own + len(str(feature.overall.state)) * (1 + len(keys) - len(feature.groups))
+
+
+def results_of(
+    cells: list[Term], features: list[ModelInput], keys: list[Key], dialect: str
+) -> list[Term]:
     """Return the kept cells, which come first, and then the features scaled."""
     results, rows = list(cells), defaultdict(list)
     for place, feature in enumerate(features, len(cells) - len(features)):
-        results[place] = x = formulas.filled(cells[place], feature.fills)
+        fits = [feature.overall, *(feature.groups.get(key, feature.overall) for key in keys)]
+        results[place] = x = formulas.filled(cells[place], [fit.fill for fit in fits])
         if feature.rule.norm:
             rows[feature.rule].append(place)
         else:
-            results[place] = formulas.mapped(x, feature.states)
+            results[place] = formulas.mapped(x, [fit.state for fit in fits])
     for rule, places in rows.items():
         scaled = formulas.normalized([results[place] for place in places], rule.norm)
         for place, result in zip(places, scaled, strict=True):

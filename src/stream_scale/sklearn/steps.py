@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from stream_scale import scalers
 from stream_scale.errors import ConfigError, counted
-from stream_scale.export.model_inputs import ModelInputs
 from stream_scale.mappings import load_mapping
 from stream_scale.mappings.chain import applied, inverted
 from stream_scale.scalers.core.values import is_nothing, to_floats
@@ -160,7 +159,7 @@ class Walk:
 
 
 def ours(step: Adapter) -> tuple[scalers.Scaler, list[State]]:
-    states = {each.name: each.states[0] for each in ModelInputs.of(step.scaler_.freeze()).features}
+    states = {name: state for name, state in step.scaler_.freeze().mappings().items() if state}
     names = getattr(step, "feature_names_in_", range(step.n_features_in_))
     if len(states) < len(names):
         raise ValueError("a feature had no values")

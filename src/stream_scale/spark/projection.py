@@ -1,5 +1,6 @@
 """Scales the columns of a batch or streaming frame."""
 
+import math
 import operator
 import uuid
 from collections import Counter
@@ -12,7 +13,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 
 from stream_scale.errors import DataError
 from stream_scale.export import formulas
-from stream_scale.export.model_inputs import ModelInputs, require_frozen
+from stream_scale.export.model_inputs import require_frozen
 from stream_scale.export.terms import Term
 from stream_scale.scalers import FrozenScaler
 from stream_scale.scalers.selection import list_of
@@ -57,7 +58,7 @@ def transform(df: DataFrame, frozen: FrozenScaler) -> DataFrame:
         )
     scaled += to_be_filled(df, frozen, features)
     # Groups are looked up in Python, and a value of an unknown feature is refused there.
-    changes = {} if context else in_sql(frozen, scaled)
+    changes = {} if context or selection.by else in_sql(frozen, scaled)
     scratch = f"stream_scale_{uuid.uuid4().hex}"
     wider = df
     if rest := [field for field in scaled if field.path not in changes]:
@@ -103,15 +104,16 @@ def in_sql(frozen: FrozenScaler, fields: list[FrameField]) -> Changes:
     """
     if any(isinstance(field.kind, types.MapType) for field in fields):
         return {}  # A key of a map may spell any feature.
-    outputs = {output.name: output for output in ModelInputs.of(frozen).features}
+    states, fills = frozen.mappings(), frozen.fill_values()
     features = [frozen.selection.feature_for(field.name) for field in fields]
     spellings, changes = Counter(features), {}
     for field, feature in zip(fields, features, strict=True):
-        output = outputs.get(feature)
+        state = states.get(feature)
         is_plain = isinstance(field.kind, NUMBERS) and len(frozen.selection.respelt(field.name)) < 2
-        if output and output.is_affine and is_plain and spellings[feature] == 1:
-            x = formulas.filled(Term("input", value=field.column.cast("double")), output.fills)
-            y = rendered(formulas.mapped(x, output.states)) + 0.0  # A scaler never gives -0.0.
+        if state and state["kind"] == "affine" and is_plain and spellings[feature] == 1:
+            x = Term("input", value=field.column.cast("double"))
+            x = formulas.filled(x, [fills.get(feature, math.nan)])
+            y = rendered(formulas.mapped(x, [state])) + 0.0  # A scaler never gives -0.0.
             changes[field.path] = y.cast(field.scaled_type)
     return changes
 
