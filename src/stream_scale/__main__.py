@@ -9,7 +9,7 @@ from contextlib import suppress
 from stream_scale.cli import main
 
 _READERS = ("fit", "transform", "profile", "drift")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class _WithoutPandas:
@@ -39,6 +39,7 @@ def _keep_freed_memory() -> None:
             mallopt = ctypes.CDLL(None).mallopt
             mallopt(_M_MMAP_THRESHOLD, 32 << 20)
             mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+            mallopt(_M_ARENA_MAX, 1)  # Or each thread would keep its own.
             os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 

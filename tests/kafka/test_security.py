@@ -14,7 +14,7 @@ from confluent_kafka.admin import (
 )
 
 from stream_scale.errors import ConfigError
-from stream_scale.kafka.clients.kafka_python.frames import FrameReader
+from stream_scale.kafka.clients.kafka_python.sockets import FrameReader
 from stream_scale.kafka.errors import KafkaError, TransientError
 from tests.support.certificates import write_identity
 from tests.support.clients import Session

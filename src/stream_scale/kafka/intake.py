@@ -3,9 +3,11 @@
 import logging
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from stream_scale.errors import counted
+from stream_scale.kafka.background import in_background
 from stream_scale.kafka.clients.protocol import Client, Reader
 from stream_scale.kafka.errors import ANEW, StalledError, StateError
 from stream_scale.kafka.reader import before, milliseconds, stable_ends
@@ -42,6 +44,17 @@ class SourceTopic:
                 )
             self._found, self._checked, self.id = found, now, found.id or self.id
         return range(self._found.partitions)
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """`check` while the block runs. Its error comes first, since it may explain the block's."""
+        is_due = time.monotonic() - self._checked >= _QUICKEST_RECREATION
+        checked = in_background(self.check) if is_due else None
+        try:
+            yield
+        finally:
+            if checked:
+                checked.result()
 
     def to_read(self) -> range:
         """Its partitions, but for any that were added after its `ends` were taken."""

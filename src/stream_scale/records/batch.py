@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -77,11 +78,14 @@ class Messages:
         """Neighbouring parts of one partition or file, as one."""
         if len(parts) == 1:
             return parts[0]
+        columns = [(part.values, part.keys, part.headers) for part in parts]
+        whole = Spans.concatenate([*chain(*zip(*columns, strict=True))])
+        values, keys, headers = map(whole.take, np.arange(len(whole)).reshape(3, -1))
         return replace(
             parts[-1],
-            values=Spans.concatenate([part.values for part in parts]),
-            keys=Spans.concatenate([part.keys for part in parts]),
-            headers=Spans.concatenate([part.headers for part in parts]),
+            values=values,
+            keys=keys,
+            headers=headers,
             timestamps=np.concatenate([part.timestamps for part in parts]),
             offsets=np.concatenate([part.offsets for part in parts]),
         )

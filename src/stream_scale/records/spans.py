@@ -58,10 +58,13 @@ class Spans:
     def concatenate(parts: Sequence[Spans]) -> Spans:
         if len(parts) == 1:
             return parts[0]
-        shifts = np.cumsum([0, *[len(part.data) for part in parts]])
+        # Parts may share a buffer, as a message's key and value do. It is copied once.
+        places = [(part.data.ctypes.data, len(part.data)) for part in parts]
+        buffers = {place: part.data for place, part in zip(places, parts, strict=True)}
+        shifts = dict(zip(buffers, np.cumsum([0, *map(len, buffers.values())]), strict=False))
         return Spans(
-            np.concatenate([part.data for part in parts]),
-            np.concatenate([part.starts + shifts[at] for at, part in enumerate(parts)]),
+            np.concatenate([*buffers.values()]),
+            np.concatenate([part.starts + shifts[places[at]] for at, part in enumerate(parts)]),
             np.concatenate([part.sizes for part in parts]),
         )
 

@@ -18,7 +18,7 @@ HEARTBEAT_MS = 1000
 TRANSACTION_TIMEOUT_MS = 10_000
 BATCH_BYTES = 1_000_000
 LARGEST_MESSAGE = 64 << 20  # A producer sends this much, so that the topic's own limit decides.
-POLL_BYTES = 5 << 20
+POLL_BYTES = 7 << 20
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")  # In the order of Kafka's numbers for them.
 
 Mark = Literal["earliest", "stable", "latest"]

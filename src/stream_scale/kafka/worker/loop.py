@@ -93,8 +93,8 @@ class Worker:
         offsets |= {p: self._done[p] for p in self._task.overdue(polled.size, closing=closing)}
         if not offsets:
             return None
-        self._origin.check()
-        ready = self._processor.compute(polled, offsets, is_last=intake.is_done())
+        with self._origin.checking():
+            ready = self._processor.compute(polled, offsets, is_last=intake.is_done())
         self._pace.computed(polled, ready)
         return ready
 

@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from stream_scale.kafka.clients.protocol import Outgoing
+from stream_scale.kafka.clients.protocol import POLL_BYTES, Outgoing
 from stream_scale.records.batch import Decoded, Messages
 
 _FIRST_POLL = 200
-_MOST_INPUT = 4 << 20  # Less than POLL_BYTES, so that one poll can fill a transaction.
-_MOST_OUTPUT = 5 << 20
+_MOST_OUTPUT = 8 << 20
+_FULL_SHARE = 0.6  # A fetch that nearly fills a transaction goes whole, with no scrap of the next.
 
 
 @dataclass
@@ -53,24 +53,24 @@ class Pace:
     def __init__(self, batch_size: int, commit_interval: float) -> None:
         self._largest = self._batch_size = batch_size
         self._interval = commit_interval
-        self._full_size = _MOST_INPUT / 2
-        self._record_size = self._full_size / _FIRST_POLL
+        self._most_input = POLL_BYTES / 4
+        self._record_size = self._most_input / _FIRST_POLL
 
     def poll_limit(self, polled: Input) -> int:
-        """Enough to fill the transaction, and a little more in case the records have shrunk."""
+        """The records that the transaction has room for."""
         record_size = polled.record_size if polled.records else self._record_size
-        missing = math.ceil((1.05 * self._full_size - polled.size) / record_size)
+        missing = math.ceil((self._most_input - polled.size) / record_size)
         return max(min(missing, self._batch_size - polled.records), 1)
 
     def is_full(self, polled: Input) -> bool:
-        return polled.records >= self._batch_size or polled.size >= self._full_size
+        return polled.records >= self._batch_size or polled.size >= _FULL_SHARE * self._most_input
 
     def computed(self, polled: Input, ready: Transaction) -> None:
         """Short numbers grow severalfold when they are scaled, so fewer of them fit."""
         if polled.records:
             self._record_size = polled.record_size
             output = sum(each.records.size for each in ready.outgoing if each.records.source)
-            self._full_size = min(_MOST_INPUT, _MOST_OUTPUT * (polled.size + 1) / (output + 1))
+            self._most_input = min(POLL_BYTES, _MOST_OUTPUT * (polled.size + 1) / (output + 1))
 
     def patience(self, polled: Input) -> float:
         """The seconds left to wait for more records."""

@@ -75,11 +75,9 @@ def number_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
 
 
 def unsigned_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    if not _is_digit(text[at]):
-        return fault(at)
-    end: cython.Py_ssize_t = at + 1
-    if text[at] != ord("0") and _is_digit(text[end]):  # Short whole parts are quicker by the byte.
-        end = _digits_end(text, end + 1) if _is_digit(text[end + 1]) else end + 1
+    end: cython.Py_ssize_t = _digits_end(text, at)
+    if (text[at] == ord("0")) & (end > at + 1):
+        return at + 1
     if end > 0 and text[end] == ord("."):
         end = _digits_end(text, end + 1)
     if end > 0 and text[end] | 32 == ord("e"):

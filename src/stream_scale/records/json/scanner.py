@@ -238,10 +238,9 @@ class JsonScanner:
         letter: Byte = text[at]
         kind: Byte = _number
         end: cython.Py_ssize_t
-        if ord("0") <= letter <= ord("9"):
-            end = unsigned_end(text, at)
-        elif letter == ord("-") and text[at + 1] != ord("I"):
-            end = unsigned_end(text, at + 1)
+        digit: cython.Py_ssize_t = at + (letter == ord("-"))  # No branch could foresee the sign.
+        if ord("0") <= text[digit] <= ord("9"):
+            end = unsigned_end(text, digit)
         elif letter == ord("{") and key.is_entered:
             end, kind = self._object(at, index, depth + 1), 0
         elif letter == ord("[") and key.is_spread:

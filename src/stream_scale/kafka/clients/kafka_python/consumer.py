@@ -68,7 +68,7 @@ class PartitionReader:
             pieces = self._buffer.take(limit, POLL_BYTES)
             room = limit - sum(map(len, pieces))
             size = POLL_BYTES - sum(len(piece.values.data) for piece in pieces)
-            if (may_be_old or self._has_backlog) and room and size > 0:
+            if (may_be_old or self._has_backlog) and 3 * room > limit and 3 * size > POLL_BYTES:
                 self._receive(_BACKLOG_SECONDS if self._has_backlog else _TOP_UP_SECONDS)
                 pieces += self._buffer.take(room, size)
         by_partition: dict[int, list[Messages]] = {}

@@ -18,7 +18,7 @@ from kafka import errors
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.batches.fetch import Fetch
 from stream_scale.kafka.clients.batches.packer import PackedBatch
-from stream_scale.kafka.clients.kafka_python.frames import Frame, FrameReader
+from stream_scale.kafka.clients.kafka_python.sockets import Frame, FrameReader, Selector, send_now
 
 TESTED = (3, 0, 13), (3, 1)
 _NEEDED = {
@@ -32,7 +32,7 @@ _NEEDED = {
     "net.connection.KafkaConnection": "init_future parser",
     "net.manager.KafkaConnectionManager": "_build_transport call_soon get_connection",
     "net.selector.NetworkSelector": "poll",
-    "net.transport.KafkaTCPTransport": "_sock _sock_recv get_protocol write",
+    "net.transport.KafkaTCPTransport": "_closed _sock _sock_recv _writing get_protocol write",
     "producer.kafka.KafkaProducer": "_accumulator _sender _transaction_manager",
     "producer.producer_batch.ProducerBatch": "complete produce_future",
     "producer.record_accumulator.RecordAccumulator": (
@@ -94,7 +94,7 @@ def network(on_connection: Callable[[Any], None], check: Callable[[], None], **c
             transport = await super()._build_transport(*args, **kwargs)
             return _without_copies(transport, config["receive_message_max_bytes"])
 
-    selector = _CLASSES["NetworkSelector"](**config)
+    selector = _CLASSES["NetworkSelector"](**config | {"selector": Selector})
     manager = Manager(selector, **config)
     # The library forgets to hand these on, and so would create any topic that it looks for.
     manager.cluster.config.update(
@@ -111,9 +111,14 @@ def _without_copies(transport: Any, largest_response: int) -> Any:
         parser.receive_bytes = partial(map, parser._process_response)
         return reader.receive()
 
-    transport._sock_recv = receive
-    # Under TLS, the library would copy the rest of a request after each 16 KB that it sends.
-    transport.write = lambda data: write(memoryview(data))
+    def send(request: bytes) -> None:
+        rest = memoryview(request)  # Under TLS, the library would copy it after each 16 KB.
+        if not (transport._writing or transport._closed):
+            rest = send_now(transport._sock, rest)
+        if rest:
+            write(rest)
+
+    transport._sock_recv, transport.write = receive, send
     return transport
 
 
@@ -213,12 +218,14 @@ class BatchQueue:
                 self._transactions.maybe_add_partition_to_transaction(place)
             self._producer._sender.wakeup()
 
-    def add(self, place: Any, packed: PackedBatch) -> None:
-        self._enqueue(place, [packed], deque.extend)
-        self._producer._sender.wakeup()
+    def deliver(self, packs: dict[Any, list[PackedBatch]]) -> None:
+        """Send them together, so that each request has a batch for every partition.
 
-    def confirm(self) -> None:
-        """Wait for every batch. The library's own commit succeeds even if one has failed."""
+        Then wait for every one: the library's own commit succeeds even if one has failed.
+        """
+        for place, packed in packs.items():
+            self._enqueue(place, packed, deque.extend)
+        self._producer._sender.wakeup()
         while self._unconfirmed:
             batch = self._unconfirmed.popleft()
             result = batch.produce_future

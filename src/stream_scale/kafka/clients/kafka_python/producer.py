@@ -111,17 +111,18 @@ class CheckedProducer:
         queued, self._queued = self._queued, {}
         self._queued_bytes = self._queued_records = 0
         self._batches.announce([*queued])
-        for place, parts in queued.items():
-            # A producer leaves a batch uncompressed if it would not shrink.
-            inherited = max((part.compression for part in parts), key="none".__ne__)
-            for batch in pack(parts, self._batch_bytes, self._packing.compression or inherited):
-                if len(batch.data) > self._packing.largest_message:
-                    raise TooLargeError(
-                        f"a message for topic {place.topic} has {len(batch.data)} bytes, and "
-                        f"message.max.bytes is {self._packing.largest_message}"
-                    )
-                self._batches.add(place, batch)
-        self._batches.confirm()
+        self._batches.deliver({place: self._pack(place, parts) for place, parts in queued.items()})
+
+    def _pack(self, place: TopicPartition, parts: list[Messages]) -> list[PackedBatch]:
+        # A producer leaves a batch uncompressed if it would not shrink.
+        inherited = max((part.compression for part in parts), key="none".__ne__)
+        batches = [*pack(parts, self._batch_bytes, self._packing.compression or inherited)]
+        if (size := max(len(batch.data) for batch in batches)) > self._packing.largest_message:
+            raise TooLargeError(
+                f"a message for topic {place.topic} has {size} bytes, and "
+                f"message.max.bytes is {self._packing.largest_message}"
+            )
+        return batches
 
 
 def _halves(batch: PackedBatch) -> list[PackedBatch]:
