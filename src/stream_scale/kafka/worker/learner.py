@@ -105,7 +105,7 @@ class LearningTask:
         oldest = next(iter(self._unsaved.values()), time.monotonic())
         is_open = bool(self._unsaved or input_bytes)
         self._saves_all = closing or (is_open and self._budget.wants_all(oldest))
-        return [*self._unsaved][: None if self._saves_all else int(self._budget.has_room())]
+        return [*self._unsaved][: None if self._saves_all else int(self._budget.has_room(oldest))]
 
     def checkpoint(self, offsets: Mapping[int, int]) -> list[Outgoing]:
         """Saves the partitions that have waited longest, as far as the budget goes."""
@@ -114,7 +114,7 @@ class LearningTask:
             self._unsaved.setdefault(partition, time.monotonic())
         outgoing = []
         for p in list(self._unsaved):
-            if self._saves_all or self._budget.has_room():
+            if self._saves_all or self._budget.has_room(self._unsaved[p]):
                 del self._unsaved[p]
                 outgoing.append(self._save(p, self._next[p], self._learned[p].changes()))
             elif p in self._headless:  # A head without parts says where to learn from.
