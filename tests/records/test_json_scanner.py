@@ -168,7 +168,9 @@ def test_numbers_are_rounded_as_python_rounds_them():
         for size in range(1, 100)
         for _ in range(20)
     ]
-    for size, point, ending in product(range(12, 24), range(1, 24), (b"", b"e1", b"E-02", b"e+000")):
+    for size, point, ending in product(
+        range(12, 24), range(1, 24), (b"", b"e1", b"E-02", b"e+000")
+    ):
         digits = b"%d" % rng.randrange(10 ** (size - 1), 10**size)
         number = b".".join(filter(None, (digits[:point], digits[point:]))) + ending
         texts += [number, b"-" + number]
