@@ -1,7 +1,9 @@
 import csv
 import io
 from itertools import chain
+from random import Random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -41,3 +43,27 @@ def test_any_text_gives_the_same_rows_wherever_it_is_cut(data, cut, padded):
     second, after = scanned(data[first.used :], padded=padded)
     assert before + after == expected
     assert first.lines + second.lines == whole.lines == len(data.splitlines())
+
+
+WRITTEN = ["1.5", "", " ", '""', '"a,b"', '"a ""b"""', "some longer text"]
+ODD = ['5" pipe', '"a"b', '"a\nb"', '"a" "b,c"', '"open', "a,b", "\n"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_long_text_gives_the_rows_of_its_short_pieces(seed):
+    """Only long text takes the shortcut for regular rows."""
+    random = Random(seed)
+    ends = random.choice([["\n"], ["\r\n"], ["\n", "\r", "\r\n"]])
+    cells = WRITTEN * random.choice([1, 10, 100]) + ODD
+    lines = (",".join(random.choices(cells, k=WIDTH)) + random.choice(ends) for _ in range(400))
+    data = "".join(lines).encode()
+    whole, expected = scanned(data)
+    rows, facts, start, line, size = [], [], 0, 0, 100
+    while start < len(data):
+        piece, more = scanned(data[start : start + size], is_whole=start + size >= len(data))
+        rows, facts = rows + more, facts + (piece.facts + [start, line, 0]).tolist()
+        start, line = start + piece.used, line + piece.lines
+        size = 100 if piece.used else size + 100
+    assert (rows, facts) == (expected, whole.facts.tolist())
+    few = Scanner(data, ",", False, WIDTH, 50, True)
+    assert few.facts.tolist() == facts[:50]

@@ -44,6 +44,7 @@ class Rejected(NamedTuple):
 def batches(source, features=None, *, learned=(), others=True, advance=id, **options):
     formats, selection = ss.Formats(**options), ss.Profile(features).selection
     plan = replace(selection, learned=frozenset(learned), time_field=formats.time_field)
+    plan = replace(plan, keep_raw=True)  # So that the unscaled table holds the features too.
     clock = cache(lambda path: TimeReader(formats.time_field, formats.time_format))
     for batch in read_files(
         FileRequest(expand(str(source)), lambda: plan, formats, others, advance)

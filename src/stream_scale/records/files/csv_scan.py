@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 if not cython.compiled:
     from stream_scale.records.c_types import Bits, Byte, Bytes, ByteView, Output, ReadOnlyView
+    from stream_scale.records.files.csv_marks import TILE, Marks
 
     IntView: TypeAlias = NDArray[np.int32]
     IntRows: TypeAlias = NDArray[np.int32]
@@ -48,6 +49,7 @@ class Scanner:
     _delimiter: Byte
     _padded: cython.bint
     _width: cython.Py_ssize_t
+    _marks: Marks
     # What the last call of `_row` met.
     _count: cython.Py_ssize_t
     _breaks: cython.Py_ssize_t
@@ -61,9 +63,10 @@ class Scanner:
         self._delimiter, self._padded, self._width = ord(delimiter), padded, width
         self._bounds = np.empty((most_rows, width + 1), np.int32)
         self._facts = np.empty((most_rows, 3), np.int32)
+        self._marks = Marks(self._delimiter)
         whole: cython.bint = is_whole
         with cython.nogil:
-            self._rows = self._scan(self._bounds, self._facts, whole)
+            self._scan(whole)
 
     @property
     def bounds(self) -> Any:
@@ -84,25 +87,75 @@ class Scanner:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _scan(self, bounds: IntRows, facts: IntRows, is_whole: cython.bint) -> cython.Py_ssize_t:
+    def _scan(self, is_whole: cython.bint) -> cython.void:
         text: Bytes = self._text
         size: cython.Py_ssize_t = self._view.shape[0]
-        rows: cython.Py_ssize_t = 0
-        while self._used < size and rows < bounds.shape[0]:
+        while True:
+            if not self._padded:
+                self._take_full_rows(size - 1)  # A CR at the end may be half of a CRLF.
+            if self._used >= size or self._rows == self._bounds.shape[0]:
+                break
             start: cython.Py_ssize_t = self._used
-            cells: cython.p_int = cython.address(bounds[rows, 0])
+            cells: cython.p_int = cython.address(self._bounds[self._rows, 0])
             end: cython.Py_ssize_t = self._row(start, size, cells)
             if not is_whole and (end == size or (end + 1 == size and text[end] == _CR)):
                 break
             if self._breaks and (self._is_loose or self._count < 0):
                 # A stray quote spoils only its own line.
                 end = self._row(start, _find(text, start, size, _LF), cells)
-            self._used = end + 1 + (end + 1 < size and text[end] == _CR and text[end + 1] == _LF)
-            facts[rows, 0], facts[rows, 1], facts[rows, 2] = end, self._lines, self._count
-            self._lines += 1 + self._breaks
-            rows += not self._is_empty(start, end)
+            self._end_row(end, self._count, self._breaks)
         self._used = min(self._used, size)
-        return rows
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _take_full_rows(self, size: cython.Py_ssize_t) -> cython.void:
+        """A shortcut, up to the first row that is irregular or has another count of cells."""
+        text: Bytes = self._text
+        delimiter: Byte = self._delimiter
+        width: cython.Py_ssize_t = self._width
+        tile: cython.Py_ssize_t = self._used
+        cells: cython.p_int = cython.address(self._bounds[self._rows, 0])
+        count: cython.Py_ssize_t = 0
+        mark: cython.Py_ssize_t
+        self._marks.restart()
+        while tile + TILE <= size and self._rows < self._bounds.shape[0]:
+            marks: cython.Py_ssize_t = self._marks.find(text + tile)
+            if marks < 0:
+                return
+            for mark in range(marks):
+                at: cython.Py_ssize_t = tile + self._marks.places[mark]
+                count += 1
+                cells[count] = at
+                if text[at] == delimiter:
+                    if count == width:
+                        return
+                elif at < self._used:  # The LF of a CRLF.
+                    count = 0
+                elif count < width:
+                    return
+                else:
+                    cells[0], count = self._used - 1, 0
+                    self._end_row(at, width, 0)
+                    if self._rows == self._bounds.shape[0]:
+                        return
+                    cells = cython.address(self._bounds[self._rows, 0])
+            tile += TILE
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _end_row(
+        self, end: cython.Py_ssize_t, count: cython.Py_ssize_t, breaks: cython.Py_ssize_t
+    ) -> cython.void:
+        text: Bytes = self._text
+        facts: cython.p_int = cython.address(self._facts[self._rows, 0])
+        facts[0], facts[1], facts[2] = end, self._lines, count
+        self._rows += not self._is_empty(self._used, end)
+        self._lines += 1 + breaks
+        is_pair: cython.bint = end + 1 < self._view.shape[0] and text[end] == _CR
+        self._used = end + 1 + (is_pair and text[end + 1] == _LF)
 
     @cython.cfunc
     @cython.inline

@@ -8,14 +8,15 @@ from contextlib import closing, suppress
 import pyarrow as pa
 
 from stream_scale.errors import DataError
-from stream_scale.records.files.batch import Origin, TableBatch
+from stream_scale.records.files.batch import Numbers, Origin, TableBatch
 from stream_scale.records.files.blocks import Block, CsvText
-from stream_scale.records.files.features import FeatureReader
+from stream_scale.records.files.features import Ahead, FeatureReader
 from stream_scale.records.files.header import Header, find_header
 from stream_scale.records.files.locations import format_of, reading
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import FileOptions
-from stream_scale.records.files.threads import ahead
+from stream_scale.records.files.scaled_table import float_columns
+from stream_scale.records.files.threads import in_order
 from stream_scale.records.files.totals import Totals
 
 log = logging.getLogger(__name__)
@@ -32,9 +33,10 @@ def read_delimited(
             text = CsvText(file, path, options.encoding)
             header = _header(text, path, names, options)
             converter = _Converter(path, header, names, options)
-            with closing(ahead(text.blocks(header), [path])) as blocks:
-                for block in blocks:
-                    yield converter.convert(block), file.advance()
+            blocks = in_order(converter.features.parse_ahead, text.blocks(header), [path])
+            with closing(blocks):
+                for block, ahead in blocks:
+                    yield converter.convert(block, ahead), file.advance()
         except UnicodeError as error:
             raise DataError(f"{path} does not fit --encoding {options.encoding}: {error}") from None
 
@@ -76,19 +78,14 @@ class _Converter:
             log.warning("%s, line %d holds units, and is left out", path, header.units)
         keys = {*names.selection.labels, names.selection.time_field}
         self._keys = {name: at for at, name in enumerate(columns) if name in keys}
-        self._features = FeatureReader(path, columns, header.delimiter, names, options)
+        self.features = FeatureReader(path, columns, header.delimiter, names, options)
         self._totals, self._totals_met = Totals(), 0
 
-    def convert(self, block: Block) -> TableBatch:
-        numbers, columns, faults = self._features.read(block)
-        if not (numbers.names or numbers.lists or self._features.may_find_more) or (
-            self._advice and not (numbers.names or numbers.lists)
-        ):
+    def convert(self, block: Block, ahead: Ahead) -> TableBatch:
+        numbers, faults = self.features.read(block, ahead)
+        if not (numbers.names or numbers.lists) and (self._advice or not self.features.may_find_more):
             raise DataError(f"{self._path} has no column of numbers to read{self._advice}")
-        order = self._columns if self._names.others else []
-        texts = [at for at, name in enumerate(order) if name not in columns]
-        columns |= zip((order[at] for at in texts), block.cells.columns(texts), strict=True)
-        table = pa.Table.from_arrays([columns[name] for name in order], order)
+        table = self._table(block, numbers) if self._names.others else pa.table({})
         keys = {name: block.cells.by_row([at]) for name, at in self._keys.items()}
         origin = Origin(self._path, block.line, block.text, self._columns)
         batch = TableBatch(table, numbers, keys, self._names.selection, origin)
@@ -100,6 +97,17 @@ class _Converter:
             if batch.live[row]:
                 batch.refuse(row, reason)
         return batch
+
+    def _table(self, block: Block, numbers: Numbers) -> pa.Table:
+        """A feature's own column is sure to be replaced, so only `keep_raw` needs its values."""
+        values = [pa.nulls(len(block), pa.float64())] * len(numbers.names)
+        if self._names.selection.keep_raw:
+            values = float_columns(numbers.values, keeps_infinite=True)
+        named = zip(numbers.names, values, strict=True)
+        columns = {name: each for name, each in named if name in numbers.certain} | {**numbers.lists}
+        texts = {name: at for at, name in enumerate(self._columns) if name not in columns}
+        columns |= zip(texts, block.cells.columns(list(texts.values())), strict=True)
+        return pa.Table.from_arrays([columns[name] for name in self._columns], self._columns)
 
     def _name_total(self, position: str) -> None:
         self._totals_met += 1

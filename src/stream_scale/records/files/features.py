@@ -18,7 +18,6 @@ from stream_scale.records.files.blocks import Block
 from stream_scale.records.files.columns import count, has_any, matches, quoted, where
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import DecimalMark, FileOptions
-from stream_scale.records.files.scaled_table import float_columns
 from stream_scale.scalers.selection import list_of
 
 log = logging.getLogger(__name__)
@@ -40,6 +39,17 @@ class _Style(NamedTuple):
     is_bare: bool = True
 
 
+class _Parsed(NamedTuple):
+    """Some columns' values, a reason for each row that has text in one, and if all were bare."""
+
+    values: Floats
+    faults: dict[int, str]
+    is_bare: bool
+
+
+Ahead = dict[tuple[_Style, tuple[int, ...]], _Parsed]
+
+
 class FeatureReader:
     """Reads the features of one file, and remembers what each column has shown so far."""
 
@@ -54,6 +64,7 @@ class FeatureReader:
         self._certain = names.holding_numbers(columns)
         self._undecided = [at for at, name in enumerate(columns) if names.selects(name)]
         self._styles: dict[int, _Style] = {}
+        self._groups: list[tuple[_Style, tuple[int, ...]]] = []
         learned = set(map(list_of, names.selection.learned))
         self._lists = [at for at in self._undecided if columns[at] in learned]
         self._undecided = [at for at in self._undecided if columns[at] not in learned]
@@ -62,49 +73,47 @@ class FeatureReader:
     def may_find_more(self) -> bool:
         return bool(self._undecided)
 
-    def read(self, block: Block) -> tuple[Numbers, dict[str, pa.Array], dict[int, str]]:
-        """Return the features, their columns, and a reason for each row that has text in one."""
+    def parse_ahead(self, block: Block) -> tuple[Block, Ahead]:
+        """Do the bulk of `read` on any thread, on the guess that no column will change its style."""
+        return block, {key: self._parse(block.cells.by_row, *key) for key in self._groups}
+
+    def read(self, block: Block, ahead: Ahead) -> tuple[Numbers, dict[int, str]]:
+        """Return the features, and a reason for each row that has text in one."""
         cells: Cells = cache(block.cells.by_row)
-        rows, faults = len(block), dict[int, str]()
+        faults: dict[int, str] = {}
         empty = [at for at in list(self._undecided) if not self._classify(at, cells((at,)))]
         self._settle_marks(cells, block)
         order = sorted([*self._styles, *empty])
         groups: dict[_Style, list[int]] = {}
         for at in sorted(self._styles):
             groups.setdefault(self._styles[at], []).append(at)
-        matrix = np.empty((rows, len(order)))
+        self._groups = [(style, tuple(group)) for style, group in groups.items()]
+        matrix = np.empty((len(block), len(order)))
         matrix[:, np.searchsorted(order, empty)] = np.nan
-        for style, group in groups.items():
-            part = self._numbers(cells, tuple(group), style, faults)
+        for style, group in self._groups:
+            part = ahead.get((style, group)) or self._parse(cells, style, group)
+            faults = part.faults | faults
+            for at in group if style.is_bare and not part.is_bare else ():
+                is_bare = numbers.read_bare(cells((at,)), style.mark or "point") is not None
+                self._styles[at] = _Style(style.mark, is_bare and not self._options.missing)
             if len(group) == len(order):
-                matrix = part
+                matrix = part.values
             else:
-                matrix[:, np.searchsorted(order, group)] = part
+                matrix[:, np.searchsorted(order, group)] = part.values
         lists = {self._columns[at]: self._list(at, cells((at,)), faults) for at in self._lists}
-        names, columns = [self._columns[at] for at in order], dict(lists)
-        if self._names.others:
-            for at, column in zip(order, float_columns(matrix, keeps_infinite=True), strict=True):
-                if self._columns[at] in self._certain:
-                    columns[self._columns[at]] = column
-        return Numbers(names, matrix, lists, self._certain), columns, faults
+        return Numbers([self._columns[at] for at in order], matrix, lists, self._certain), faults
 
-    def _numbers(
-        self, cells: Cells, group: tuple[int, ...], style: _Style, faults: dict[int, str]
-    ) -> Floats:
+    def _parse(self, cells: Cells, style: _Style, group: tuple[int, ...]) -> _Parsed:
         mark, missing = style.mark or "point", self._options.missing
-        text = cells(group)
-        values = numbers.read_bare(text, mark) if style.is_bare and not missing else None
-        if values is None:
-            values, bad = numbers.read_numbers(text, mark, missing)
-            for index in bad:
-                row, at = divmod(index, len(group))
-                reason = _not_a_number(self._columns[group[at]], text[index].as_py(), mark)
-                faults.setdefault(row, reason)
-            for at in group if style.is_bare and not missing else ():
-                self._styles[at] = _Style(
-                    style.mark, numbers.read_bare(cells((at,)), mark) is not None
-                )
-        return np.asarray(values.to_numpy(zero_copy_only=False).reshape(-1, len(group)))
+        text, faults = cells(group), dict[int, str]()
+        bare = numbers.read_bare(text, mark) if style.is_bare and not missing else None
+        values, bad = numbers.read_numbers(text, mark, missing) if bare is None else (bare, [])
+        for index in bad:
+            row, at = divmod(index, len(group))
+            reason = _not_a_number(self._columns[group[at]], text[index].as_py(), mark)
+            faults.setdefault(row, reason)
+        matrix = values.to_numpy(zero_copy_only=False).reshape(-1, len(group))
+        return _Parsed(matrix, faults, bare is not None)
 
     def _list(self, at: int, cells: pa.Array, faults: dict[int, str]) -> pa.Array:
         """Read cells such as `[0.5, null]`, or NumPy's `[0.5 nan]`."""

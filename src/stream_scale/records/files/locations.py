@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import ConfigError, DataError
@@ -27,6 +27,7 @@ from stream_scale.records.files.folders import (
 _UNSUPPORTED = {".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".orc", ".feather", ".avro"}
 # On digits, higher levels take several times as long and save about a tenth.
 _GZIP_LEVEL = 1
+_HELD_BYTES = 16 << 20
 _PIPE_PATIENCE = 0.1  # Seconds that a row may wait for others.
 
 
@@ -142,9 +143,26 @@ def creating(name: str) -> Iterator[BinaryIO]:
         yield stream
 
 
+class _WriteBehind(io.FileIO):
+    """Hands a long file to the disk as it grows, and lets the system reuse the memory.
+
+    Otherwise it would crowd the source out of the cache, and the final `fsync` would take long.
+    """
+
+    _held = 0
+
+    def write(self, data: Any, /) -> int:
+        size = super().write(data)
+        self._held += size
+        if self._held >= _HELD_BYTES and hasattr(os, "posix_fadvise") and self.seekable():
+            self._held = 0
+            os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return size
+
+
 @contextmanager
 def packing(path: Path, gzipped: bool) -> Iterator[BinaryIO]:
-    with path.open("wb") as on_disk:
+    with io.BufferedWriter(_WriteBehind(path, "wb")) as on_disk:
         if not gzipped:
             yield on_disk
             return

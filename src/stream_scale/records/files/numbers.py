@@ -132,8 +132,6 @@ def read_numbers(
     >>> values.to_pylist(), bad
     ([1234.5, -7.0, None, None], [3])
     """
-    if not missing and (values := read_bare(cells, mark)) is not None:
-        return values, []
     cells = without_missing(cells, missing)
     if (values := read_bare(cells, mark)) is not None:
         return values, []

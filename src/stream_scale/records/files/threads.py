@@ -6,9 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
-import pyarrow as pa
-
 from stream_scale.records.files.locations import total_size
+from stream_scale.scalers.core.threads import thread_limit
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,8 +16,8 @@ _MAX_THREADS = 4
 
 
 def thread_count() -> int:
-    """Follow Arrow, which honours `OMP_NUM_THREADS`. The cap bounds the batches in flight."""
-    return min(int(pa.cpu_count()), _MAX_THREADS)
+    """The cap bounds the batches in flight."""
+    return min(thread_limit(), _MAX_THREADS)
 
 
 def ahead(items: Generator[T, None, None], paths: Sequence[str]) -> Generator[T, None, None]:
