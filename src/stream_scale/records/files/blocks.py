@@ -30,7 +30,7 @@ class Block:
     is_last: bool
 
     def __len__(self) -> int:
-        return len(self.cells.facts)
+        return len(self.cells)
 
     def line(self, row: int) -> int:
         return self.first_line + int(self.cells.facts[row, 1])

@@ -43,26 +43,31 @@ class Marks:
         delimiter: Byte = self._delimiter
         flags = cython.declare(cython.uchar[256])
         at: cython.Py_ssize_t
+        seen: Byte = 0
         for at in range(TILE):
             letter: Byte = text[at]
             ends_line: Byte = (letter == 10) | (letter == 13)
             flags[at] = (letter == delimiter) | 2 * (letter == 34) | 5 * ends_line
+            seen |= flags[at]
         in_quotes: Bits = self._in_quotes
         last: Bits = self._last_flags
+        has_quotes: cython.bint = seen & 2 != 0 or in_quotes != 0
         irregular: Bits = 0
         word: Bits = 0
         count: cython.Py_ssize_t = 0
         for at in range(0, TILE, 8):
             memcpy(cython.address(word), cython.address(flags[at]), 8)
-            before: Bits = word << 8 | last
-            quotes: Bits = word >> 1 & ones
-            so_far: Bits = quotes * ones  # Each byte counts the quotes up to it.
-            inside: Bits = (so_far ^ in_quotes) & ones
-            in_quotes, last = in_quotes ^ -(so_far >> 56 & 1), word >> 56
-            irregular |= inside & (word >> 2 | quotes & ~(before | before >> 1))
-            ends: Bits = (word & ones & ~inside) * packer >> 56
+            if has_quotes:
+                before: Bits = word << 8 | last
+                quotes: Bits = word >> 1 & ones
+                so_far: Bits = quotes * ones  # Each byte counts the quotes up to it.
+                inside: Bits = (so_far ^ in_quotes) & ones
+                in_quotes, last = in_quotes ^ -(so_far >> 56 & 1), word >> 56
+                irregular |= inside & (word >> 2 | quotes & ~(before | before >> 1))
+                word &= ~inside
+            ends: Bits = (word & ones) * packer >> 56
             found: Bits = _PLACES[ends] + at * ones
             memcpy(cython.address(self.places[count]), cython.address(found), 8)
             count += _COUNTS[ends]
-        self._in_quotes, self._last_flags = in_quotes, last
+        self._in_quotes, self._last_flags = in_quotes, flags[TILE - 1]
         return -1 if irregular else count

@@ -1,4 +1,4 @@
-from stream_scale.records.c_types cimport Bits, Byte, Bytes, ByteView, Output, ReadOnlyView
+from stream_scale.records.c_types cimport Bits, Byte, Bytes, IndexView, ReadOnlyView
 from stream_scale.records.files.csv_marks cimport TILE, Marks
 
 ctypedef int[::1] IntView

@@ -1,5 +1,5 @@
-# cython: boundscheck=False
-"""Finds the rows and cells in CSV text, and copies columns out of it."""
+# cython: boundscheck=False, initializedcheck=False
+"""Finds the rows and cells in CSV text."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from typing import Any, TypeAlias
 import cython
 import numpy as np
 import pyarrow as pa
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.libc.string import memcpy
 from numpy.typing import NDArray
 
+from stream_scale.records.files.csv_cells import unquoted
+from stream_scale.records.spans import Spans
+
 if not cython.compiled:
-    from stream_scale.records.c_types import Bits, Byte, Bytes, ByteView, Output, ReadOnlyView
+    from stream_scale.records.c_types import Bits, Byte, Bytes, IndexView, ReadOnlyView
     from stream_scale.records.files.csv_marks import TILE, Marks
 
     IntView: TypeAlias = NDArray[np.int32]
@@ -67,6 +70,9 @@ class Scanner:
         whole: cython.bint = is_whole
         with cython.nogil:
             self._scan(whole)
+
+    def __len__(self) -> int:
+        return self._rows
 
     @property
     def bounds(self) -> Any:
@@ -232,81 +238,40 @@ class Scanner:
                 return False
         return True
 
+    def written(self, columns: Sequence[int], by_row: bool = True) -> Spans:
+        """Return these columns' cells with their quotes, by row or else by column."""
+        if not all(0 <= column < self._width for column in columns):
+            raise IndexError("the rows have no such column")
+        chosen: IntView = np.array(columns, np.int32)
+        bounds: IntRows = self._bounds
+        count: cython.Py_ssize_t = chosen.shape[0]
+        first, length = np.empty((2, self._rows * count), np.intp)
+        starts: IndexView = first
+        sizes: IndexView = length
+        row_step: cython.Py_ssize_t = count if by_row else 1
+        column_step: cython.Py_ssize_t = 1 if by_row else self._rows
+        padded: cython.bint = self._padded
+        row: cython.Py_ssize_t
+        index: cython.Py_ssize_t
+        with cython.nogil:
+            for row in range(self._rows):
+                for index in range(count):
+                    end: cython.Py_ssize_t = bounds[row, chosen[index] + 1]
+                    at: cython.Py_ssize_t = bounds[row, chosen[index]] + 1
+                    while padded and at < end and self._text[at] == _SPACE:
+                        at += 1
+                    cell: cython.Py_ssize_t = row * row_step + index * column_step
+                    starts[cell], sizes[cell] = at * (at < end), max(end - at, 0)
+        return Spans(self._view, first, length)
+
     def by_row(self, columns: Sequence[int]) -> pa.Array:
         """Return these columns' cells, one row after another, with null for an empty cell."""
-        return self._gather(columns, True)
+        return unquoted(self.written(columns))
 
     def columns(self, columns: Sequence[int]) -> list[pa.Array]:
         """Return an array for each of these columns."""
-        cells = self._gather(columns, False)
+        cells = unquoted(self.written(columns, False))
         return [cells.slice(at * self._rows, self._rows) for at in range(len(columns))]
-
-    @cython.cfunc
-    def _gather(self, columns: Sequence[int], by_row: cython.bint) -> pa.Array:
-        bounds: IntRows = self.bounds
-        chosen: IntView = np.array(columns, np.int32)
-        rows: cython.Py_ssize_t = bounds.shape[0]
-        size: cython.Py_ssize_t = 0
-        row: cython.Py_ssize_t
-        index: cython.Py_ssize_t
-        if not all(0 <= column < self._width for column in columns):
-            raise IndexError("the rows have no such column")
-        with cython.nogil:
-            for row in range(rows):
-                for index in range(chosen.shape[0]):
-                    size += bounds[row, chosen[index] + 1] - bounds[row, chosen[index]]
-        data, offsets = np.empty(size + 32, np.uint8), np.empty(rows * len(chosen) + 1, np.int32)
-        view: ByteView = data
-        out: Output = cython.cast(Output, cython.address(view[0]))
-        ends: IntView = offsets
-        count: cython.Py_ssize_t = chosen.shape[0]
-        gaps: cython.Py_ssize_t = 0
-        done: cython.Py_ssize_t = 0
-        outer: cython.Py_ssize_t
-        inner: cython.Py_ssize_t
-        size = ends[0] = 0
-        with cython.nogil:
-            for outer in range(rows if by_row else count):
-                for inner in range(count if by_row else rows):
-                    row = outer if by_row else inner
-                    index = inner if by_row else outer
-                    cell: cython.p_int = cython.address(bounds[row, chosen[index]])
-                    length: cython.Py_ssize_t = self._copy(cell, out + size)
-                    size, gaps, done = size + length, gaps + (length == 0), done + 1
-                    ends[done] = size
-        valid = (
-            np.packbits(offsets[1:] > offsets[: len(ends) - 1], bitorder="little") if gaps else None
-        )
-        buffers = [part if part is None else pa.py_buffer(part) for part in (valid, offsets, data)]
-        return pa.Array.from_buffers(pa.string(), len(ends) - 1, buffers, gaps)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _copy(self, cell: cython.p_int, out: Output) -> cython.Py_ssize_t:
-        """Copy a cell without its quotes, and return its length. `out` has 32 bytes to spare."""
-        text: Bytes = self._text
-        at: cython.Py_ssize_t = cell[0] + 1
-        end: cython.Py_ssize_t = cell[1]
-        length: cython.Py_ssize_t = 0
-        while self._padded and at < end and text[at] == _SPACE:
-            at += 1
-        if at < end and text[at] == _QUOTE:
-            while at < end and text[at] == _QUOTE:
-                out[length] = _QUOTE
-                length += at > cell[0] + 1 and text[at - 1] == _QUOTE
-                quote: Bytes = cython.cast(Bytes, memchr(text + at + 1, _QUOTE, end - at - 1))
-                run: cython.Py_ssize_t = quote - text - at - 1  # The scan found it closed.
-                memcpy(out + length, text + at + 1, run)
-                length, at = length + run, at + run + 2
-        if at >= end:
-            return length
-        if end - at <= 32 and at + 32 <= self._view.shape[0]:
-            memcpy(out + length, text + at, 32)  # A fixed size is a few instructions, not a call.
-        else:
-            memcpy(out + length, text + at, end - at)
-        return length + end - at
 
 
 @cython.cfunc

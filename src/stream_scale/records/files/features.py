@@ -12,12 +12,15 @@ import pyarrow.compute as pc
 
 from stream_scale.errors import DataError
 from stream_scale.records.batch import Floats
+from stream_scale.records.decimals import decimals
 from stream_scale.records.files import numbers
 from stream_scale.records.files.batch import Numbers
 from stream_scale.records.files.blocks import Block
 from stream_scale.records.files.columns import count, has_any, matches, quoted, where
+from stream_scale.records.files.csv_cells import unquoted
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import DecimalMark, FileOptions
+from stream_scale.records.spans import Indices, Spans
 from stream_scale.scalers.selection import list_of
 
 log = logging.getLogger(__name__)
@@ -33,7 +36,10 @@ Cells = Callable[[tuple[int, ...]], pa.Array]
 
 
 class _Style(NamedTuple):
-    """How a column's numbers have been written so far. Columns of one style are read at once."""
+    """How a column's numbers have been written so far. Columns of one style are read at once.
+
+    In a column that `is_bare`, each cell that ends in a digit is a number with no decoration.
+    """
 
     mark: DecimalMark | None
     is_bare: bool = True
@@ -61,6 +67,7 @@ class FeatureReader:
         self._delimiter = delimiter
         self._names = names
         self._options = options
+        self._has_missing_numbers = any(word[-1:].isdigit() for word in options.missing)
         self._certain = names.holding_numbers(columns)
         self._undecided = [at for at, name in enumerate(columns) if names.selects(name)]
         self._styles: dict[int, _Style] = {}
@@ -75,7 +82,7 @@ class FeatureReader:
 
     def parse_ahead(self, block: Block) -> tuple[Block, Ahead]:
         """Do the bulk of `read` on any thread, on the guess that no column will change its style."""
-        return block, {key: self._parse(block.cells.by_row, *key) for key in self._groups}
+        return block, {key: self._parse(block, *key) for key in self._groups}
 
     def read(self, block: Block, ahead: Ahead) -> tuple[Numbers, dict[int, str]]:
         """Return the features, and a reason for each row that has text in one."""
@@ -91,11 +98,11 @@ class FeatureReader:
         matrix = np.empty((len(block), len(order)))
         matrix[:, np.searchsorted(order, empty)] = np.nan
         for style, group in self._groups:
-            part = ahead.get((style, group)) or self._parse(cells, style, group)
+            part = ahead.get((style, group)) or self._parse(block, style, group)
             faults = part.faults | faults
             for at in group if style.is_bare and not part.is_bare else ():
-                is_bare = numbers.read_bare(cells((at,)), style.mark or "point") is not None
-                self._styles[at] = _Style(style.mark, is_bare and not self._options.missing)
+                written = block.cells.written([at])
+                self._styles[at] = _Style(style.mark, _bare(written, style) is not None)
             if len(group) == len(order):
                 matrix = part.values
             else:
@@ -103,17 +110,19 @@ class FeatureReader:
         lists = {self._columns[at]: self._list(at, cells((at,)), faults) for at in self._lists}
         return Numbers([self._columns[at] for at in order], matrix, lists, self._certain), faults
 
-    def _parse(self, cells: Cells, style: _Style, group: tuple[int, ...]) -> _Parsed:
-        mark, missing = style.mark or "point", self._options.missing
-        text, faults = cells(group), dict[int, str]()
-        bare = numbers.read_bare(text, mark) if style.is_bare and not missing else None
-        values, bad = numbers.read_numbers(text, mark, missing) if bare is None else (bare, [])
-        for index in bad:
-            row, at = divmod(index, len(group))
-            reason = _not_a_number(self._columns[group[at]], text[index].as_py(), mark)
-            faults.setdefault(row, reason)
-        matrix = values.to_numpy(zero_copy_only=False).reshape(-1, len(group))
-        return _Parsed(matrix, faults, bare is not None)
+    def _parse(self, block: Block, style: _Style, group: tuple[int, ...]) -> _Parsed:
+        mark, faults = style.mark or "point", dict[int, str]()
+        bare = _bare(written := block.cells.written(group), style)
+        values, others = bare or (np.empty(len(written)), np.arange(len(written)))
+        if len(others):
+            text = unquoted(written.take(others))
+            found, bad = numbers.read_numbers(text, mark, self._options.missing)
+            values[others] = found.to_numpy(zero_copy_only=False)
+            for index in bad:
+                row, at = divmod(int(others[index]), len(group))
+                reason = _not_a_number(self._columns[group[at]], text[index].as_py(), mark)
+                faults.setdefault(row, reason)
+        return _Parsed(values.reshape(-1, len(group)), faults, bare is not None)
 
     def _list(self, at: int, cells: pa.Array, faults: dict[int, str]) -> pa.Array:
         """Read cells such as `[0.5, null]`, or NumPy's `[0.5 nan]`."""
@@ -149,7 +158,7 @@ class FeatureReader:
         are_few = len(set(words)) <= _STRAY_WORDS
         are_codes = any(word.isascii() and word.isdigit() for word in words)  # Such as `00123`.
         if not are_codes and found and found >= len(words) * (1 if are_few else _STRAY_ODDS):
-            self._styles[at] = _Style(self._options.decimal)
+            self._styles[at] = _Style(self._options.decimal, not self._has_missing_numbers)
             if selection.feature_for(name) == name:
                 self._names.held_numbers.add(name)
                 self._certain.add(name)
@@ -208,6 +217,13 @@ class FeatureReader:
         columns = (cells((at,)) for at in range(len(self._columns)))
         mark = mark or numbers.agreed_mark(map(numbers.shown_mark, columns))
         return mark if mark == custom else None
+
+
+def _bare(cells: Spans, style: _Style) -> tuple[Floats, Indices] | None:
+    try:
+        return decimals(cells, style.mark == "comma") if style.is_bare else None
+    except ValueError:
+        return None
 
 
 def _not_a_number(name: str, cell: str, mark: DecimalMark) -> str:
