@@ -1,8 +1,10 @@
 """Prints the benchmark table as Markdown."""
 
 import argparse
+import compileall
 import importlib
 
+import stream_scale
 from benchmarks.harness import Row
 
 SECTIONS = (
@@ -42,6 +44,8 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
     parser.add_argument("--quick", action="store_true", help="small inputs, rough figures")
     options = parser.parse_args()
+    # pip gave the peers their bytecode. A checkout has none where Python is told not to write it.
+    compileall.compile_dir(stream_scale.__path__[0], quiet=1)
     for name in options.sections or SECTIONS:
         section = importlib.import_module(f"benchmarks.{name}")
         print(f"\n### {section.__doc__.splitlines()[0].rstrip('.')}\n\n{HEADER}")

@@ -3,6 +3,7 @@ import io
 from itertools import chain
 from random import Random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -61,7 +62,7 @@ def test_long_text_gives_the_rows_of_its_short_pieces(seed):
     rows, facts, start, line, size = [], [], 0, 0, 100
     while start < len(data):
         piece, more = scanned(data[start : start + size], is_whole=start + size >= len(data))
-        rows, facts = rows + more, facts + (piece.facts + [start, line, 0]).tolist()
+        rows, facts = rows + more, facts + np.add(piece.facts, [start, line, 0]).tolist()
         start, line = start + piece.used, line + piece.lines
         size = 100 if piece.used else size + 100
     assert (rows, facts) == (expected, whole.facts.tolist())

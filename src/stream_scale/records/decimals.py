@@ -7,6 +7,10 @@ that look alike: none has a sign, and long ones are padded with zeros to one len
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
 import cython
 import numpy as np
 from cython.cimports.libc.string import memcpy, memset
@@ -34,11 +38,13 @@ def decimals(texts: Spans, has_commas: bool = False) -> tuple[NDArray[np.float64
     An empty text is NaN. So is a word, which ends in no digit: also return the words' indices. If
     the texts `has_commas` as decimal marks, one with a point is no number.
     """
-    import pyarrow as pa
-
     count = len(texts)
     text = np.empty(int(texts.sizes.sum()) + 4 * count + 32, np.uint8)
-    offsets, result, indices = np.empty(count + 1, np.intp), np.empty(count), np.empty(count, np.intp)
+    offsets, result, indices = (
+        np.empty(count + 1, np.intp),
+        np.empty(count),
+        np.empty(count, np.intp),
+    )
     data: ReadOnlyView = texts.data
     starts: IndexView = texts.starts
     sizes: IndexView = texts.sizes
@@ -51,10 +57,7 @@ def decimals(texts: Spans, has_commas: bool = False) -> tuple[NDArray[np.float64
     if has_commas:  # A comma and a point differ in one bit, and change places.
         text = text[: offsets[count]]
         text ^= (text | 2 == ord(".")).view(np.uint8) * 2
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
-    column = pa.Array.from_buffers(pa.large_string(), count, buffers)
-    column = column.cast(pa.float64(), memory_pool=pa.system_memory_pool())
-    result *= np.frombuffer(column.buffers()[1] or b"", np.float64, count)
+    result *= _arrow_cast()(text, offsets)
     return result, indices[:found]
 
 
@@ -111,3 +114,20 @@ def _ends_in_decimals(number: Bytes, size: cython.Py_ssize_t) -> cython.bint:
     memcpy(cython.address(last), number + size - 8, 8)
     each: Bits = ~cython.cast(Bits, 0) // 255
     return ~(first & second) & 0x10 * each != 0 and (first | second | last) & 0x40 * each == 0
+
+
+@cache
+def _arrow_cast() -> Callable[[Any, Any], Any]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    cast, options = pc.get_function("cast").call, pc.CastOptions(pa.float64())
+    kind, pool = pa.large_string(), pa.system_memory_pool()
+
+    def parse(text: Any, offsets: Any) -> Any:
+        count = len(offsets) - 1
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+        column = cast([pa.Array.from_buffers(kind, count, buffers)], options, pool)
+        return np.frombuffer(column.buffers()[1] or b"", np.float64, count)
+
+    return parse

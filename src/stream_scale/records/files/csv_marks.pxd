@@ -5,6 +5,10 @@ from stream_scale.records.c_types cimport Bits, Byte, Bytes
 cdef enum:
     TILE = 256
 
+ctypedef Byte ByteTable[256]
+ctypedef Bits WordTable[256]
+ctypedef Byte Flags[TILE]
+
 
 @cython.final
 cdef class Marks:

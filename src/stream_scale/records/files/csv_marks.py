@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import cython
 from cython.cimports.libc.string import memcpy
@@ -12,10 +12,13 @@ if not cython.compiled:
     from stream_scale.records.c_types import Bits, Byte, Bytes
 
     TILE = 256
+    ByteTable: TypeAlias = Any
+    Flags: TypeAlias = Any
+    WordTable: TypeAlias = Any
 
 # For each set of a word's eight bytes: their places, a byte each, and how many they are.
-_PLACES = cython.declare(cython.ulonglong[256])
-_COUNTS = cython.declare(cython.uchar[256])
+_PLACES = cython.declare(WordTable)
+_COUNTS = cython.declare(ByteTable)
 for _bits in range(256):
     _places = bytes([place for place in range(8) if _bits >> place & 1])
     _PLACES[_bits], _COUNTS[_bits] = int.from_bytes(_places, "little"), len(_places)
@@ -41,7 +44,7 @@ class Marks:
         ones: Bits = 0x0101010101010101
         packer: Bits = 0x0102040810204080  # Gathers the lowest bit of each byte into the highest.
         delimiter: Byte = self._delimiter
-        flags = cython.declare(cython.uchar[256])
+        flags = cython.declare(Flags)
         at: cython.Py_ssize_t
         seen: Byte = 0
         for at in range(TILE):

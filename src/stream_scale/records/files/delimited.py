@@ -83,7 +83,9 @@ class _Converter:
 
     def convert(self, block: Block, ahead: Ahead) -> TableBatch:
         numbers, faults = self.features.read(block, ahead)
-        if not (numbers.names or numbers.lists) and (self._advice or not self.features.may_find_more):
+        if not (numbers.names or numbers.lists) and (
+            self._advice or not self.features.may_find_more
+        ):
             raise DataError(f"{self._path} has no column of numbers to read{self._advice}")
         table = self._table(block, numbers) if self._names.others else pa.table({})
         keys = {name: block.cells.by_row([at]) for name, at in self._keys.items()}
@@ -104,7 +106,9 @@ class _Converter:
         if self._names.selection.keep_raw:
             values = float_columns(numbers.values, keeps_infinite=True)
         named = zip(numbers.names, values, strict=True)
-        columns = {name: each for name, each in named if name in numbers.certain} | {**numbers.lists}
+        columns = {name: each for name, each in named if name in numbers.certain} | {
+            **numbers.lists
+        }
         texts = {name: at for at, name in enumerate(self._columns) if name not in columns}
         columns |= zip(texts, block.cells.columns(list(texts.values())), strict=True)
         return pa.Table.from_arrays([columns[name] for name in self._columns], self._columns)

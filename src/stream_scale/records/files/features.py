@@ -81,7 +81,7 @@ class FeatureReader:
         return bool(self._undecided)
 
     def parse_ahead(self, block: Block) -> tuple[Block, Ahead]:
-        """Do the bulk of `read` on any thread, on the guess that no column will change its style."""
+        """Do the bulk of `read` on any thread, guessing that no column will change its style."""
         return block, {key: self._parse(block, *key) for key in self._groups}
 
     def read(self, block: Block, ahead: Ahead) -> tuple[Numbers, dict[int, str]]:
