@@ -33,7 +33,7 @@ class Cluster:
             Node(Path(folder, f"node-{number}"), {**shared, "node.id": number}, jvm)
             for number in range(size)
         ]
-        self._doors = [_Forwarder() for _ in self.nodes]
+        self._doors = [Forwarder() for _ in self.nodes]
         self.servers = ",".join(door.address for door in self._doors)
         self.readdress()
 
@@ -86,13 +86,16 @@ class Cluster:
         return threading.Event().wait(0.3)
 
 
-class _Forwarder:
-    """Passes connections on to the loopback port `target`."""
+class Forwarder:
+    """Passes connections on to the loopback port `target`, with each piece of data as edited."""
 
     def __init__(self):
         self._server = socket.create_server(("127.0.0.1", 0))
         self.address, self.target = f"127.0.0.1:{self._server.getsockname()[1]}", None
         threading.Thread(target=self._accept, daemon=True).start()
+
+    def edit(self, data):
+        return data
 
     def close(self):
         self._server.shutdown(socket.SHUT_RDWR)
@@ -110,14 +113,13 @@ class _Forwarder:
             caller,
             socket.create_connection(("127.0.0.1", self.target)) as node,
         ):
-            threading.Thread(target=_copy, args=[node, caller], daemon=True).start()
-            _copy(caller, node)
+            threading.Thread(target=self._copy, args=[node, caller], daemon=True).start()
+            self._copy(caller, node)
 
-
-def _copy(source, sink):
-    with suppress(OSError):
-        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while data := source.recv(1 << 16):
-            sink.sendall(data)
-    with suppress(OSError):
-        sink.shutdown(socket.SHUT_RDWR)
+    def _copy(self, source, sink):
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(1 << 16):
+                sink.sendall(self.edit(data))
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)

@@ -36,6 +36,7 @@ _KINDS: dict[str, type[KafkaError]] = {
     **dict.fromkeys(
         [
             "_BAD_COMPRESSION",
+            "_BAD_MSG",  # A consumer would skip the damaged batch.
             "_INVALID_ARG",
             "_NOT_IMPLEMENTED",
             "_UNSUPPORTED_FEATURE",
