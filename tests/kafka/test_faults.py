@@ -18,10 +18,8 @@ def test_a_worker_or_monitor_that_fails_leaves_no_trace(jvm, tmp_path):
 
 
 def test_three_brokers_that_die_hang_and_move_leave_no_trace(jvm, tmp_path):
-    """A hung broker can cost more than the 15 s that the long run allows."""
     faults = "kill_broker,hang_broker,move_brokers"
-    plan = Plan(members=1, faults=faults, broker_request_ms=8000, most_extra_pause=45)
-    FaultRun(plan, tmp_path, jvm).run()
+    FaultRun(Plan(members=1, faults=faults), tmp_path, jvm).run()
 
 
 def test_the_same_check_fails_with_transactions_off(jvm, client_name, tmp_path):

@@ -10,7 +10,7 @@ from stream_scale.kafka.drift.metrics import DriftMetrics
 from stream_scale.kafka.errors import TransientError
 from stream_scale.kafka.metrics import WorkerMetrics
 from tests.support.clients import Session, outgoing
-from tests.support.memory.client import MemoryMember, MemoryProducer
+from tests.support.memory.client import MemoryClient, MemoryMember, MemoryProducer
 from tests.support.pipeline import learned_and_scaled, numbers, standard
 from tests.support.topics import wait_for
 from tests.support.workers import in_background
@@ -36,6 +36,56 @@ def test_consumers_that_have_lost_the_cluster_are_rebuilt(topics, memory, pipeli
             memory.move()
     running.result()
     assert len(pipeline.output()) == (2 if job == "watch" else 21)
+
+
+def test_a_commit_that_outlasts_a_broker_is_followed_by_new_handles(
+    topics, memory, pipeline, monkeypatch
+):
+    monkeypatch.setattr(group, "_TRUSTED_SECONDS", 0.05)
+    monkeypatch.setattr(intake, "STALL_SECONDS", 600)
+    commit, producers = MemoryProducer.commit, []
+
+    def waits_for_a_broker(producer, *arguments):
+        commit(producer, *arguments)
+        producers.append(producer)
+        if len(producers) == 1:
+            memory.in_sync = frozenset()
+            memory.move()
+            time.sleep(0.1)
+
+    monkeypatch.setattr(MemoryProducer, "commit", waits_for_a_broker)
+    with in_background(pipeline.serve):
+        for total in (1, 2):
+            pipeline.write(numbers([total]))
+            wait_for(lambda: topics.committed(pipeline.group) == {0: total}, 5)  # noqa: B023
+    assert producers[0] is not producers[-1]
+    assert len(pipeline.output()) == 2
+
+
+def test_no_member_is_made_while_the_cluster_names_a_leader_that_hangs(
+    topics, memory, pipeline, monkeypatch
+):
+    monkeypatch.setattr(group, "_PROBE_SECONDS", 0.05)
+    offsets, member, probes, made = MemoryClient.offsets, MemoryClient.member, [], []
+
+    def hangs_for_three_probes(client, topic, partitions, at):
+        if made and client is not made[0][0]:
+            probes.append(client)
+            time.sleep(2 * (len(probes) <= 3))
+        return offsets(client, topic, partitions, at)
+
+    def counted(client, *arguments):
+        made.append((client, len(probes)))
+        return member(client, *arguments)
+
+    monkeypatch.setattr(MemoryClient, "offsets", hangs_for_three_probes)
+    monkeypatch.setattr(MemoryClient, "member", counted)
+    with in_background(pipeline.serve):
+        for total in (1, 2):
+            pipeline.write(numbers([total]))
+            wait_for(lambda: topics.committed(pipeline.group) == {0: total}, 5)  # noqa: B023
+            memory.move()
+    assert made[1][1] >= 4
 
 
 def test_one_silent_partition_is_noticed_while_the_others_flow(topics, new_pipeline, monkeypatch):

@@ -37,6 +37,10 @@ class Job:
         }[self.kind]
         return "transform", *map(self.run.topics.url, (self.run.source, self.sink)), *how
 
+    def suffixes(self):
+        """What the names of its topics add to the sink's."""
+        return ["", ".offsets", ".dlq", *[".state"] * (self.kind == "learning")]
+
     def join(self, *options):
         shared = "--group", self.sink, "--client", self.client, "--metrics", 0
         self.members.append(self.run.command(*self.arguments(), *shared, *options))
@@ -117,6 +121,9 @@ class MonitorJob(Job):
     def arguments(self):
         reference = "--snapshot", self.run.fitted, "--window", WINDOW, "--idle", "1s"
         return "drift", self.run.topics.url(self.run.source), *reference, "--events", self.sink
+
+    def suffixes(self):
+        return ["", ".offsets"]
 
     def is_complete(self):
         return all("watching all" in m.log or "standing by" in m.log for m in self.members)

@@ -22,6 +22,7 @@ from tests.support.broker import archive_classes
 from tests.support.cluster import Cluster
 from tests.support.commands import write_lines
 from tests.support.fault_jobs import Job, MonitorJob
+from tests.support.markers import longest_marker_wait
 from tests.support.topics import Topics, wait_for
 from tests.support.traffic import BAD_EVERY, Arrivals, Feeder, message
 from tests.support.workers import Command
@@ -40,7 +41,6 @@ class Plan:
     partitions: int = 6
     rate: int = 300
     session_ms: int = 6000
-    broker_request_ms: int = 30_000  # The brokers' request.timeout.ms, at its default.
     most_extra_pause: int = 15
     logs: str = "slow"  # Whose logs to print: those of "slow" jobs, or "all".
 
@@ -49,8 +49,6 @@ class FaultRun:
     def __init__(self, plan, folder, jvm, say=print):
         self.plan, self.folder, self.say = plan, Path(folder), say
         self.rng, self.cluster = random.Random(plan.seed), Cluster(folder, plan.brokers, jvm)
-        for node in self.cluster.nodes:
-            node.properties["request.timeout.ms"] = plan.broker_request_ms
         self.fitted, self.slow = self.folder / "scaler.json", []
 
     def run(self):
@@ -64,6 +62,7 @@ class FaultRun:
                     self.suffer(fault)
             self.topics = Topics(self.cluster.servers)
             self.verify()
+            self.verify_replicas()
         struck = sum(job.struck_mid_commit for job in self.jobs)
         assert struck or not {"kill", "pause"} & {*names}, "no fault struck inside a commit"
         assert not self.slow, f"output paused {plan.most_extra_pause} s too long: {self.slow}"
@@ -107,11 +106,15 @@ class FaultRun:
         getattr(self, fault)()
         self.await_output()
         source = self.arrivals.longest_pause(self.source, began)
-        pauses = {str(job): self.arrivals.longest_pause(job.sink, began) for job in self.jobs}
+        pauses = {job: self.arrivals.longest_pause(job.sink, began) for job in self.jobs}
         listed = ", ".join(f"{job} {pause:.0f}" for job, pause in pauses.items())
         self.say(f"{fault}: the source paused for {source:.0f} s; {listed}")
-        bound = source + self.plan.most_extra_pause
-        self.slow += [(fault, job) for job in pauses if pauses[job] > bound]
+        for job, pause in pauses.items():
+            if pause > source + self.plan.most_extra_pause:
+                held = longest_marker_wait(Topics(self.cluster.servers), job.sink, began)
+                self.say(f"{job}: the brokers took {held:.0f} s to write a transaction's markers")
+                if pause > held + self.plan.most_extra_pause:
+                    self.slow.append((fault, str(job)))
 
     def kill(self):
         """The other members must take over. Only a lone one is replaced at once."""
@@ -202,6 +205,17 @@ class FaultRun:
         for job in self.jobs:
             verdict = job.verify(calm.get(job.kind))
             self.say(f"{job}: {verdict}; {job.struck_mid_commit} struck mid-commit")
+
+    def verify_replicas(self):
+        """Each topic that a job has created is as safe as the source. The brokers' default is 1."""
+
+        def safety(topic):
+            return self.topics.replicas(topic), self.topics.config(topic)["min.insync.replicas"]
+
+        listed = self.topics.admin.list_topics(timeout=30).topics
+        for job in self.jobs:
+            made = {t.removeprefix(job.sink): safety(t) for t in listed if t.startswith(job.sink)}
+            assert made == dict.fromkeys(job.suffixes(), safety(self.source)), f"{job}: {made}"
 
     def command(self, *arguments):
         timeouts = {

@@ -124,7 +124,8 @@ class Topics:
         def answered():
             answers = self.admin.list_offsets(asked, isolation_level=isolation, request_timeout=30)
             with suppress(KafkaException):  # A new partition has no leader for a moment.
-                return {at.partition: answer.result().offset for at, answer in answers.items()}
+                ends = {at.partition: answer.result().offset for at, answer in answers.items()}
+                return min(ends.values()) >= 0 and ends  # A leader that has moved gives -1.
 
         return wait_for(answered)
 

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 JOIN_SECONDS = 10.0
 CHECK_SECONDS = 2.0
 _TRUSTED_SECONDS = 4.0
+_PROBE_SECONDS, _MOST_PROBES = 1.0, 12
 _FENCED_AT_ONCE = 8
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 1.0
 _SOUND_TURN_SECONDS = 15.0
@@ -63,7 +64,7 @@ class Group:
 
     A client's handle can lose its cluster for good. Only the member and the client's own
     connections outlive a turn. They are replaced when the member has stalled, or when failures
-    have kept it from its work for a while.
+    or a lost broker have kept it from its work for a while.
     """
 
     def __init__(
@@ -76,20 +77,23 @@ class Group:
     ) -> None:
         self.origin, self.name, self.observer, self.stop = origin, name, observer, stop
         self.bookmarks = Bookmarks(origin, name)
-        self._commit_seconds = transaction_seconds(connection)
+        self._connection, self._commit_seconds = connection, transaction_seconds(connection)
         self._member: Member | None = None
+        self._is_cut_off = False
         self._worked = time.monotonic()
         self._committer = Committer(origin.client, None)
 
     def run(self, turn: Callable[[], None]) -> None:
         def watched_turn() -> None:
             try:
+                if self._is_cut_off:
+                    self._is_cut_off = False
+                    self._await_brokers()
                 turn()
             except TransientError as error:
-                is_idle = time.monotonic() - self._worked > _TRUSTED_SECONDS
-                if self._member and (is_idle or isinstance(error, StalledError)):
+                if self._member and (self._was_held_up() or isinstance(error, StalledError)):
                     in_background(self._member.close)  # It may wait for a coordinator that hangs.
-                    self._member = None
+                    self._member, self._is_cut_off = None, True
                     self.origin.client.close()
                 raise
 
@@ -110,8 +114,7 @@ class Group:
     def join(self) -> list[int]:
         """Wait for an assignment, and return it with every partition paused."""
         self._committer.close()
-        self.origin.check()
-        member = self.member
+        self._in_sync, member = self.origin.in_sync(), self.member
         # Giving up a join under way holds up the whole group, and a new member is seldom at fault.
         patience = JOIN_SECONDS * (1 if member.assignment().serial else 2)
         deadline = time.monotonic() + patience
@@ -138,7 +141,12 @@ class Group:
             Committer(client, f"{self.name}.{topic}.{writer}", batch_bytes, self._commit_seconds)
             for writer in writers
         )
-        self._committer.open()
+        try:
+            self._committer.open()
+        except TransientError:
+            # Brokers can take 30 s to end a transaction, and a new member would have to wait too.
+            self._worked = time.monotonic()
+            raise
         written = [*outputs, *[self.bookmarks.topic] * self.bookmarks.are_kept]
         if others and any(await_markers(client, name)[1] for name in written):
             with ThreadPoolExecutor(_FENCED_AT_ONCE) as pool:
@@ -214,6 +222,9 @@ class Group:
     def check_assignment(self) -> None:
         """Call after each poll of the member, before using what it brought."""
         self.observer.alive()
+        # A commit can outlast a broker that hangs, and our handles would go on waiting for it.
+        if self._was_held_up() and (lost := self._in_sync - self.origin.in_sync()):
+            raise StalledError(f"broker {min(lost)} has dropped out")
         self._worked = time.monotonic()
         if self.member.assignment().serial != self._serial:
             raise Interrupted
@@ -224,6 +235,31 @@ class Group:
         self.check_assignment()
         if self.stop.is_set():
             raise Interrupted
+
+    def _was_held_up(self) -> bool:
+        return time.monotonic() - self._worked > _TRUSTED_SECONDS
+
+    def _await_brokers(self) -> None:
+        """Give the source's leaders time to answer, asking through new connections each time.
+
+        A cluster goes on naming a hung broker for seconds. A handle made then would wait for it.
+        """
+        origin, answered = self.origin, threading.Event()
+
+        def probe() -> None:
+            with self._connection.open(origin.client.servers) as client:
+                client.offsets(
+                    origin.topic, range(require(client, origin.topic).partitions), "earliest"
+                )
+                answered.set()
+
+        for _ in range(_MOST_PROBES):
+            self.observer.alive()
+            in_background(probe)
+            if answered.wait(_PROBE_SECONDS):
+                return
+            if self.stop.is_set():
+                raise Interrupted
 
 
 def _fence(committer: Committer) -> None:

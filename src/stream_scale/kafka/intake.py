@@ -56,6 +56,11 @@ class SourceTopic:
             if checked:
                 checked.result()
 
+    def in_sync(self) -> frozenset[int]:
+        """The brokers that hold an in-sync replica of it."""
+        self.check()
+        return self._found.in_sync
+
     def to_read(self) -> range:
         """Its partitions, but for any that were added after its `ends` were taken."""
         return self.check()[: len(self.ends) if self.ends else None]

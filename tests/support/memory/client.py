@@ -16,6 +16,7 @@ from tests.support.memory.cluster import OpenWork
 class MemoryClient:
     def __init__(self, cluster, properties):
         self._cluster, self._properties = cluster, ClientProperties(properties)
+        self.servers = cluster.servers
 
     def cluster_id(self):
         with self._cluster as cluster:
@@ -24,7 +25,9 @@ class MemoryClient:
     def describe(self, topic):
         with self._cluster as cluster:
             found = cluster.topics.get(topic)
-            return found and Topic(len(found.logs), found.id * cluster.has_ids, found.replicas)
+            return found and Topic(
+                len(found.logs), found.id * cluster.has_ids, found.replicas, cluster.in_sync
+            )
 
     def create(self, topic, partitions, config, replicas=None):
         with self._cluster as cluster:

@@ -130,7 +130,7 @@ class MemoryCluster:
         self.changed = threading.Condition()
         self.topics, self.groups = {}, defaultdict(Coordinator)
         self.holders, self.transactions = {}, {}
-        self.brokers, self.addresses = brokers, 0
+        self.brokers, self.in_sync, self.addresses = brokers, frozenset(range(brokers)), 0
         self.is_down, self.has_ids, self.policy = False, True, lambda config: None
 
     def __enter__(self):

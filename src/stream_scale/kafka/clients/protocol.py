@@ -36,11 +36,15 @@ class Outgoing:
 
 @dataclass(frozen=True, slots=True)
 class Topic:
-    """A topic's partition count, and its id as `str(uuid.UUID)`; "" if the cluster has no ids."""
+    """A topic's partition count, and its id as `str(uuid.UUID)`; "" if the cluster has no ids.
+
+    `in_sync` has the brokers that hold an in-sync replica of some partition.
+    """
 
     partitions: int
     id: str
     replicas: int = 1
+    in_sync: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +158,8 @@ class Client(Protocol):
     After a question has gone unanswered, it asks the next through new connections to `servers`:
     the old ones may lead to a broker that hangs, or to addresses that no broker has any more.
     """
+
+    servers: str
 
     def cluster_id(self) -> str:
         """The cluster's id. If no broker answers, the error names the servers and the cause."""

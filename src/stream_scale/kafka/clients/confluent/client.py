@@ -48,7 +48,7 @@ class ConfluentClient:
     """
 
     def __init__(self, servers: str, properties: Mapping[str, object]) -> None:
-        self._library = Library(servers, properties)
+        self.servers, self._library = servers, Library(servers, properties)
         self._failures: dict[str, confluent_kafka.KafkaError] = {}
         self._cluster_id: str | None = None
 
@@ -67,7 +67,9 @@ class ConfluentClient:
             topic_id = uuid.UUID(bytes=base64.b64decode(f"{found.topic_id}=="))
             # A partition that is being moved has its old and its new replicas.
             replicas = min(len(partition.replicas) for partition in found.partitions)
-            return Topic(len(found.partitions), str(topic_id) if topic_id.int else "", replicas)
+            in_sync = frozenset(node.id for each in found.partitions for node in each.isr)
+            identity = str(topic_id) if topic_id.int else ""
+            return Topic(len(found.partitions), identity, replicas, in_sync)
         return None
 
     def create(
@@ -75,7 +77,7 @@ class ConfluentClient:
     ) -> None:
         with self._asking(f"create topic {topic}", unless="TOPIC_ALREADY_EXISTS"):
             if self._is_mock:
-                asker = confluent_kafka.Producer({"bootstrap.servers": self._library.servers})
+                asker = confluent_kafka.Producer({"bootstrap.servers": self.servers})
                 asker.list_topics(topic, timeout=TIMEOUT)
                 return
             wanted = NewTopic(topic, partitions, replicas or -1, config=dict(config))
@@ -192,7 +194,7 @@ class ConfluentClient:
 
     def _connect(self) -> str:
         """Wait for a broker's answer, and return the cluster's id."""
-        where, deadline = f"Kafka at {self._library.servers}", time.monotonic() + TIMEOUT
+        where, deadline = f"Kafka at {self.servers}", time.monotonic() + TIMEOUT
         failures, explain = self._failures, self._library.explain
         while time.monotonic() < deadline:
             with suppress(KafkaException):

@@ -19,13 +19,14 @@ from stream_scale.kafka.clients.protocol import BATCH_BYTES, TIMEOUT, Mark, Peer
 from stream_scale.kafka.errors import KafkaError
 
 _MARKS = {"earliest": OffsetSpec.EARLIEST, "stable": OffsetSpec.LATEST, "latest": OffsetSpec.LATEST}
+_OUT_OF_TOUCH = errors.KafkaConnectionError, errors.NodeNotReadyError, errors.UnknownBrokerIdError
 
 
 class KafkaPythonClient:
     """A `Client` on kafka-python."""
 
     def __init__(self, servers: str, properties: Mapping[str, object]) -> None:
-        self._cluster = Cluster(servers, ClientProperties(properties))
+        self.servers, self._cluster = servers, Cluster(servers, ClientProperties(properties))
         self._admin: Any = None
 
     def cluster_id(self) -> str:
@@ -39,12 +40,11 @@ class KafkaPythonClient:
         if error is not errors.NoError:
             with self._cluster.translating():
                 raise error(topic)
-        identity = found.get("topic_id")
+        identity = str(uuid.UUID(str(found["topic_id"]))) if found.get("topic_id") else ""
         # A partition that is being moved has its old and its new replicas.
         replicas = min(len(partition["replica_nodes"]) for partition in found["partitions"])
-        return Topic(
-            len(found["partitions"]), str(uuid.UUID(str(identity))) if identity else "", replicas
-        )
+        in_sync = frozenset(node for each in found["partitions"] for node in each["isr_nodes"])
+        return Topic(len(found["partitions"]), identity, replicas, in_sync)
 
     def create(
         self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
@@ -138,24 +138,24 @@ class KafkaPythonClient:
 
     def _ask(self, question: Callable[[Any], Any]) -> Any:
         """The admin client has no timeouts, and after a lost broker it is best made anew."""
+        is_old = self._admin is not None
         admin = self._admin = self._admin or self._cluster.connect("admin")
         with self._cluster.translating():
             answer = in_background(lambda: question(admin))
-            if not wait([answer], TIMEOUT).done or _is_disconnection(answer.exception()):
-                self.close()
-                self._cluster.check_welcome()
-                raise self._cluster.silence()
-            return answer.result()
+            has_ended = bool(wait([answer], TIMEOUT).done)
+            if has_ended and not isinstance(answer.exception(), _OUT_OF_TOUCH):
+                return answer.result()
+            self.close()
+            self._cluster.check_welcome()
+            if has_ended and is_old:
+                return self._ask(question)
+            raise self._cluster.silence()
 
     def _check(self, code: int, message: str | None, harmless: type | None = None) -> None:
         error = errors.for_code(code)
         if error not in (errors.NoError, harmless):
             with self._cluster.translating():
                 raise error(message)
-
-
-def _is_disconnection(error: BaseException | None) -> bool:
-    return isinstance(error, errors.KafkaConnectionError | errors.NodeNotReadyError)
 
 
 def _partitions(assignment: Any) -> tuple[int, ...]:

@@ -21,6 +21,7 @@ from stream_scale.kafka.errors import KafkaError, OutOfRangeError, TooLargeError
 log = logging.getLogger(__name__)
 
 _HEAD_START_SECONDS = 0.3
+_HANDSHAKE_MS = 2000  # It doubles at each failure.
 # Matched against the text, since the producer wraps a broker's answer in a plain KafkaError.
 _LASTING = re.compile(
     r"AuthorizationFailed|Unsupported[A-Z]|IncompatibleBroker|PolicyViolation|CorruptRecord"
@@ -58,6 +59,8 @@ class Cluster:
         networks = []
 
         def network(**config: Any) -> Any:
+            if role != "admin":  # The others try again by themselves. No keyword sets this.
+                config["socket_connection_setup_timeout_ms"] = _HANDSHAKE_MS
             networks.append(private.network(self._note, self.check_welcome, **config))
             return networks[0]
 

@@ -39,7 +39,6 @@ _OURS = {
     "metrics_enabled": False,
     "reconnect_backoff_max_ms": 1000,
     "retry_backoff_ms": 20,
-    "socket_connection_setup_timeout_ms": 2000,  # It doubles at each failure.
     # Consumers
     "auto_offset_reset": "none",
     "enable_auto_commit": False,
