@@ -9,6 +9,7 @@ import logging
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
+from typing import TypeVar
 
 import msgspec
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 _ID_DIGITS = 8
 _LARGEST_WINDOW = 100_000
+_SILENCE = "silence"
 
 
 class Bookmark(msgspec.Struct, frozen=True, array_like=True):
@@ -33,6 +35,18 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True):
     next_offset: int
     topic_id: str
     is_start: bool = False
+
+
+class ToldSilence(msgspec.Struct, frozen=True, array_like=True):
+    """A monitor has reported the silence after the record at `place`, up to the time `until`."""
+
+    format: int
+    place: int
+    until: float
+
+
+Name = TypeVar("Name", int, str)
+Note = TypeVar("Note", Bookmark, ToldSilence)
 
 
 def bookmark_topic_name(group: str) -> str:
@@ -64,28 +78,43 @@ class Bookmarks:
         values = [msgspec.json.encode([FORMAT, at, short_id, *flag]) for at in offsets.values()]
         return Outgoing(self.topic, 0, Messages.of(values, keys=[*map(self._key, offsets)]))
 
+    def outgoing_silence(self, silence: ToldSilence) -> Outgoing:
+        values = [msgspec.json.encode(silence)] * self.are_kept
+        return Outgoing(
+            self.topic, 0, Messages.of(values, keys=[self._key(_SILENCE)] * self.are_kept)
+        )
+
     def read(
         self, partitions: Collection[int], keep_alive: Callable[[], None] | None = None
     ) -> dict[int, Bookmark]:
         """The last one of each partition, unless that is of an earlier topic of the same name."""
-        client, wanted = self._origin.client, {self._key(p): p for p in partitions}
-        found: dict[int, Bookmark] = {}
+        found = self._last(partitions, Bookmark, keep_alive)
+        short_id = self._origin.id[:_ID_DIGITS]
+        return {p: mark for p, mark in found.items() if not ids_differ(mark.topic_id, short_id)}
+
+    def read_silence(self, keep_alive: Callable[[], None]) -> ToldSilence | None:
+        return self._last([_SILENCE], ToldSilence, keep_alive).get(_SILENCE)
+
+    def _last(
+        self, names: Collection[Name], kind: type[Note], keep_alive: Callable[[], None] | None
+    ) -> dict[Name, Note]:
+        client, wanted = self._origin.client, {self._key(name): name for name in names}
+        found: dict[Name, Note] = {}
         if not (wanted and self.are_kept) or client.describe(self.topic) is None:
             return found
         with closing(read_backwards(client, self.topic, 0, _LARGEST_WINDOW, keep_alive)) as batches:
             for batch in batches:
                 for key, value in zip(batch.keys, batch.values, strict=True):
                     if key in wanted and value is not None:
-                        found[wanted.pop(key)] = self._decode(value)
+                        found[wanted.pop(key)] = self._decode(value, kind)
                 if not wanted:
                     break
-        short_id = self._origin.id[:_ID_DIGITS]
-        return {p: mark for p, mark in found.items() if not ids_differ(mark.topic_id, short_id)}
+        return found
 
-    def _key(self, partition: int) -> bytes:
-        return f"{self._origin.topic}:{partition}".encode()
+    def _key(self, name: int | str) -> bytes:
+        return f"{self._origin.topic}:{name}".encode()
 
-    def _decode(self, value: bytes) -> Bookmark:
+    def _decode(self, value: bytes, kind: type[Note]) -> Note:
         try:
             fields = msgspec.json.decode(value, type=list[object])
             if fields and isinstance(fields[0], int) and fields[0] > FORMAT:
@@ -93,6 +122,6 @@ class Bookmarks:
                     f"topic {self.topic} has format {fields[0]}, and this release reads up to "
                     f"{FORMAT}: upgrade stream-scale"
                 )
-            return msgspec.convert(fields, Bookmark)
+            return msgspec.convert(fields, kind)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise StateError(f"topic {self.topic} holds a damaged offset: {error}") from None

@@ -1,7 +1,7 @@
 """Where a monitor notes how far its closed windows reach.
 
-Offsets are stored only at the edge of a window, so a monitor needs no other state: after a crash
-or a handover, it reads the open window again.
+Offsets are stored only at the edge of a window, so after a crash or a handover, a monitor reads
+the open window again. Its only other state is how much of a silence it has reported.
 """
 
 import logging
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from stream_scale.drift import DriftMonitor
+from stream_scale.kafka.bookmarks import ToldSilence
 from stream_scale.kafka.clients.protocol import BATCH_BYTES, Outgoing
 from stream_scale.kafka.drift.events import Window, events
 from stream_scale.kafka.group import CHECK_SECONDS, Group, take_turns
@@ -29,6 +30,7 @@ class Ledger:
     def __init__(self, origin: SourceTopic) -> None:
         self._origin = origin
         self._offsets: dict[int, int] = {}
+        self._silence: ToldSilence | None = None
 
     def run(self, turn: Callable[[], None], observer: Observer, stop: threading.Event) -> None:
         take_turns(turn, observer, stop)
@@ -40,8 +42,14 @@ class Ledger:
     def keep_lead(self) -> None:
         """Call before each poll. Raises `Interrupted`."""
 
-    def note(self, windows: Sequence[Window], offsets: Mapping[int, int]) -> None:
+    def last_silence(self) -> ToldSilence | None:
+        return self._silence
+
+    def note(
+        self, windows: Sequence[Window], offsets: Mapping[int, int], silence: ToldSilence | None
+    ) -> None:
         self._offsets |= offsets
+        self._silence = silence or self._silence
 
 
 class GroupLedger(Ledger):
@@ -76,10 +84,17 @@ class GroupLedger(Ledger):
     def keep_lead(self) -> None:
         self._group.keep_alive()
 
-    def note(self, windows: Sequence[Window], offsets: Mapping[int, int]) -> None:
+    def last_silence(self) -> ToldSilence | None:
+        return self._group.bookmarks.read_silence(self._group.keep_alive)
+
+    def note(
+        self, windows: Sequence[Window], offsets: Mapping[int, int], silence: ToldSilence | None
+    ) -> None:
         topic = self._origin.topic
-        outgoing = Outgoing(self._events_topic, 0, events(windows, topic, self._monitor))
-        self._group.commit([outgoing], offsets)()
+        outgoing = [Outgoing(self._events_topic, 0, events(windows, topic, self._monitor))]
+        if silence:
+            outgoing.append(self._group.bookmarks.outgoing_silence(silence))
+        self._group.commit(outgoing, offsets)()
 
     def _stand_by(self) -> None:
         log.info("group %s: standing by while another monitor leads", self._group.name)

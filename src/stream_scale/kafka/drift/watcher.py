@@ -1,20 +1,24 @@
 """The monitor's loop. After any failure it starts over from the last window that it noted."""
 
 import logging
+import math
 import threading
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cache
 
 import numpy as np
 
 from stream_scale.drift import DriftMonitor, DriftReport
 from stream_scale.errors import counted
+from stream_scale.kafka.bookmarks import FORMAT, ToldSilence
 from stream_scale.kafka.drift.decoder import matrix_of
 from stream_scale.kafka.drift.events import Window
 from stream_scale.kafka.drift.feed import Feed
 from stream_scale.kafka.drift.interleave import Readings
 from stream_scale.kafka.drift.ledger import Ledger
+from stream_scale.kafka.drift.whole_topic import WholeTopic
 from stream_scale.kafka.intake import Intake
 from stream_scale.kafka.observer import Observer
 
@@ -54,6 +58,10 @@ class WindowEdges:
         """The offsets at which the open window begins."""
         return self._intake.starts | self._edge
 
+    def place(self) -> int:
+        """A number that grows with each record, and is the same when they are read again."""
+        return sum(self.edge().values()) + self.open_records
+
     def _count(self, readings: Readings) -> None:
         partitions, from_the_end = np.unique(readings.partitions[::-1], return_index=True)
         following = readings.offsets[::-1][from_the_end] + 1
@@ -86,16 +94,14 @@ class Watcher:
             log.info(
                 "watching all of %s: %s", self.feed.origin.topic, counted(len(noted), "partition")
             )
-            edges = WindowEdges(whole.intake)
+            edges, earlier = WindowEdges(whole.intake), cache(self.ledger.last_silence)
             while not self.stop.is_set():
                 self.observer.alive()
                 self.ledger.keep_lead()
                 if (readings := whole.poll()) is not None:
                     self._update(edges, readings)
-                elif (now := whole.silent_time()) is not None:
-                    self._note(edges, None, monitor.advance(now))
-                elif whole.has_only_been_silent():
-                    self._note(edges, None, monitor.advance(time.time()))
+                elif whole.is_silent():
+                    self._advance(edges, whole, earlier())
                 self.observer.lag(whole.intake.unread())
                 if whole.intake.is_done():
                     break
@@ -116,10 +122,24 @@ class Watcher:
                 edges, part, self.monitor.update_many(matrix_of(part, self.monitor), part.times)
             )
 
+    def _advance(self, edges: WindowEdges, whole: WholeTopic, earlier: ToldSilence | None) -> None:
+        """Leave out the part of this silence that an earlier turn has reported."""
+        told = earlier.until if earlier and earlier.place == edges.place() else -math.inf
+        reports = []
+        for report in self.monitor.advance(whole.silent_time(told)):
+            if report.records or not report.start or report.start.timestamp() >= told:
+                reports.append(report)
+            elif report.end and report.end.timestamp() > told:
+                reports.append(replace(report, start=datetime.fromtimestamp(told, UTC)))
+        self._note(edges, None, reports)
+
     def _note(
         self, edges: WindowEdges, readings: Readings | None, reports: list[DriftReport]
     ) -> None:
         if windows := edges.split(readings, reports):
-            self.ledger.note(windows, edges.edge())
+            last, silence = reports[-1], None
+            if last.end and not last.records:
+                silence = ToldSilence(FORMAT, edges.place(), last.end.timestamp())
+            self.ledger.note(windows, edges.edge(), silence)
             for report in reports:
                 self.on_report(report)

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from stream_scale.kafka.drift.interleave import FUTURE_SECONDS, Interleaver, Readings
 from stream_scale.kafka.intake import Intake, SourceTopic
-from stream_scale.kafka.reader import POLL_SECONDS
+from stream_scale.kafka.reader import POLL_LIMIT, POLL_SECONDS
 from stream_scale.records.batch import Messages
 
 log = logging.getLogger(__name__)
 
 _HELD_VALUES = 2_000_000
 _LEAST_HELD = 64
-_POLL_LIMIT = 10_000
+_MOST_LEAD = 10_000  # Records from the future outvote the others after this many.
 _LOOK_SECONDS = 1.0
 
 
@@ -49,7 +49,7 @@ class WholeTopic:
         """The next records, if any are due."""
         if time.monotonic() - self._looked >= _LOOK_SECONDS:
             self._look()
-        intake, limit = self.intake, max(min(_POLL_LIMIT, self._room // 4), 1)
+        intake, limit = self.intake, max(min(POLL_LIMIT, self._room // 4), 1)
         for batch in intake.poll(limit, POLL_SECONDS):
             partition = batch.partition
             self._heard[partition] = time.monotonic()
@@ -74,20 +74,20 @@ class WholeTopic:
             if (readings := self.poll()) is not None:
                 yield readings
 
-    def silent_time(self) -> float | None:
-        """While every partition is idle: the event time that the silence has brought us to."""
-        if self._idle != self._heard.keys() or self._latest == -math.inf:
-            return None
-        return self._latest + self._looked - max(self._heard.values()) - self._idle_seconds
+    def is_silent(self) -> bool:
+        return self._idle == self._heard.keys()
 
-    def has_only_been_silent(self) -> bool:
-        """Whether every partition is idle, and no record has come since the start."""
-        return self._idle == self._heard.keys() and self._latest == -math.inf
+    def silent_time(self, reached: float) -> float:
+        """The event time that a silence has brought us to. An earlier run had `reached` a time."""
+        if self._latest == -math.inf:
+            return time.time()
+        lasted = self._looked - max(self._heard.values()) - self._idle_seconds
+        return max(self._latest, reached) + lasted
 
     def _note_time(self, times: NDArray[np.float64]) -> None:
         """Silence counts from the last record, unless that is from the future and most are not."""
         present = times[times <= time.time() + FUTURE_SECONDS]
-        self._present_lead = min(self._present_lead + 2 * len(present) - len(times), _POLL_LIMIT)
+        self._present_lead = min(self._present_lead + 2 * len(present) - len(times), _MOST_LEAD)
         if self._present_lead < 0:
             self._latest, self._present_lead = float(times[-1]), 0
         elif len(present):
