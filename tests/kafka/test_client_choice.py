@@ -12,11 +12,9 @@ SASL = {"security.protocol": "SASL_SSL"}
 LOGIN = {**SASL, "sasl.mechanisms": "PLAIN", "sasl.username": "u", "sasl.password": "tangerine"}
 
 
-@pytest.fixture(params=["confluent-kafka", "kafka-python"])
-def preferred(request, monkeypatch):
-    monkeypatch.setattr(connection, "PREFERRED", request.param)
+@pytest.fixture(autouse=True)
+def nothing_said_yet():
     connection._say_once.cache_clear()
-    return request.param
 
 
 @pytest.mark.parametrize(
@@ -27,8 +25,8 @@ def preferred(request, monkeypatch):
         {**SASL, "sasl.mechanism": "OAUTHBEARER", "oauth_cb": print},
     ],
 )
-def test_properties_that_both_know_get_the_preferred_client(preferred, properties, caplog):
-    assert Connection(properties=properties).library == preferred
+def test_properties_that_both_know_get_kafka_python(properties, caplog):
+    assert Connection(properties=properties).library == "kafka-python"
     assert not caplog.text
 
 
@@ -45,31 +43,31 @@ def test_properties_that_both_know_get_the_preferred_client(preferred, propertie
         ({**SASL, "sasl.mechanism": "OAUTHBEARER", "sasl.oauthbearer.method": "oidc"}, "method"),
     ],
 )
-def test_what_only_confluent_kafka_knows_runs_on_it(preferred, properties, named, caplog):
+def test_what_only_confluent_kafka_knows_runs_on_it(properties, named, caplog):
     assert [Connection(properties=properties).library for _ in range(2)] == ["confluent-kafka"] * 2
     said = [line for line in caplog.messages if "using confluent-kafka" in line and named in line]
-    assert len(said) == (preferred == "kafka-python")
+    assert len(said) == 1
     assert "tangerine" not in caplog.text
 
 
-def test_amazons_login_runs_on_kafka_python(preferred):
+def test_amazons_login_runs_on_kafka_python():
     assert (
         Connection(properties={**SASL, "sasl.mechanism": "aws_msk_iam"}).library == "kafka-python"
     )
 
 
-def test_a_client_that_is_named_is_used(preferred, client_name):
+def test_a_client_that_is_named_is_used(client_name):
     assert Connection(client_name, {"queued.min.messages": 5}).library == client_name
 
 
 def test_a_command_goes_on_working_with_a_property_of_librdkafkas(
-    preferred, topics, tmp_path, monkeypatch, caplog
+    topics, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setenv("STREAM_SCALE_KAFKA_SOCKET_KEEPALIVE_ENABLE", "true")
     topics.write(source := topics.create(), [{"a": 0}, {"a": 2}])
     result = invoke("fit", topics.url(source), "--scale=a=standard", "-o", tmp_path / "s.json")
     assert result.exit_code == 0
-    assert ("using confluent-kafka" in caplog.text) == (preferred == "kafka-python")
+    assert "using confluent-kafka" in caplog.text
 
 
 @pytest.mark.parametrize("version", ["2.2.15", "3.0.12", "3.1.0", "3.1.0.dev"])

@@ -14,7 +14,6 @@ from stream_scale.kafka.errors import TransientError
 log = logging.getLogger(__name__)
 
 CLIENTS = ("auto", "confluent-kafka", "kafka-python")
-PREFERRED = "confluent-kafka"  # What "auto" means, unless the properties need the other.
 
 
 @dataclass(frozen=True)
@@ -30,21 +29,19 @@ class Connection:
 
     @property
     def library(self) -> str:
-        """The client that will run."""
+        """The client that will run. "auto" is the faster one, if it knows the properties."""
         if self.client != "auto":
             return self.client
-        properties = ClientProperties(self.properties)
-        if properties.mechanism == MSK_IAM:
-            return "kafka-python"
-        if PREFERRED == "kafka-python":
-            from stream_scale.kafka.clients.kafka_python.settings import check_known
+        from stream_scale.kafka.clients.kafka_python.settings import check_known
 
-            try:
-                check_known(properties)
-            except UnknownPropertyError as error:
+        properties = ClientProperties(self.properties)
+        try:
+            check_known(properties)
+        except UnknownPropertyError as error:
+            if properties.mechanism != MSK_IAM:  # Only kafka-python has that login.
                 _say_once(f"using confluent-kafka, which is slower, because {error.reason}")
                 return "confluent-kafka"
-        return PREFERRED
+        return "kafka-python"
 
     @contextmanager
     def open(self, servers: str) -> Iterator[Client]:
