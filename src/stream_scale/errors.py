@@ -1,9 +1,8 @@
 """The errors that stream_scale raises. Each message names the cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
-_LISTED = 12
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
 
 
@@ -29,9 +28,12 @@ class SnapshotError(Error, ValueError):
 
 def listed(names: Iterable[object]) -> str:
     """Quote the first few names for a message."""
-    quoted = [repr(name[:60] if isinstance(name, str) else name) for name in names]
-    more = f" and {len(quoted) - _LISTED:,} more" if len(quoted) > _LISTED else ""
-    return ", ".join(quoted[:_LISTED]) + more
+    return first_few([repr(name[:60] if isinstance(name, str) else name) for name in names])
+
+
+def first_few(texts: Sequence[str], most: int = 12, separator: str = ", ") -> str:
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return separator.join(texts[:most]) + more
 
 
 def counted(count: float | str, noun: str) -> str:

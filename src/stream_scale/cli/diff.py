@@ -10,7 +10,7 @@ import stream_scale as ss
 from stream_scale.cli.display import number, print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.defaults import MOVE_LIMIT
-from stream_scale.errors import counted
+from stream_scale.errors import counted, first_few
 
 if TYPE_CHECKING:
     from stream_scale.difference import Difference
@@ -58,7 +58,6 @@ def print_difference(difference: "Difference", limit: float = MOVE_LIMIT) -> Non
     click.echo()
     for verb, keys in [("added", difference.added_groups), ("dropped", difference.dropped_groups)]:
         if keys:
-            more = f" and {len(keys) - 5:,} more" if len(keys) > 5 else ""
-            click.echo(printable(f"Groups {verb}: {'; '.join(keys[:5])}{more}."))
+            click.echo(printable(f"Groups {verb}: {first_few(keys, 5, '; ')}."))
     count, total = len(difference.above(limit)), counted(len(rows), "feature")
     click.echo(f"Above the limit of {counted(limit, 'deviation')}: {count} of {total}.")

@@ -11,7 +11,7 @@ from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_to_end_options
 from stream_scale.cli.scales import scaler_options
 from stream_scale.cli.workers import Launch, learning_options
-from stream_scale.errors import ConfigError, counted
+from stream_scale.errors import ConfigError, counted, first_few
 
 if TYPE_CHECKING:
     from stream_scale import Scaler, Snapshot
@@ -87,8 +87,7 @@ def _report(scaler: "Scaler", snapshot: "Snapshot", output: str) -> None:
     profile = snapshot.profile()
     for pattern, names in matches(scaler.selection, profile.features).items():
         if names != [pattern]:
-            more = f" and {len(names) - 100:,} more" if len(names) > 100 else ""
-            say(printable(f"{pattern} matched {', '.join(names[:100])}{more}"))
+            say(printable(f"{pattern} matched {first_few(names, 100)}"))
     features = counted(len(profile.features), "feature")
     say(f"Fitted {features} on {counted(profile.records, 'record')}.")
     say(printable(f"Wrote snapshot {snapshot.id} to {output}"))

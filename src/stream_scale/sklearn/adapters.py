@@ -4,6 +4,7 @@ They are classes of their own because scikit-learn wants parameters stored unche
 in `fit`, while River wants an object that is ready once it is built.
 """
 
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -15,35 +16,47 @@ from stream_scale.scalers.single import WindowSize
 from stream_scale.sklearn.inputs import as_rows
 
 
-class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Learning(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """After a fit, `scaler_` is the stream_scale scaler: describe, merge, freeze or save that."""
 
-    _kind: ClassVar[type[scalers.Scaler]]
     scaler_: scalers.Scaler
-    window_size: WindowSize
 
     def fit(self, X: Any, y: Any = None, *, t: Any = None) -> Self:
         """Forget what was learned, and learn `X`. A window by time needs the rows' times, `t`."""
-        if self.__sklearn_is_fitted__():
-            del self.scaler_
+        self.__dict__.pop("scaler_", None)
         return self.partial_fit(X, t=t)
 
     def partial_fit(self, X: Any, y: Any = None, *, t: Any = None) -> Self:
         """Learn `X` as well."""
         is_first = not self.__sklearn_is_fitted__()
         scaler = self.unlearned() if is_first else self.scaler_
-        rows = self._rows(X)
-        validate_data(self, X, reset=is_first, skip_check_array=True)
-        scaler.learn_many(rows, t, columns=self._columns())
+        batch, columns = self._batch_for(scaler, X, reset=is_first)
+        scaler.learn_many(batch, t, columns=columns)
         self.scaler_ = scaler
         return self
+
+    def unlearned(self) -> scalers.Scaler:
+        """Return a new scaler with these parameters."""
+        raise NotImplementedError
+
+    def _batch_for(self, scaler: scalers.Scaler, X: Any, *, reset: bool) -> tuple[Any, Any]:
+        """Return `X` as the scaler takes it, and the `columns` that go with that."""
+        raise NotImplementedError
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "scaler_")
+
+
+class Adapter(OneToOneFeatureMixin, Learning):  # type: ignore[misc]
+    """Scales every column by a scaler of `_kind`, with the same parameters."""
+
+    _kind: ClassVar[type[scalers.Scaler]]
 
     def transform(self, X: Any) -> Any:
         """Return `X` scaled."""
         check_is_fitted(self)
-        rows = self._rows(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return self.scaler_.transform_many(rows, columns=self._columns())
+        rows, columns = self._batch_for(self.scaler_, X, reset=False)
+        return self.scaler_.transform_many(rows, columns=columns)
 
     def inverse_transform(self, X: Any) -> Any:
         """Undo `transform`. That gives arrays by default, so names are checked only where known."""
@@ -58,8 +71,12 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         return self.scaler_.inverse_transform_many(rows, columns=self._columns())
 
     def unlearned(self) -> scalers.Scaler:
-        """Return a new scaler with these parameters."""
         return self._kind(**self.get_params())
+
+    def _batch_for(self, scaler: scalers.Scaler, X: Any, *, reset: bool) -> tuple[Any, Any]:
+        rows = self._rows(X)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return rows, self._columns()
 
     def _columns(self) -> list[str] | None:
         return self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
@@ -70,9 +87,6 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
     def _takes_sparse(self) -> bool:
         return False
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "scaler_")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan, tags.input_tags.sparse = True, self._takes_sparse()
@@ -80,6 +94,7 @@ class Adapter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: i
         return tags
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class StandardScaler(Adapter):
     """`stream_scale.StandardScaler` as an estimator.
 
@@ -88,99 +103,72 @@ class StandardScaler(Adapter):
     """
 
     _kind = scalers.StandardScaler
-
-    def __init__(
-        self,
-        *,
-        with_mean: bool = True,
-        with_std: bool = True,
-        clip: float | None = None,
-        winsorize: tuple[float, float] | None = None,
-        half_life: float | None = None,
-        window_size: WindowSize = None,
-    ) -> None:
-        self.with_mean, self.with_std, self.clip = with_mean, with_std, clip
-        self.winsorize, self.half_life, self.window_size = winsorize, half_life, window_size
+    with_mean: bool = True
+    with_std: bool = True
+    clip: float | None = None
+    winsorize: tuple[float, float] | None = None
+    half_life: float | None = None
+    window_size: WindowSize = None
 
     def _takes_sparse(self) -> bool:
         return not self.with_mean and self.half_life is None and self.window_size is None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MinMaxScaler(Adapter):
     """`stream_scale.MinMaxScaler` as an estimator."""
 
     _kind = scalers.MinMaxScaler
-
-    def __init__(
-        self,
-        feature_range: tuple[float, float] = (0, 1),
-        *,
-        clip: bool = False,
-        bounds: tuple[float, float] | None = None,
-        winsorize: tuple[float, float] | None = None,
-        window_size: WindowSize = None,
-    ) -> None:
-        self.feature_range, self.clip, self.bounds = feature_range, clip, bounds
-        self.winsorize, self.window_size = winsorize, window_size
+    feature_range: tuple[float, float] = field(default=(0, 1), kw_only=False)
+    clip: bool = False
+    bounds: tuple[float, float] | None = None
+    winsorize: tuple[float, float] | None = None
+    window_size: WindowSize = None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MaxAbsScaler(Adapter):
     """`stream_scale.MaxAbsScaler` as an estimator."""
 
     _kind = scalers.MaxAbsScaler
-
-    def __init__(self, *, clip: bool = False, window_size: WindowSize = None) -> None:
-        self.clip, self.window_size = clip, window_size
+    clip: bool = False
+    window_size: WindowSize = None
 
     def _takes_sparse(self) -> bool:
         return self.window_size is None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RobustScaler(Adapter):
     """`stream_scale.RobustScaler` as an estimator."""
 
     _kind = scalers.RobustScaler
-
-    def __init__(
-        self,
-        *,
-        quantile_range: tuple[float, float] = (25, 75),
-        with_centering: bool = True,
-        with_scaling: bool = True,
-        clip: float | None = None,
-        window_size: WindowSize = None,
-    ) -> None:
-        self.quantile_range, self.clip, self.window_size = quantile_range, clip, window_size
-        self.with_centering, self.with_scaling = with_centering, with_scaling
+    quantile_range: tuple[float, float] = (25, 75)
+    with_centering: bool = True
+    with_scaling: bool = True
+    clip: float | None = None
+    window_size: WindowSize = None
 
     def _takes_sparse(self) -> bool:
         return not self.with_centering and self.window_size is None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class QuantileTransformer(Adapter):
     """`stream_scale.QuantileTransformer` as an estimator."""
 
     _kind = scalers.QuantileTransformer
-
-    def __init__(
-        self, *, output_distribution: str = "uniform", window_size: WindowSize = None
-    ) -> None:
-        self.output_distribution, self.window_size = output_distribution, window_size
+    output_distribution: str = "uniform"
+    window_size: WindowSize = None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PowerTransformer(Adapter):
     """`stream_scale.PowerTransformer` as an estimator."""
 
     _kind = scalers.PowerTransformer
-
-    def __init__(
-        self,
-        method: str = "yeo-johnson",
-        *,
-        standardize: bool = True,
-        lmbda: float | None = None,
-        clip: float | None = None,
-        window_size: WindowSize = None,
-    ) -> None:
-        self.method, self.standardize, self.window_size = method, standardize, window_size
-        self.lmbda, self.clip = lmbda, clip
+    method: str = field(default="yeo-johnson", kw_only=False)
+    standardize: bool = True
+    lmbda: float | None = None
+    clip: float | None = None
+    window_size: WindowSize = None

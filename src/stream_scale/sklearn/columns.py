@@ -14,7 +14,7 @@ from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.fills import Fill
 from stream_scale.scalers.spelling import fold
 from stream_scale.scalers.transforming import Transforming
-from stream_scale.sklearn.adapters import Adapter
+from stream_scale.sklearn.adapters import Adapter, Learning
 from stream_scale.sklearn.inputs import as_rows, column_names, is_frame
 from stream_scale.snapshot import Snapshot
 
@@ -28,7 +28,7 @@ class Ordered(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Return the features of `X`, scaled."""
         scaler = self._scaler()
-        batch, columns = self._batch(X, scaler, reset=False)
+        batch, columns = self._batch_for(scaler, X, reset=False)
         return scaler.matrix(batch, columns=columns, gaps="nan")
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
@@ -40,7 +40,7 @@ class Ordered(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             )
         return np.array([given.get(name, str(name)) for name in order], dtype=object)
 
-    def _batch(self, X: Any, scaler: Transforming, *, reset: bool) -> tuple[Any, Any]:
+    def _batch_for(self, scaler: Transforming, X: Any, *, reset: bool) -> tuple[Any, Any]:
         """A frame goes to the scaler as it is, with its keys, lists and text."""
         batch = X if is_frame(X) else as_rows(X, self)
         validate_data(self, X, reset=reset, skip_check_array=True)
@@ -53,7 +53,7 @@ class Ordered(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class ColumnScaler(Ordered):
+class ColumnScaler(Ordered, Learning):
     """`stream_scale.ColumnScaler` as an estimator. After a fit, `scaler_` is that scaler.
 
     The values of `columns` are stream_scale's scalers, or the estimators of this package.
@@ -63,34 +63,18 @@ class ColumnScaler(Ordered):
            [0.25]])
     """
 
-    scaler_: scalers.ColumnScaler
-
     def __init__(self, columns: Mapping[Any, Any], *, fill: Fill = None) -> None:
         self.columns, self.fill = columns, fill
 
     def fit(self, X: Any, y: Any = None, *, t: Any = None) -> Self:
-        """Forget what was learned, and learn `X`. A window by time needs the rows' times, `t`."""
-        self.__dict__.pop("scaler_", None)
-        scaler = self._learned(self._unlearned(), X, t, reset=True)
-        scaler.freeze()  # Refuses a name that found nothing, whose column would be all NaN.
+        """Learn `X` anew, and refuse a name that finds nothing, whose column would be all NaN."""
+        super().fit(X, t=t)
+        scaler = self.__dict__.pop("scaler_")
+        scaler.freeze()
         self.scaler_ = scaler
         return self
 
-    def partial_fit(self, X: Any, y: Any = None, *, t: Any = None) -> Self:
-        """Learn `X` as well."""
-        is_first = not hasattr(self, "scaler_")
-        scaler = self._unlearned() if is_first else self.scaler_
-        self.scaler_ = self._learned(scaler, X, t, reset=is_first)
-        return self
-
-    def _learned(
-        self, scaler: scalers.ColumnScaler, X: Any, t: Any, *, reset: bool
-    ) -> scalers.ColumnScaler:
-        batch, columns = self._batch(X, scaler, reset=reset)
-        scaler.learn_many(batch, t, columns=columns)
-        return scaler
-
-    def _unlearned(self) -> scalers.ColumnScaler:
+    def unlearned(self) -> scalers.ColumnScaler:
         columns = self.columns
         if isinstance(columns, Mapping):
             columns = {
@@ -116,7 +100,7 @@ class Frozen(Ordered):
         """Read the snapshot, so that the pipeline no longer needs its file."""
         self.__dict__.pop("scaler_", None)
         scaler = self._scaler()
-        self._batch(X, scaler, reset=True)
+        self._batch_for(scaler, X, reset=True)
         self.scaler_ = scaler
         return self
 
@@ -130,13 +114,13 @@ class Frozen(Ordered):
             )
         return given.freeze() if isinstance(given, Snapshot) else given
 
-    def _batch(self, X: Any, scaler: Transforming, *, reset: bool) -> tuple[Any, Any]:
+    def _batch_for(self, scaler: Transforming, X: Any, *, reset: bool) -> tuple[Any, Any]:
         if is_frame(X):
             if reset:
                 validate_data(self, X, skip_check_array=True)
             require_columns(column_names(X), scaler)
             return X, None
-        batch, columns = super()._batch(X, scaler, reset=reset)
+        batch, columns = super()._batch_for(scaler, X, reset=reset)
         is_named = all(isinstance(name, str) for name in scaler.order)
         columns = columns or (scaler.order if is_named else list(range(batch.shape[1])))
         require_columns(columns, scaler)

@@ -60,9 +60,8 @@ def min_max(fitted: Any) -> Converted:
 
 
 def max_abs(fitted: Any) -> Converted:
-    clip = getattr(fitted, "clip", False)  # Since scikit-learn 1.8.
-    mappings = affine(fitted, 0, fitted.scale_, limits=(-1, 1) if clip else None)
-    return scalers.MaxAbsScaler(clip=clip), mappings
+    mappings = affine(fitted, 0, fitted.scale_, limits=(-1, 1) if fitted.clip else None)
+    return scalers.MaxAbsScaler(clip=fitted.clip), mappings
 
 
 def robust(fitted: Any) -> Converted:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from stream_scale import FrozenScaler, Snapshot
-from stream_scale.errors import SnapshotError
+from stream_scale.errors import SnapshotError, listed
 from stream_scale.kafka.address import Address
 from stream_scale.kafka.clients.connection import CLIENTS, Connection
 from stream_scale.kafka.clients.protocol import Outgoing
@@ -115,8 +115,7 @@ def open_catalog(topic: str, client: str, properties: Properties) -> Iterator[Ca
 def shortfall(old: FrozenScaler, new: FrozenScaler) -> str | None:
     """What readers of `old`'s output would lose if `new` took over, or None."""
     if lost := sorted(map(str, {*old.features} - {*new.features})):
-        more = f" and {len(lost) - 5} more" if len(lost) > 5 else ""
-        return f"it does not scale {', '.join(map(repr, lost[:5]))}{more}, as {old.id} does"
+        return f"it does not scale {listed(lost)}, as {old.id} does"
     if old.selection.keep_raw and not new.selection.keep_raw:
         return f"it does not keep raw values, as {old.id} does"
     return None
