@@ -66,6 +66,10 @@ STEPS = {
         remainder="passthrough",
         transformer_weights={"by rule": -2.5},
     ),
+    "a branch that is switched off by its weight": ColumnTransformer(
+        [("on", StandardScaler(), [0, 1]), ("off", MinMaxScaler(), [2])],
+        transformer_weights={"off": 0},
+    ),
     "one ColumnTransformer after another": make_pipeline(
         make_column_transformer((SimpleImputer(), [3, 1]), remainder=MinMaxScaler()),
         make_column_transformer((StandardScaler(), slice(2, 4)), (LOG1P, [0])),

@@ -100,7 +100,8 @@ class Walk:
                 given = [replace(columns[place], branch=name) for place in places]
                 for column in walk.through(inner, given):
                     if (weight := (step.transformer_weights or {}).get(name, 1)) != 1:
-                        column = column.then(line(ends=(0, weight)), column.scaler)
+                        weighted = line(ends=(0, weight)) if weight else line(limits=(0, 0))
+                        column = column.then(weighted, column.scaler)
                     outputs.append(column)
         return outputs
 
