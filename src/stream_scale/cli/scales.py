@@ -131,5 +131,7 @@ scaler_options = option_group(
     ),
     click.option("--by", multiple=True, metavar="FIELD", help="One scaler for each value of it."),
     click.option("--min-count", type=int, help="Smaller groups use the scaler of all records."),
-    click.option("--max-groups", type=int, help="Past it, drop the group least recently learned."),
+    click.option(
+        "--max-groups", type=int, help="The most groups to keep. Past it, idle ones are evicted."
+    ),
 )

@@ -91,16 +91,16 @@ _AT_LEAST_ONCE = click.option(
     "--at-least-once", is_flag=True, help="Serve without transactions: a crash repeats records."
 )
 _INVERSE = click.option("--inverse", is_flag=True, help="Undo the scaling of a snapshot.")
-_START = "ISO 8601 (UTC by default), an age such as 7d, or for a group `latest`."
+_TIME = "ISO 8601 (UTC by default), or an age such as 7d. A group also takes `latest`."
 _SINCE = partial(click.option, "--since", type=START)
 learning_options = option_group(
-    "launch", _launch, *_OPTIONS, _SINCE(help=f"Leave out records before this time: {_START}")
+    "launch", _launch, *_OPTIONS, _SINCE(help=f"Leave out records before this time: {_TIME}")
 )
 serving_options = option_group(
     "launch",
     _launch,
     *_OPTIONS,
-    _SINCE(help=f"Where a new group starts: {_START}"),
+    _SINCE(help=f"The time at which a new group starts: {_TIME}"),
     _AT_LEAST_ONCE,
     _INVERSE,
 )
