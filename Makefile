@@ -48,7 +48,7 @@ $(BIN)/pip:
 
 .venv/with-dev .venv/with-bench: .venv/with-%: $(BUILD_INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@
+	touch $@ .venv/with-demo
 
 # NannyML pins older releases of NumPy and pandas. Of the other packages, only data files are read.
 .venv-peers/ready:
