@@ -226,6 +226,12 @@ def test_a_glob_of_files_gives_the_snapshot_of_one(frame):
     assert ss.Snapshot.load("s.json").id == whole.id
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_whose_name_is_not_utf_8_is_fitted():
+    run("fit", write_lines("caf\udce9.jsonl", [{"x": 1}]), "--scale", "x=maxabs", "-o", "s.json")
+    assert ss.Snapshot.load("s.json").metadata["source"] == r"caf\udce9.jsonl"
+
+
 def test_show_prints_the_fitted_values_and_no_control_characters():
     write_lines("in.jsonl", [{"[b]\x1b[2J": value} for value in (2, 4, None)])
     run("fit", "in.jsonl", "--scale", "*=standard", "-o", "s.json")

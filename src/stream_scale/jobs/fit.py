@@ -76,7 +76,8 @@ def fit_source(
         matcher.look(batch)
     learned, profile = partitions.merged()
     _name_constants(learned, profile)
-    facts = {"source": source.name, "records": profile.records, "bad_records": job.counts.bad}
+    name = source.name.encode(errors="backslashreplace").decode()  # A path need not be UTF-8.
+    facts = {"source": name, "records": profile.records, "bad_records": job.counts.bad}
     times = {"since": source.since, "until": source.until}
     times["created"] = datetime.now(UTC).replace(microsecond=0)
     facts |= {name: moment.isoformat() for name, moment in times.items() if moment}
