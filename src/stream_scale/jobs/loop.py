@@ -11,7 +11,7 @@ from stream_scale.jobs.sink import open_dead_letters
 from stream_scale.jobs.source import Plan, Source
 from stream_scale.records.bad_records import BadRecords
 from stream_scale.records.batch import Decoded, Features
-from stream_scale.records.formats import Writer
+from stream_scale.records.formats import BatchWriter
 from stream_scale.records.notices import Notices
 from stream_scale.records.scale import refuse_text
 from stream_scale.scalers.selection import Selection
@@ -31,7 +31,7 @@ class Job:
     source: Source
     plan: Plan
     step: Callable[[Decoded], None]
-    sink: Writer | None = None
+    sink: BatchWriter | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     follows: bool = False
     check: Callable[[], None] = lambda: None

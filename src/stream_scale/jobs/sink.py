@@ -13,10 +13,10 @@ from stream_scale.kafka.writer import TopicWriter
 from stream_scale.records.bad_records import letters_as_lines, letters_as_messages
 from stream_scale.records.batch import Decoded
 from stream_scale.records.files.locations import creating, format_of, total_size
-from stream_scale.records.formats import FILE_FORMATS, Writer
+from stream_scale.records.formats import FILE_FORMATS, BatchWriter
 
 
-def open_sink(name: str, source: Source, *, follows: bool) -> AbstractContextManager[Writer]:
+def open_sink(name: str, source: Source, *, follows: bool) -> AbstractContextManager[BatchWriter]:
     """A file appears only if the block ends without an error. `-` is like a CSV or TSV source."""
     formats, kinds = source.formats, source.file_formats
     if is_address(name):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future, as_completed, wait
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -30,18 +30,13 @@ def first_success(
     Each starts when the one before has failed or has had its `head_start`.
     """
     started: list[Future[T]] = []
-    while True:
-        is_last = len(started) >= len(attempts) - 1
-        started += map(in_background, attempts[len(started) :][:1])
-        running = [future for future in started if not future.done()]
-        if not any(future.done() and not future.exception() for future in started):
-            wait(running, None if is_last else head_start, FIRST_COMPLETED)
-        ended = [future for future in started if future.done()]
-        winner = next((future for future in ended if not future.exception()), None)
-        if winner or len(ended) == len(attempts):
+    for attempt in attempts:
+        started.append(in_background(attempt))
+        wait(started[-1:], head_start)
+        if any(future.done() and not future.exception() for future in started):
             break
+    winner = next((each for each in as_completed(started) if not each.exception()), started[0])
     for late in started:
         if late is not winner:
             late.add_done_callback(lambda done: done.exception() or discard(done.result()))
-    winner = winner or started[0]
     return started.index(winner), winner.result()

@@ -7,16 +7,17 @@ anew would write everything again, so each commit also notes its offsets in a co
 import hashlib
 import logging
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from typing import TypeVar
 
 import msgspec
 
+from stream_scale.kafka import versioned
 from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.errors import KafkaError, StateError, TransientError
 from stream_scale.kafka.intake import SourceTopic
-from stream_scale.kafka.reader import read_backwards
+from stream_scale.kafka.reader import KeepAlive, present_values, read_backwards
 from stream_scale.kafka.topics import ensure_compacted, ids_differ
 from stream_scale.records.batch import Messages
 
@@ -85,43 +86,32 @@ class Bookmarks:
         )
 
     def read(
-        self, partitions: Collection[int], keep_alive: Callable[[], None] | None = None
+        self, partitions: Collection[int], keep_alive: KeepAlive = None
     ) -> dict[int, Bookmark]:
         """The last one of each partition, unless that is of an earlier topic of the same name."""
         found = self._last(partitions, Bookmark, keep_alive)
         short_id = self._origin.id[:_ID_DIGITS]
         return {p: mark for p, mark in found.items() if not ids_differ(mark.topic_id, short_id)}
 
-    def read_silence(self, keep_alive: Callable[[], None]) -> ToldSilence | None:
+    def read_silence(self, keep_alive: KeepAlive) -> ToldSilence | None:
         return self._last([_SILENCE], ToldSilence, keep_alive).get(_SILENCE)
 
     def _last(
-        self, names: Collection[Name], kind: type[Note], keep_alive: Callable[[], None] | None
+        self, names: Collection[Name], kind: type[Note], keep_alive: KeepAlive
     ) -> dict[Name, Note]:
         client, wanted = self._origin.client, {self._key(name): name for name in names}
         found: dict[Name, Note] = {}
         if not (wanted and self.are_kept) or client.describe(self.topic) is None:
             return found
-        with closing(read_backwards(client, self.topic, 0, _LARGEST_WINDOW, keep_alive)) as batches:
-            for batch in batches:
-                for key, value in zip(batch.keys, batch.values, strict=True):
-                    if key in wanted and value is not None:
-                        found[wanted.pop(key)] = self._decode(value, kind)
+        batches = read_backwards(client, self.topic, 0, _LARGEST_WINDOW, keep_alive)
+        with closing(present_values(batches)) as records:
+            for key, value in records:
+                if key in wanted:
+                    what = f"a record of topic {self.topic}"
+                    found[wanted.pop(key)] = versioned.decode(value, kind, FORMAT, what)
                 if not wanted:
                     break
         return found
 
     def _key(self, name: int | str) -> bytes:
         return f"{self._origin.topic}:{name}".encode()
-
-    def _decode(self, value: bytes, kind: type[Note]) -> Note:
-        try:
-            fields = msgspec.json.decode(value, type=list[object])
-            if fields and isinstance(fields[0], int) and fields[0] > FORMAT:
-                raise StateError(
-                    f"topic {self.topic} has format {fields[0]}, and this release reads up to "
-                    f"{FORMAT}: upgrade stream-scale"
-                )
-            return msgspec.convert(fields, kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise StateError(f"topic {self.topic} holds a damaged offset: {error}") from None

@@ -10,7 +10,7 @@ from stream_scale.errors import counted
 from stream_scale.kafka.background import in_background
 from stream_scale.kafka.clients.protocol import Client, Reader
 from stream_scale.kafka.errors import ANEW, StalledError, StateError
-from stream_scale.kafka.reader import before, milliseconds, stable_ends
+from stream_scale.kafka.reader import before, held_spans, milliseconds, stable_ends
 from stream_scale.kafka.topics import ids_differ, require
 from stream_scale.kafka.worker.options import Since
 from stream_scale.records.batch import Messages
@@ -25,7 +25,9 @@ STALL_SECONDS = 6.0
 class SourceTopic:
     """With `until_end`, `ends` has the offsets at which the job stops."""
 
-    def __init__(self, client: Client, topic: str, *, until_end: bool, allow_gaps: bool) -> None:
+    def __init__(
+        self, client: Client, topic: str, *, until_end: bool = False, allow_gaps: bool = False
+    ) -> None:
         self.client, self.topic, self._allow_gaps = client, topic, allow_gaps
         self._found, self._checked = require(client, topic), -math.inf
         self.id = self._found.id
@@ -75,19 +77,18 @@ class SourceTopic:
 
     def starts(self, offsets: Mapping[int, int | None]) -> dict[int, int]:
         """Where to read on from these offsets. A partition without one starts at its earliest."""
-        earliest = self.client.offsets(self.topic, offsets, "earliest")
-        latest = self.client.offsets(self.topic, offsets, "latest")
+        held = held_spans(self.client, self.topic, offsets)
         for partition, offset in offsets.items():
-            if offset is None or earliest[partition] <= offset <= latest[partition]:
+            start, end = held[partition].start, held[partition].stop
+            if offset is None or start <= offset <= end:
                 continue
             where = f"the group is at offset {offset} of {self.topic}:{partition}"
-            if offset > latest[partition]:
+            if offset > end:
                 raise StateError(
-                    f"{where}, which ends at {latest[partition]}: the topic was recreated or "
+                    f"{where}, which ends at {end}: the topic was recreated or "
                     "truncated. Stop the group and run stream-scale reset, which says what it "
                     f"would read again, or run with a new --group. {ANEW}"
                 )
-            start = earliest[partition]
             lost = f"{counted(start - offset, 'offset')} {'is' if start - offset == 1 else 'are'}"
             gap = f"{where}, which now starts at {start}: {lost} gone"
             if not self._allow_gaps:
@@ -96,7 +97,7 @@ class SourceTopic:
                     "them, and raise the topic's retention or add workers"
                 )
             log.warning("%s, since retention deleted them; going on without them", gap)
-        return {p: max(offset or 0, earliest[p]) for p, offset in offsets.items()}
+        return {p: max(offset or 0, held[p].start) for p, offset in offsets.items()}
 
 
 class Intake:

@@ -1,26 +1,22 @@
 """A worker's Prometheus metrics and its health. docs/monitoring.md lists them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import Counter, Histogram
 
 from stream_scale import Snapshot
-from stream_scale.kafka.monitoring import PATIENCE_SECONDS, Health
-from stream_scale.kafka.observer import Commit, Observer
+from stream_scale.kafka.job_metrics import JobMetrics
+from stream_scale.kafka.monitoring import PATIENCE_SECONDS
+from stream_scale.kafka.observer import Commit
 from stream_scale.kafka.worker.feature_counts import FeatureCounts, Ranges, learned_ranges
 
 _COMMIT_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20)
 _KEPT_RANGES = 8  # A commit may still be of an earlier snapshot than the one just loaded.
 
 
-class WorkerMetrics(Observer, Collector):
-    """An observer that fills `registry` and `health`, for `serve_metrics`."""
-
+class WorkerMetrics(JobMetrics):
     def __init__(self, patience: float = PATIENCE_SECONDS) -> None:
-        self.registry = CollectorRegistry()
-        self.health = Health(patience)
+        super().__init__(None, patience)
         self._records = self._counter("records", "Input records committed, bad ones included.")
         self._dead = self._counter("dead_letters", "Bad records sent to the dead-letter topic.")
         self._recoveries = self._counter("recoveries", "Restarts from the last commit.")
@@ -35,12 +31,8 @@ class WorkerMetrics(Observer, Collector):
             registry=self.registry,
         )
         self._features = FeatureCounts()
-        self._behind: Mapping[int, int] = {}
-        self._snapshot_id: str | None = None
         self._ranges: dict[str, Ranges] = {}
-        self.registry.register(self)
         self.registry.register(self._features)
-        ProcessCollector(registry=self.registry)
 
     def committed(self, commit: Commit) -> None:
         self.health.beat()
@@ -57,9 +49,6 @@ class WorkerMetrics(Observer, Collector):
                 names = list(map(batch.selection.feature_for, features.names))
                 self._features.add(names, features.values, ranges)
 
-    def alive(self) -> None:
-        self.health.pulse()
-
     def lag(self, behind: Mapping[int, int]) -> None:
         self._behind = behind
         # Empty polls prove nothing: they also come while fetches hang, or between failed commits.
@@ -68,7 +57,7 @@ class WorkerMetrics(Observer, Collector):
 
     def recovering(self, cause: str) -> None:
         self._recoveries.inc()
-        self.health.trouble(cause)
+        super().recovering(cause)
 
     def loaded(self, snapshot: Snapshot) -> None:
         earlier = [item for item in self._ranges.items() if item[0] != snapshot.id]
@@ -77,18 +66,6 @@ class WorkerMetrics(Observer, Collector):
 
     def refused(self, cause: str) -> None:
         self._refusals.inc()
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        is_healthy = self.health.complaint() is None
-        yield GaugeMetricFamily("stream_scale_healthy", "1 while /health says ok.", is_healthy)
-        lag = GaugeMetricFamily("stream_scale_lag", "Offsets not committed.", labels=["partition"])
-        for partition, offsets in self._behind.items():
-            lag.add_metric([str(partition)], offsets)
-        yield lag
-        served = GaugeMetricFamily("stream_scale_snapshot_info", "What is served.", labels=["id"])
-        if self._snapshot_id is not None:
-            served.add_metric([self._snapshot_id], 1)
-        yield served
 
     def _counter(self, name: str, meaning: str) -> Counter:
         return Counter(f"stream_scale_{name}", meaning, registry=self.registry)

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -22,6 +22,8 @@ POLL_LIMIT = 10_000
 _MARKER_SECONDS = 1
 _WINDOW_GROWTH = 16
 _PATIENCE_SECONDS = 30  # Longer than a dead writer's transaction stays open.
+
+KeepAlive = Callable[[], None] | None
 
 
 def read_topic(
@@ -49,7 +51,7 @@ def read_topic(
         spans = {p: range(start, ends[p]) for p, start in sorted(starts.items())}
         done, total = 0, sum(map(len, spans.values()))
         for partition, span in spans.items():
-            for batch in read_range(reader, partition, span.start, span.stop):
+            for batch in _read(reader, {partition: span}, None):
                 if progress:
                     progress(done + int(batch.offsets[-1]) + 1 - span.start, total)
                 is_kept = (first <= batch.timestamps) & (batch.timestamps < last)
@@ -60,23 +62,25 @@ def read_topic(
             progress(total, total)
 
 
-def read_range(
-    reader: Reader,
-    partition: int,
-    start: int,
-    end: int,
-    keep_alive: Callable[[], None] | None = None,
+def held_spans(
+    client: Client, topic: str, partitions: Collection[int], end: Mark = "latest"
+) -> dict[int, range]:
+    """The offsets that each partition holds."""
+    starts, ends = (client.offsets(topic, partitions, at) for at in ("earliest", end))
+    return {p: range(starts[p], ends[p]) for p in partitions}
+
+
+def read_spans(
+    client: Client, topic: str, spans: Mapping[int, range], keep_alive: KeepAlive = None
 ) -> Iterator[Messages]:
-    return read_ranges(reader, {partition: range(start, end)}, keep_alive)
+    """Yield the committed records in each partition's span. `keep_alive` runs before each poll."""
+    if any(spans.values()):
+        with closing(client.reader(topic)) as reader:
+            yield from _read(reader, spans, keep_alive)
 
 
-def read_ranges(
-    reader: Reader, spans: Mapping[int, range], keep_alive: Callable[[], None] | None = None
-) -> Iterator[Messages]:
-    """Yield the committed records in each partition's span. `keep_alive` runs before each poll.
-
-    Only the position shows the end: markers, aborted records and compaction all leave gaps.
-    """
+def _read(reader: Reader, spans: Mapping[int, range], keep_alive: KeepAlive) -> Iterator[Messages]:
+    """Only the position shows the end: markers, aborted records and compaction all leave gaps."""
     positions = {partition: span.start for partition, span in spans.items() if span}
     if positions:
         reader.start(positions)
@@ -109,22 +113,33 @@ def read_backwards(
     client: Client,
     topic: str,
     partition: int,
-    most: int,
-    keep_alive: Callable[[], None] | None = None,
+    most: int = 128,
+    keep_alive: KeepAlive = None,
     end: Mark = "latest",
 ) -> Generator[Messages, None, None]:
     """Yield a partition's records, the newest first, in windows that grow to `most` offsets."""
-    start, stop = (client.offsets(topic, [partition], at)[partition] for at in ("earliest", end))
-    if start >= stop:
+    if not (left := held_spans(client, topic, [partition], end)[partition]):
         return
     window = max(most // _WINDOW_GROWTH, 1)
     with closing(client.reader(topic)) as reader:
-        while stop > start:
-            batches = list(
-                read_range(reader, partition, max(start, stop - window), stop, keep_alive)
-            )
+        while left:
+            batches = list(_read(reader, {partition: left[-window:]}, keep_alive))
             yield from (batch.take(slice(None, None, -1)) for batch in reversed(batches))
-            stop, window = stop - window, min(2 * window, most)
+            left, window = left[:-window], min(2 * window, most)
+
+
+def present_values(
+    newest_first: Generator[Messages, None, None],
+) -> Generator[tuple[bytes, bytes], None, None]:
+    """Each key once with its last value, as compaction would leave them."""
+    seen: set[bytes] = set()
+    with closing(newest_first):
+        for batch in newest_first:
+            for key, value in zip(batch.keys, batch.values, strict=True):
+                if key is not None and key not in seen:
+                    seen.add(key)
+                    if value is not None:
+                        yield key, value
 
 
 def stable_ends(client: Client, topic: str) -> dict[int, int]:

@@ -22,7 +22,7 @@ def tail_topic(
 ) -> Iterator[Messages]:
     """Yield a topic's records from the earliest on, as they come, until `stop` is set."""
     with connection.open(address.servers) as client:
-        origin = SourceTopic(client, address.topic, until_end=False, allow_gaps=False)
+        origin = SourceTopic(client, address.topic)
         positions: dict[int, int] = {}
         while not stop.is_set():
             try:

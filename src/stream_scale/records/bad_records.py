@@ -16,6 +16,7 @@ from stream_scale.records.headers import Headers, pack_headers, unpack_headers
 log = logging.getLogger(__name__)
 
 MAX_BAD_SHARE = 0.5
+HEADER_PREFIX = "stream-scale-"
 LETTER_ROOM = 8000  # The most bytes that our headers add to a dead letter.
 _LONGEST_FACT = 800
 FEWEST_JUDGED = 1000
@@ -119,4 +120,4 @@ def _letters(
 
 
 def _header(name: str, fact: object) -> tuple[str, bytes]:
-    return f"stream-scale-{name}", str(fact)[:_LONGEST_FACT].encode(errors="backslashreplace")
+    return HEADER_PREFIX + name, str(fact)[:_LONGEST_FACT].encode(errors="backslashreplace")

@@ -71,9 +71,6 @@ class CellBatch(Decoded):
         self.scaled: Floats = np.empty(len(columns))
         self.changed: Mask = np.zeros(len(columns), np.bool_)
 
-    def admit(self, added: dict[str, tuple[Mask, Floats]]) -> None:
-        """Take what was filled in a batch that this is a part of, if a message can gain a field."""
-
     def given(self, rows: Indices) -> Messages:
         return self.messages.take(rows)
 

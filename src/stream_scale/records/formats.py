@@ -79,7 +79,7 @@ class FileRequest:
     advance: Callable[[int], None]
 
 
-class Writer(Protocol):
+class BatchWriter(Protocol):
     """Writes batches in two steps, so that a job can stop at a bad record before it writes any."""
 
     def encode(self, batch: "Decoded") -> Any:
@@ -94,7 +94,7 @@ class FileModule(Protocol):
 
     def open_writer(
         self, name: str, formats: Formats, *, is_live: bool
-    ) -> AbstractContextManager[Writer]:
+    ) -> AbstractContextManager[BatchWriter]:
         """Write `-`, or a file that appears only if the block ends without an error.
 
         If the source `is_live`, no record is held back until more come.

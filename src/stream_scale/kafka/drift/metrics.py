@@ -3,16 +3,13 @@
 import math
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
 
-from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
 from stream_scale.drift import DriftReport
 from stream_scale.drift.report import ADVICE
-from stream_scale.kafka.monitoring import PATIENCE_SECONDS, Health
-from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.job_metrics import JobMetrics, labelled
+from stream_scale.kafka.monitoring import PATIENCE_SECONDS
 
 _PREFIX = "stream_scale_drift"
 _MOST_FEATURES = 1000
@@ -29,19 +26,14 @@ _MEASURES = {
 }
 
 
-class DriftMetrics(Observer, Collector):
-    """Fills `registry` and `health`. Give `add` each report. A standby shows no measures."""
+class DriftMetrics(JobMetrics):
+    """Give `add` each report. A standby shows no measures."""
 
     def __init__(self, snapshot_id: str) -> None:
-        self.registry = CollectorRegistry()
-        self.health = Health()
-        self._snapshot_id = snapshot_id
+        super().__init__(snapshot_id)
         self._last: DriftReport | None = None
-        self._behind: Mapping[int, int] = {}
         self._windows = self._alarms = 0
         self._troubled = -math.inf
-        self.registry.register(self)
-        ProcessCollector(registry=self.registry)
 
     def add(self, report: DriftReport) -> None:
         self.health.beat()
@@ -49,9 +41,6 @@ class DriftMetrics(Observer, Collector):
         self._alarms += bool(report.drifted)
         if report.judged:
             self._last = report
-
-    def alive(self) -> None:
-        self.health.pulse()
 
     def idle(self) -> None:
         self.health.beat()
@@ -67,16 +56,11 @@ class DriftMetrics(Observer, Collector):
 
     def recovering(self, cause: str) -> None:
         self._troubled = time.monotonic()
-        self.health.trouble(cause)
+        super().recovering(cause)
 
     def collect(self) -> Iterator[Metric]:
         report, behind = self._last, self._behind
-        is_healthy = self.health.complaint() is None
-        yield GaugeMetricFamily("stream_scale_healthy", "1 while /health says ok.", is_healthy)
-        yield _labelled(
-            "stream_scale_snapshot_info", "The reference.", "id", {self._snapshot_id: 1}
-        )
-        yield _labelled("stream_scale_lag", "Offsets not read.", "partition", behind)
+        yield from super().collect()
         yield GaugeMetricFamily(f"{_PREFIX}_leader", "0 while standing by.", bool(behind))
         yield CounterMetricFamily(f"{_PREFIX}_windows", "Windows closed.", self._windows)
         yield CounterMetricFamily(f"{_PREFIX}_alarms", "Windows with an alarm.", self._alarms)
@@ -88,7 +72,7 @@ class DriftMetrics(Observer, Collector):
             yield GaugeMetricFamily(f"{_PREFIX}_{severity}", meaning, len(names))
         broken = set(report.broken)
         levels = {name: 1 + (name in broken) for name in report.drifted[:_MOST_FEATURES]}
-        yield _labelled(f"{_PREFIX}_alarm", "1 if shifted, 2 if broken.", "feature", levels)
+        yield labelled(f"{_PREFIX}_alarm", "1 if shifted, 2 if broken.", "feature", levels)
         yield GaugeMetricFamily(f"{_PREFIX}_records", "Records in the window.", report.records)
         if report.end:
             name, meaning = f"{_PREFIX}_window_end_seconds", "When the last window ended."
@@ -96,11 +80,4 @@ class DriftMetrics(Observer, Collector):
         worst = report.worst(_MOST_FEATURES)
         for measure, meaning in _MEASURES.items():
             values = {name: getattr(feature, measure) for name, feature in worst.items()}
-            yield _labelled(f"{_PREFIX}_{measure}", meaning, "feature", values)
-
-
-def _labelled(name: str, meaning: str, label: str, values: Mapping[Any, float]) -> Metric:
-    gauge = GaugeMetricFamily(name, meaning, labels=[label])
-    for key, value in values.items():
-        gauge.add_metric([str(key)], value)
-    return gauge
+            yield labelled(f"{_PREFIX}_{measure}", meaning, "feature", values)

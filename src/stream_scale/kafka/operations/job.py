@@ -8,14 +8,11 @@ from typing import Self
 from stream_scale.kafka.address import Address, is_topic_name
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client
-from stream_scale.kafka.intake import SourceTopic
-from stream_scale.kafka.reader import read_backwards
+from stream_scale.kafka.reader import present_values, read_backwards
 from stream_scale.kafka.state.checkpoint import Head
 from stream_scale.kafka.state.store import HEAD_KEY, STATE_SUFFIX
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.run import check_topics, dead_letter_topic, group_name
-
-_LARGEST_WINDOW = 128
 
 
 @dataclass(frozen=True)
@@ -34,11 +31,8 @@ class NamedJob:
     ) -> Self:
         address = Address.parse(source)
         target = None if sink is None else address.sibling(sink)
-        group, dead = (
-            group_name(address, target, options),
-            dead_letter_topic(address, target, options),
-        )
-        return cls(address, target, group, dead, connection)
+        dead = dead_letter_topic(address, target, options)
+        return cls(address, target, group_name(address, target, options), dead, connection)
 
     @property
     def state_topic(self) -> str:
@@ -55,18 +49,13 @@ class NamedJob:
             check_topics(client, self.connection, uses)
             yield client
 
-    def origin(self, client: Client) -> SourceTopic:
-        return SourceTopic(client, self.source.topic, until_end=False, allow_gaps=True)
-
     def heads(self, client: Client) -> dict[int, Head]:
         """The last checkpoint's head for each partition that has one. A frozen job has none."""
         found = client.describe(self.state_topic) if is_topic_name(self.state_topic) else None
         heads = {}
         for partition in range(found.partitions if found else 0):
-            with closing(
-                read_backwards(client, self.state_topic, partition, _LARGEST_WINDOW)
-            ) as batches:
-                pairs = (pair for b in batches for pair in zip(b.keys, b.values, strict=True))
-                if data := next((value for key, value in pairs if key == HEAD_KEY), None):
+            batches = read_backwards(client, self.state_topic, partition)
+            with closing(present_values(batches)) as records:
+                if data := next((value for key, value in records if key == HEAD_KEY), None):
                     heads[partition] = Head.from_bytes(data)
         return heads

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections import defaultdict
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,20 +13,20 @@ from stream_scale.kafka.group import Group
 from stream_scale.kafka.intake import Intake, SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.operations.job import NamedJob
-from stream_scale.kafka.reader import POLL_SECONDS, read_range
+from stream_scale.kafka.reader import POLL_SECONDS, held_spans, read_spans
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.topic_rules import TopicRules
 from stream_scale.kafka.topics import ensure_like
 from stream_scale.kafka.worker.run import check_topics
+from stream_scale.records.bad_records import HEADER_PREFIX
 from stream_scale.records.batch import Messages
 from stream_scale.records.headers import relabel, unpack_headers
 
 log = logging.getLogger(__name__)
 
 _POLL_LIMIT = 500
-_PREFIX = "stream-scale-"
 _FACTS = ("position", "reason", "topic", "partition", "offset", "timestamp", "truncated")
-_OUR_HEADERS = frozenset(_PREFIX + fact for fact in _FACTS)
+_OUR_HEADERS = frozenset(HEADER_PREFIX + fact for fact in _FACTS)
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class _Replay:
         originals, kept = defaultdict(list), []
         for row, headers in enumerate(unpack_headers(letters.headers)):
             facts = {
-                name.removeprefix(_PREFIX): value or b""
+                name.removeprefix(HEADER_PREFIX): value or b""
                 for name, value in headers or ()
                 if name in _OUR_HEADERS
             }
@@ -100,7 +99,9 @@ class _Replay:
                 kept.append(row)
             else:
                 originals[partition % self._partitions].append(original)
-        outgoing = [Outgoing(self._target, p, _joined(rows)) for p, rows in originals.items()]
+        outgoing = [
+            Outgoing(self._target, p, Messages.concatenate(rows)) for p, rows in originals.items()
+        ]
         if kept:
             again = replace(letters.take(np.array(kept)), timestamps=np.zeros(len(kept), np.int64))
             outgoing.append(Outgoing(letters.source, letters.partition, again))
@@ -124,20 +125,9 @@ class _Replay:
 
     def _from_source(self, partition: int, offset: int) -> Messages:
         client, source = self._client, self._source
-        start, end = (
-            client.offsets(source, [partition], at)[partition] for at in ("earliest", "stable")
-        )
-        if start <= offset < end:
-            with closing(client.reader(source)) as reader:
-                for original in read_range(reader, partition, offset, offset + 1):
-                    return original
+        if offset in held_spans(client, source, [partition], "stable")[partition]:
+            for original in list(
+                read_spans(client, source, {partition: range(offset, offset + 1)})
+            ):
+                return original
         raise LookupError(f"it was truncated, and topic {source} no longer has the whole record")
-
-
-def _joined(rows: list[Messages]) -> Messages:
-    return Messages.of(
-        [row.values[0] for row in rows],
-        keys=[row.keys[0] for row in rows],
-        headers=[unpack_headers(row.headers)[0] for row in rows],
-        timestamps=[row.timestamps[0] for row in rows],
-    )

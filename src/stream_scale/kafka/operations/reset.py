@@ -7,7 +7,9 @@ from stream_scale.kafka.address import is_topic_name
 from stream_scale.kafka.bookmarks import Bookmarks, bookmark_topic_name
 from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.errors import ANEW, KafkaError, StateError
+from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.operations.job import NamedJob
+from stream_scale.kafka.reader import held_spans
 from stream_scale.kafka.state.fitness import check_topic_id, written_up_to
 
 Confirm = Callable[[list[str]], object]  # Hears what is about to happen, and raises to stop it.
@@ -17,7 +19,7 @@ def mend(job: NamedJob, confirm: Confirm) -> int:
     """Put each partition's offset where the job's output ends. Returns how many were moved."""
     with job.open() as client:
         _require_stopped(client, job.group)
-        origin, heads = job.origin(client), job.heads(client)
+        origin, heads = SourceTopic(client, job.source.topic), job.heads(client)
         partitions, committed = origin.check(), client.committed(job.group, origin.topic)
         for head in heads.values():
             check_topic_id(job.group, origin, head)
@@ -26,23 +28,21 @@ def mend(job: NamedJob, confirm: Confirm) -> int:
             raise KafkaError(
                 f"group {job.group} has never read {origin.topic}: check the sink and --group"
             )
-        earliest = client.offsets(origin.topic, partitions, "earliest")
-        latest = client.offsets(origin.topic, partitions, "latest")
         targets, lines = {}, []
-        for p in partitions:
+        for p, held in held_spans(client, origin.topic, partitions).items():
             now, target = committed.get(p), written_up_to(heads.get(p), bookmarks.get(p))
             if target is None:
                 target = now
             if target is None:
                 continue
             effect = _effect(now, target)
-            if target > latest[p]:
+            if target > held.stop:
                 if p in heads:
                     raise StateError(
-                        f"{origin.topic}:{p} ends at {latest[p]}, before what group {job.group} "
+                        f"{origin.topic}:{p} ends at {held.stop}, before what group {job.group} "
                         f"has learned. Remove the job with --remove, or use a new --group. {ANEW}"
                     )
-                target = earliest[p]
+                target = held.start
                 effect = "The topic was truncated, so records that it has kept are written twice."
             if target != now:
                 targets[p] = target

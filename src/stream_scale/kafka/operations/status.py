@@ -9,12 +9,12 @@ from stream_scale.kafka.clients.protocol import Client, Peer
 from stream_scale.kafka.errors import KafkaError
 from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.operations.job import NamedJob
-from stream_scale.kafka.reader import read_backwards, read_ranges
+from stream_scale.kafka.reader import held_spans, read_backwards, read_spans
 from stream_scale.kafka.state.checkpoint import Settings
 from stream_scale.kafka.writer import SNAPSHOT_HEADER
+from stream_scale.records.bad_records import HEADER_PREFIX
 from stream_scale.records.headers import header_values
 
-_LARGEST_WINDOW = 128
 _MOST_REASONS = 5
 
 
@@ -62,8 +62,8 @@ class JobStatus:
 
 def status(job: NamedJob) -> JobStatus:
     with job.open() as client:
-        origin, heads, members = job.origin(client), job.heads(client), client.members(job.group)
-        offsets = _offsets(origin, job.group)
+        origin, heads = SourceTopic(client, job.source.topic), job.heads(client)
+        offsets, members = _offsets(origin, job.group), client.members(job.group)
         if not (offsets or members or heads):
             raise KafkaError(
                 f"group {job.group} has no members and has never read {origin.topic}: "
@@ -100,9 +100,7 @@ def _offsets(origin: SourceTopic, group: str) -> dict[int, int]:
 def _newest_label(client: Client, topic: str) -> str | None:
     found, labels = client.describe(topic), []
     for partition in range(found.partitions if found else 0):
-        with closing(
-            read_backwards(client, topic, partition, _LARGEST_WINDOW, end="stable")
-        ) as batches:
+        with closing(read_backwards(client, topic, partition, end="stable")) as batches:
             if batch := next(batches, None):
                 label = header_values(batch.take(slice(1)).headers, SNAPSHOT_HEADER)[0]
                 labels.append((int(batch.timestamps[0]), label or b""))
@@ -113,16 +111,15 @@ def _letters(client: Client, job: NamedJob) -> LetterStatus:
     topic, source = job.dead_letters.topic, job.source.topic.encode()
     reasons: Counter[bytes | None] = Counter()
     if client.describe(topic):
-        letters = SourceTopic(client, topic, until_end=True, allow_gaps=True)
-        replayed, ends = _offsets(letters, job.replay_group), letters.ends or {}
-        earliest = client.offsets(topic, ends, "earliest")
-        spans = {p: range(max(replayed.get(p, 0), earliest[p]), ends[p]) for p in ends}
-        with closing(client.reader(topic)) as reader:
-            for batch in read_ranges(reader, spans):
-                facts = (
-                    header_values(batch.headers, f"stream-scale-{n}") for n in ("topic", "reason")
-                )
-                reasons.update(why for where, why in zip(*facts, strict=True) if where == source)
+        letters = SourceTopic(client, topic)
+        replayed, held = (
+            _offsets(letters, job.replay_group),
+            held_spans(client, topic, letters.check(), "stable"),
+        )
+        spans = {p: range(max(replayed.get(p, 0), at.start), at.stop) for p, at in held.items()}
+        for batch in read_spans(client, topic, spans):
+            facts = (header_values(batch.headers, HEADER_PREFIX + n) for n in ("topic", "reason"))
+            reasons.update(why for where, why in zip(*facts, strict=True) if where == source)
     common = {
         (why or b"").decode(errors="replace"): n for why, n in reasons.most_common(_MOST_REASONS)
     }

@@ -4,16 +4,15 @@ import re
 from collections.abc import Generator
 from contextlib import closing
 from datetime import datetime
-from typing import TypeVar
 
 import msgspec
 
 from stream_scale import Snapshot
 from stream_scale.errors import SnapshotError, counted
-from stream_scale.kafka import chunks
-from stream_scale.kafka.clients.protocol import Client, Mark
+from stream_scale.kafka import chunks, versioned
+from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.errors import StateError
-from stream_scale.kafka.reader import read_backwards, read_range
+from stream_scale.kafka.reader import held_spans, present_values, read_backwards, read_spans
 from stream_scale.kafka.topics import require
 
 FORMAT = 1
@@ -21,22 +20,15 @@ PARTITION = 0
 ACTIVE_KEY = b"active"
 _ENTRY_PREFIX = b"entry/"
 _OUR_KEY = re.compile(rb"active$|entry/|snapshot/")
-_FIRST_WINDOW, _LARGEST_WINDOW = 8, 128
+_CHECKED_RECORDS = 8
 
 Message = tuple[bytes, bytes | None]
 
 
-class NewerFormatError(SnapshotError):
-    """A later release wrote this record, so this one must not replace it."""
-
-
-class Versioned(msgspec.Struct, frozen=True):
-    format: int
-
-
-class Publication(Versioned, frozen=True):
+class Publication(msgspec.Struct, frozen=True):
     """A published snapshot. It is written after the snapshot's chunks."""
 
+    format: int
     id: str
     published: datetime
     size: int
@@ -45,15 +37,13 @@ class Publication(Versioned, frozen=True):
     source: str | None
 
 
-class Pointer(Versioned, frozen=True):
+class Pointer(msgspec.Struct, frozen=True):
     """The active snapshot. `previous` has those that a rollback returns to, the latest first."""
 
+    format: int
     id: str
     activated: datetime
     previous: tuple[str, ...]
-
-
-Stored = TypeVar("Stored", bound=Versioned)
 
 
 def snapshot_messages(snapshot: Snapshot, published: datetime) -> list[Message]:
@@ -82,17 +72,21 @@ class Catalog:
         """A mistyped name must not put snapshots among a user's records, or a group's state."""
         if (found := self.client.describe(self.topic)) is None:
             return
-        ends = self.client.offsets(self.topic, range(found.partitions), "stable")
-        start, end = self._offset("earliest"), ends.pop(PARTITION)
-        with closing(self.client.reader(self.topic)) as reader:
-            oldest = read_range(reader, PARTITION, start, min(start + _FIRST_WINDOW, end))
-            keys = [key or b"" for batch in oldest for key in batch.keys]
-        if any(ends.values()) or (keys and not any(map(_OUR_KEY.match, keys))):
+        spans = held_spans(self.client, self.topic, range(found.partitions), "stable")
+        first = {PARTITION: spans.pop(PARTITION)[:_CHECKED_RECORDS]}
+        keys = [
+            key or b"" for batch in read_spans(self.client, self.topic, first) for key in batch.keys
+        ]
+        if any(span.stop for span in spans.values()) or (
+            keys and not any(map(_OUR_KEY.match, keys))
+        ):
             raise SnapshotError(f"topic {self.topic} holds other records than snapshots")
 
     def revision(self) -> tuple[str, int]:
         """A value that changes with each committed write."""
-        return require(self.client, self.topic).id, self._offset("stable")
+        return require(self.client, self.topic).id, self.client.offsets(
+            self.topic, [PARTITION], "stable"
+        )[PARTITION]
 
     def require_active(self) -> Pointer:
         if (pointer := self.active()) is None:
@@ -110,7 +104,7 @@ class Catalog:
         """Each published snapshot, the latest first, or why its entry cannot be read."""
         with closing(self._newest_first()) as messages:
             for key, value in messages:
-                if key.startswith(_ENTRY_PREFIX) and value is not None:
+                if key.startswith(_ENTRY_PREFIX):
                     try:
                         yield self._decode(key, value, Publication)
                     except SnapshotError as error:
@@ -122,9 +116,9 @@ class Catalog:
         parts: dict[bytes, bytes] = {}
         with closing(self._newest_first()) as messages:
             for key, value in messages:
-                if value is not None and key == entry_key:
+                if key == entry_key:
                     entry = self._decode(key, value, Publication)
-                elif value is not None and key.startswith(prefix):
+                elif key.startswith(prefix):
                     parts[key] = value
                 if entry and len(parts) >= entry.chunks:
                     break
@@ -144,31 +138,13 @@ class Catalog:
             raise SnapshotError(f"snapshot {snapshot_id} on topic {self.topic}: {error}") from None
         return snapshot
 
-    def _newest_first(self) -> Generator[Message, None, None]:
-        """Each key once, with its present value. Windows grow, up to a bound on memory."""
+    def _newest_first(self) -> Generator[tuple[bytes, bytes], None, None]:
         require(self.client, self.topic)
-        seen: set[bytes] = set()
-        with closing(
-            read_backwards(self.client, self.topic, PARTITION, _LARGEST_WINDOW)
-        ) as batches:
-            for batch in batches:
-                for key, value in zip(batch.keys, batch.values, strict=True):
-                    if key is not None and key not in seen:
-                        seen.add(key)
-                        yield key, value
+        return present_values(read_backwards(self.client, self.topic, PARTITION))
 
-    def _offset(self, mark: Mark) -> int:
-        return self.client.offsets(self.topic, [PARTITION], mark)[PARTITION]
-
-    def _decode(self, key: bytes, value: bytes, kind: type[Stored]) -> Stored:
+    def _decode(self, key: bytes, value: bytes, kind: type[versioned.Stored]) -> versioned.Stored:
         record = f"record {key.decode(errors='replace')!r} of topic {self.topic}"
         try:
-            version = msgspec.json.decode(value, type=Versioned).format
-            if version > FORMAT:
-                raise NewerFormatError(
-                    f"{record} has format {version}, and this release reads up to {FORMAT}: "
-                    "upgrade stream-scale"
-                )
-            return msgspec.json.decode(value, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise SnapshotError(f"{record} is damaged: {error}") from None
+            return versioned.decode(value, kind, FORMAT, record)
+        except StateError as error:
+            raise SnapshotError(str(error)) from error

@@ -20,13 +20,13 @@ from stream_scale.kafka.snapshots.catalog import (
     PARTITION,
     Catalog,
     Message,
-    NewerFormatError,
     Pointer,
     Publication,
     pointer_message,
     snapshot_messages,
 )
 from stream_scale.kafka.topics import ensure_compacted
+from stream_scale.kafka.versioned import NewerFormatError
 from stream_scale.records.batch import Messages
 
 log = logging.getLogger(__name__)
@@ -147,9 +147,9 @@ def _activate(catalog: Catalog, frozen: FrozenScaler, *, going_back: bool) -> Po
 def _readable_pointer(catalog: Catalog) -> Pointer | None:
     try:
         return catalog.active()
-    except NewerFormatError:
-        raise
     except SnapshotError as error:
+        if isinstance(error.__cause__, NewerFormatError):
+            raise
         log.warning("%s", error)
         return None
 

@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 
 from stream_scale import Profile, Scaler, Snapshot
-from stream_scale.kafka.errors import StateError
+from stream_scale.kafka import versioned
 from stream_scale.panes.parts import HISTORY_PART
 from stream_scale.records import scale
 from stream_scale.records.batch import Decoded
@@ -42,20 +42,7 @@ class Head(msgspec.Struct, frozen=True):
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        try:
-            version = msgspec.json.decode(data, type=_Versioned).format
-            if version > FORMAT:
-                raise StateError(
-                    f"the group's state has format {version}, and this release reads up to "
-                    f"{FORMAT}: upgrade stream-scale"
-                )
-            return msgspec.json.decode(data, type=cls)
-        except msgspec.DecodeError as error:
-            raise StateError(f"the group's state has a damaged head: {error}") from None
-
-
-class _Versioned(msgspec.Struct):
-    format: int
+        return versioned.decode(data, cls, FORMAT, "the head of the group's state")
 
 
 @dataclass

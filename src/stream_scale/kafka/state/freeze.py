@@ -93,7 +93,7 @@ def freeze_every(
 
 
 def _tell_trail(client: Client, topic: str, group: str, saved: Mapping[str, int]) -> None:
-    origin = SourceTopic(client, topic, until_end=False, allow_gaps=True)
+    origin = SourceTopic(client, topic)
     marks = Bookmarks(origin, group).read(origin.check())
     if behind := sum(
         m.next_offset > saved.get(str(p), 0) and not m.is_start for p, m in marks.items()

@@ -5,15 +5,14 @@ parts only when it meets their head, so it can read while the owner writes.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from contextlib import closing
+from collections.abc import Collection, Mapping
 
 from stream_scale.errors import ConfigError
 from stream_scale.kafka import chunks
 from stream_scale.kafka.address import is_topic_name
 from stream_scale.kafka.clients.protocol import Client, Outgoing
 from stream_scale.kafka.errors import StateError, TransientError
-from stream_scale.kafka.reader import read_ranges
+from stream_scale.kafka.reader import KeepAlive, held_spans, read_spans
 from stream_scale.records.batch import Messages
 from stream_scale.records.headers import Headers, header_values
 
@@ -33,24 +32,18 @@ def state_topic_name(group: str) -> str:
 
 
 def load_all(
-    client: Client,
-    topic: str,
-    partitions: Collection[int],
-    keep_alive: Callable[[], None] | None = None,
+    client: Client, topic: str, partitions: Collection[int], keep_alive: KeepAlive = None
 ) -> dict[int, "StateStore"]:
     """Read these partitions side by side. A new owner first asks for the group's offsets."""
     # The stable end could lie before a commit whose marker is still on its way.
-    starts, ends = (client.offsets(topic, partitions, at) for at in ("earliest", "latest"))
+    spans = held_spans(client, topic, partitions, "latest")
     stores = {partition: StateStore(topic, partition) for partition in partitions}
-    if starts != ends:
-        spans = {p: range(starts[p], ends[p]) for p in partitions}
-        with closing(client.reader(topic)) as reader:
-            for batch in read_ranges(reader, spans, keep_alive):
-                stores[batch.partition].add(batch)
+    for batch in read_spans(client, topic, spans, keep_alive):
+        stores[batch.partition].add(batch)
     for partition, store in stores.items():
         if not store.is_whole():
             where = f"partition {partition} of topic {topic}"
-            if client.offsets(topic, [partition], "latest")[partition] > ends[partition]:
+            if client.offsets(topic, [partition], "latest")[partition] > spans[partition].stop:
                 raise TransientError(f"{where} was rewritten while it was being read")
             raise StateError(f"{where} is incomplete: records were deleted from it or added to it")
     return stores

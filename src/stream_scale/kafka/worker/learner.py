@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 
 from msgspec.structs import asdict
@@ -11,7 +10,7 @@ from stream_scale import Profile, Scaler, Snapshot
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.protocol import Outgoing
 from stream_scale.kafka.group import Group
-from stream_scale.kafka.reader import read_ranges
+from stream_scale.kafka.reader import read_spans
 from stream_scale.kafka.state import fitness
 from stream_scale.kafka.state.budget import CheckpointBudget
 from stream_scale.kafka.state.checkpoint import FORMAT, Head, Learned, Settings
@@ -135,12 +134,10 @@ class LearningTask:
 
     def _catch_up(self, saved: Mapping[int, int]) -> None:
         """Learn again what was committed after the checkpoints. Its output is there already."""
-        if saved:
-            origin = self._origin
-            spans = {p: range(start, self._next[p]) for p, start in origin.starts(saved).items()}
-            with closing(origin.client.reader(origin.topic)) as reader:
-                for messages in read_ranges(reader, spans, self._group.keep_alive):
-                    self._learn(messages)
+        origin = self._origin
+        spans = {p: range(start, self._next[p]) for p, start in origin.starts(saved).items()}
+        for messages in read_spans(origin.client, origin.topic, spans, self._group.keep_alive):
+            self._learn(messages)
 
     def _prepare_topic(self) -> None:
         origin = self._origin

@@ -33,12 +33,8 @@ def answer_parent(pipe: Connection, metrics: WorkerMetrics) -> None:
             while True:
                 number, wants_figures = pipe.recv()
                 families = list(metrics.registry.collect()) if wants_figures else []
-                pipe.send(
-                    (
-                        number,
-                        _Answer(metrics.health.complaint(), metrics.health.silence(), families),
-                    )
-                )
+                answer = _Answer(metrics.health.complaint(), metrics.health.silence(), families)
+                pipe.send((number, answer))
 
     threading.Thread(target=serve, name="stream-scale-metrics", daemon=True).start()
 

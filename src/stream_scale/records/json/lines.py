@@ -11,7 +11,7 @@ import numpy as np
 from stream_scale.records.batch import NO_PARTITION, Decoded, Messages
 from stream_scale.records.files.locations import creating
 from stream_scale.records.files.threads import in_order
-from stream_scale.records.formats import FileRequest, Formats, Writer
+from stream_scale.records.formats import BatchWriter, FileRequest, Formats
 from stream_scale.records.json.blocks import read_blocks
 from stream_scale.records.json.codec import json_batch
 from stream_scale.records.json.scans import scanned
@@ -44,7 +44,7 @@ def read_files(request: FileRequest) -> Iterator[Decoded]:
 
 
 @contextmanager
-def open_writer(name: str, formats: Formats, *, is_live: bool) -> Iterator[Writer]:
+def open_writer(name: str, formats: Formats, *, is_live: bool) -> Iterator[BatchWriter]:
     is_pipe = name == "-" or (os.path.exists(name) and not os.path.isfile(name))
     with creating(name) as stream, ThreadPoolExecutor(1, "stream-scale-write") as pool:
         writer = LineWriter(stream, None if is_pipe else pool)

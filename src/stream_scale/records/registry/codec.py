@@ -60,7 +60,8 @@ class RegistryCodec(Codec):
                     continue
                 own, size = messages.take(alike), len(frame) * in_prefix
                 payloads = Spans(values.data, own.values.starts + size, own.values.sizes - size)
-                parts.append(Part(alike, plan.read(replace(own, values=payloads)), output_frame))
+                read = plan.read(replace(own, values=payloads))
+                parts.append(Part(alike, read, output_frame, plan.fillable))
         self._register_keys(messages)
         has_events = any(isinstance(part.batch.selection, EventSelection) for part in parts)
         batch = (EventBatch if has_events else MixedBatch)(messages, selection, parts)

@@ -61,7 +61,7 @@ class EventBatch(MixedBatch):
     def __init__(self, messages: Messages, selection: Selection, parts: list[Part]) -> None:
         super().__init__(messages, selection, parts)
         is_event = np.zeros(len(self), np.bool_)
-        for rows, batch, _ in parts:
+        for rows, batch, *_ in parts:
             is_event[rows] = isinstance(batch.selection, EventSelection)
         self.has_null_parent |= is_event
         mirrored = [EVENT.mirrored(selection, name) for name in self.names]

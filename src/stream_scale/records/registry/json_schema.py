@@ -1,7 +1,7 @@
 """JSON Schema records. The output has nullable numbers for features, and keeps all else."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from stream_scale.errors import ConfigError
-from stream_scale.records.batch import Floats, Mask, Messages
+from stream_scale.records.batch import Mask, Messages
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.json.batch import JsonBatch
 from stream_scale.records.registry.client import Registered
@@ -46,26 +46,24 @@ class JsonSchemaPlan(SchemaPlan):
         return _Deriver(self.request.schema, self.request.selection)
 
     def read(self, messages: Messages) -> CellBatch:
-        batch = _DeclaredJson(messages, self.request.selection, self.request.formats)
-        batch.deriver = self._deriver if batch.selection.fills else None
-        return batch
+        return _DeclaredJson(messages, self.request.selection, self.request.formats)
+
+    def fillable(self, batch: CellBatch, names: Collection[str]) -> dict[str, Mask]:
+        """A record must still obey its schema, so no object with required fields is made."""
+        assert isinstance(batch, _DeclaredJson)
+        may_gain = {n: np.ones(len(batch), np.bool_) for n in names if n in self._deriver.features}
+        for parent in self._deriver.demanding:
+            if inside := [name for name in may_gain if name.startswith(f"{parent}.")]:
+                has_parent = batch.has_object(parent)
+                may_gain |= {name: may_gain[name] & has_parent for name in inside}
+        return may_gain
 
 
 class _DeclaredJson(JsonBatch):
-    """A fill adds only the fields with which a record still obeys its schema."""
-
-    deriver: "_Deriver | None"
-
-    def admit(self, added: dict[str, tuple[Mask, Floats]]) -> None:
-        if self.deriver is None:
-            return
-        for name, (lacks, values) in added.items():
-            for parent in self.deriver.demanding:
-                if name.startswith(f"{parent}."):
-                    texts = self._scan.values_of(parent)
-                    lacks = lacks & (texts.sizes > 0) & (texts.data[texts.starts] == ord("{"))
-            if name in self.deriver.features and np.any(lacks):
-                self.added[name] = lacks, values
+    def has_object(self, name: str) -> Mask:
+        texts = self._scan.values_of(name)
+        found: Mask = (texts.sizes > 0) & (texts.data[texts.starts] == ord("{"))
+        return found
 
 
 class _Deriver:

@@ -1,6 +1,6 @@
 """A batch whose messages have several schemas."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ class Part(NamedTuple):
     rows: Indices
     batch: CellBatch
     frame: bytes
+    fillable: Callable[[CellBatch, Collection[str]], dict[str, Mask]]
 
 
 class MixedBatch(CellBatch):
@@ -31,7 +32,7 @@ class MixedBatch(CellBatch):
         self.names = list(dict.fromkeys(name for part in parts for name in part.batch.names))
         self.fields = list(dict.fromkeys(name for part in parts for name in part.batch.fields))
         column_of = {name: column for column, name in enumerate(self.names)}
-        for rows, batch, _ in parts:
+        for rows, batch, *_ in parts:
             self.starts[rows + 1] = np.diff(batch.starts)
         np.cumsum(self.starts, out=self.starts)
         self._parts = [(part, self._cells_of(part.rows)) for part in parts]
@@ -39,11 +40,11 @@ class MixedBatch(CellBatch):
             self.hold(parts[0].batch.columns, parts[0].batch.numbers, parts[0].batch.kinds)
         else:
             self.hold(*(np.empty(self.starts[-1], kind) for kind in (np.intp, float, np.uint8)))
-            for (_, batch, _), cells in self._parts:
+            for (_, batch, *_), cells in self._parts:
                 columns = np.array([column_of[name] for name in batch.names], np.intp)
                 self.columns[cells] = columns[batch.columns]
                 self.numbers[cells], self.kinds[cells] = batch.numbers, batch.kinds
-        for rows, batch, _ in parts:
+        for rows, batch, *_ in parts:
             for row, reason in batch.bad.items():
                 self.refuse(int(rows[row]), reason)
             self.has_null_parent[rows] = batch.has_null_parent
@@ -63,7 +64,7 @@ class MixedBatch(CellBatch):
                 self.time_cells[row] = cell
 
     def all_fields(self, row: int) -> Iterable[str]:
-        for (rows, batch, _), _ in self._parts:
+        for (rows, batch, *_), _ in self._parts:
             if row in rows[(at := int(rows.searchsorted(row))) : at + 1]:
                 return batch.all_fields(at)
         return ()
@@ -94,10 +95,15 @@ class MixedBatch(CellBatch):
 
     def _scaled_parts(self) -> list[Part]:
         scaled, changed = self._scaled_cells()
-        for (rows, batch, _), cells in self._parts:
+        for (rows, batch, _, fillable), cells in self._parts:
             batch.live = self.live[rows]
             batch.scaled, batch.changed = scaled[cells], changed[cells]
-            batch.admit({name: (at[rows], new[rows]) for name, (at, new) in self.added.items()})
+            if not (self.added and batch.selection.fills):
+                continue
+            for name, may_gain in fillable(batch, self.added).items():
+                lacks, values = self.added[name]
+                if (gains := lacks[rows] & may_gain).any():
+                    batch.added[name] = gains, values[rows]
         return [part for part, _ in self._parts]
 
     def _scaled_cells(self) -> tuple[Floats, Mask]:
@@ -105,7 +111,7 @@ class MixedBatch(CellBatch):
 
     def _taking_faults(self) -> list[Part]:
         """A record may turn out to be bad only when all its fields are read."""
-        for (rows, batch, _), _ in self._parts:
+        for (rows, batch, *_), _ in self._parts:
             for row, reason in batch.bad.items():
                 self.refuse(int(rows[row]), reason)
         return [part for part, _ in self._parts]

@@ -2,12 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
 from stream_scale.errors import ConfigError
-from stream_scale.records.batch import Messages
+from stream_scale.records.batch import Mask, Messages
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.formats import Formats
 from stream_scale.records.registry.client import Registered
@@ -65,6 +65,10 @@ class SchemaPlan(ABC):
     @abstractmethod
     def read(self, messages: Messages) -> CellBatch:
         """Decode messages whose values have no frame."""
+
+    def fillable(self, batch: CellBatch, names: Collection[str]) -> dict[str, Mask]:
+        """The messages to which a fill may add each field. Binary ones have a cell for them all."""
+        return {}
 
 
 def plan_type(kind: str) -> type[SchemaPlan]:

@@ -6,13 +6,14 @@ from stream_scale.records.c_types cimport (
 cdef class Role:
     cdef public str name
     cdef public object label
-    cdef public bint is_time, is_exact
+    cdef public bint is_time, is_exact, is_read, is_scaled, is_list
     cdef Py_ssize_t column
     cdef list positions
 
 
 cdef class Walker:
     cdef str format_name
+    cdef bint keep_raw
     cdef readonly list names
     cdef dict columns, labels
     cdef list times
@@ -32,8 +33,9 @@ cdef class Walker:
         self, Py_ssize_t kind, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t first, Py_ssize_t second
     ) except -1
     cdef Py_ssize_t keep(self, Role role, value) except -1
-    cdef Py_ssize_t keep_moment(self, Role role, long long microseconds) except -1
+    cdef Py_ssize_t keep_moment(self, Role role, microseconds) except -1
     cdef Bytes take(self, long long size) except NULL
+    cdef bytes take_bytes(self, long long size)
     cdef Bits varint(self) except? 0xFFFFFFFFFFFFFFFE
     cdef double real(self, Py_ssize_t size) except? -1.25
     cdef Py_ssize_t grow_cells(self) except -1

@@ -32,12 +32,14 @@ _LONGEST_LIST = 1_000_000
 
 
 class Role:
-    """What a field is to a selection, apart from a feature."""
+    """What a marked field is to a selection. One that `is_read` is a label or the time."""
 
-    def __init__(self, name: str, selection: Any) -> None:
-        self.name, self.column = name, -1
+    def __init__(self, field: Any, selection: Any) -> None:
+        name = self.name = field.name
+        self.is_scaled, self.is_list, self.column = field.is_scaled, field.is_list, -1
         self.label = selection.label_for(name) if name else None
         self.is_time = bool(name) and selection.is_time(name)
+        self.is_read = self.label is not None or self.is_time
         self.is_exact = name in (self.label, selection.time_field)
         self.positions: list[int] = []
 
@@ -55,8 +57,8 @@ class Walker:
     arrays: Any
     edit_array: Any
 
-    def __init__(self, format_name: str) -> None:
-        self.format_name = format_name
+    def __init__(self, format_name: str, selection: Any) -> None:
+        self.format_name, self.keep_raw = format_name, selection.keep_raw
         self.names: list[str] = []
         self.columns: dict[str, int] = {}
         self.cells = self.edit_count = self.row = self.at = self.end = 0
@@ -166,8 +168,9 @@ class Walker:
                 codes[self.row] = known[key]
         return 0
 
-    def keep_moment(self, role: Role, microseconds: cython.longlong) -> cython.Py_ssize_t:
+    def keep_moment(self, role: Role, microseconds: Any) -> cython.Py_ssize_t:
         """As `keep`, for a field whose type says that it is a time."""
+        microseconds = min(max(microseconds, -(2**62)), 2**62)
         if role.label is None:
             if self.moment_array is None:
                 self.moment_array = np.full(self.rows, _NO_MOMENT)
@@ -185,6 +188,10 @@ class Walker:
             raise DataError(f"not valid {self.format_name}: the record is cut short")
         self.at += size
         return self.message + self.at - size
+
+    def take_bytes(self, size: cython.longlong) -> bytes:
+        data: Bytes = self.take(size)
+        return bytes(data[:size])
 
     def varint(self) -> Bits:
         bits: Bits = 0

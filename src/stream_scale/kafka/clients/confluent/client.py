@@ -3,7 +3,7 @@
 import base64
 import time
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
@@ -62,8 +62,7 @@ class ConfluentClient:
             if self._is_mock:
                 listed = self._admin.list_topics(timeout=TIMEOUT).topics.get(topic)
                 return Topic(len(listed.partitions), "") if listed else None
-            asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT)
-            found = asked[topic].result(_LONGEST_WAIT)
+            found = _answer(self._admin.describe_topics, TopicCollection([topic]))
             topic_id = uuid.UUID(bytes=base64.b64decode(f"{found.topic_id}=="))
             # A partition that is being moved has its old and its new replicas.
             replicas = min(len(partition.replicas) for partition in found.partitions)
@@ -81,30 +80,24 @@ class ConfluentClient:
                 asker.list_topics(topic, timeout=TIMEOUT)
                 return
             wanted = NewTopic(topic, partitions, replicas or -1, config=dict(config))
-            self._admin.create_topics([wanted], request_timeout=TIMEOUT)[topic].result(
-                _LONGEST_WAIT
-            )
+            _answer(self._admin.create_topics, [wanted])
 
     def delete(self, topic: str) -> None:
         with self._asking(f"delete topic {topic}", unless="UNKNOWN_TOPIC_OR_PART"):
-            self._admin.delete_topics([topic], request_timeout=TIMEOUT)[topic].result(_LONGEST_WAIT)
+            _answer(self._admin.delete_topics, [topic])
 
     def grow(self, topic: str, partitions: int) -> None:
         with self._asking(f"add partitions to topic {topic}", unless="INVALID_PARTITIONS"):
-            wanted = NewPartitions(topic, partitions)
-            self._admin.create_partitions([wanted], request_timeout=TIMEOUT)[topic].result(
-                _LONGEST_WAIT
-            )
+            _answer(self._admin.create_partitions, [NewPartitions(topic, partitions)])
 
     def config(self, topic: str, *, own: bool = False) -> dict[str, str]:
         if self._is_mock:
             return {}
         with self._asking(f"read the settings of topic {topic}"):
             resource = ConfigResource(ResourceType.TOPIC, topic)
-            entries = self._admin.describe_configs([resource], request_timeout=TIMEOUT)[resource]
             return {
                 name: entry.value
-                for name, entry in entries.result(_LONGEST_WAIT).items()
+                for name, entry in _answer(self._admin.describe_configs, [resource]).items()
                 if entry.value and (not own or entry.source == _SET_ON_TOPIC)
             }
 
@@ -132,23 +125,20 @@ class ConfluentClient:
 
     def members(self, group: str) -> list[Peer]:
         with self._asking(f"look up group {group}", unless="GROUP_ID_NOT_FOUND"):
-            asked = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT)
             return [
                 Peer(
                     each.member_id,
                     each.host.lstrip("/"),
                     tuple(at.partition for at in each.assignment.topic_partitions),
                 )
-                for each in asked[group].result(_LONGEST_WAIT).members
+                for each in _answer(self._admin.describe_consumer_groups, [group]).members
             ]
         return []
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         with self._asking(f"get the offsets of group {group}"):
-            asked = self._admin.list_consumer_group_offsets(
-                [ConsumerGroupTopicPartitions(group)], request_timeout=TIMEOUT
-            )
-            places = asked[group].result(_LONGEST_WAIT).topic_partitions
+            wanted = ConsumerGroupTopicPartitions(group)
+            places = _answer(self._admin.list_consumer_group_offsets, [wanted]).topic_partitions
         return {at.partition: at.offset for at in places if at.topic == topic and at.offset >= 0}
 
     def set_offsets(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
@@ -156,15 +146,15 @@ class ConfluentClient:
             group, [TopicPartition(topic, *at) for at in offsets.items()]
         )
         with self._asking(f"set the offsets of group {group}"):
-            asked = self._admin.alter_consumer_group_offsets([wanted], request_timeout=TIMEOUT)
-            for place in asked[group].result(_LONGEST_WAIT).topic_partitions:
+            for place in _answer(
+                self._admin.alter_consumer_group_offsets, [wanted]
+            ).topic_partitions:
                 if place.error:
                     raise KafkaException(place.error)
 
     def delete_group(self, group: str) -> None:
         with self._asking(f"delete group {group}", unless="GROUP_ID_NOT_FOUND"):
-            asked = self._admin.delete_consumer_groups([group], request_timeout=TIMEOUT)
-            asked[group].result(_LONGEST_WAIT)
+            _answer(self._admin.delete_consumer_groups, [group])
 
     def reader(self, topic: str) -> ConfluentReader:
         return ConfluentReader(self._library, topic)
@@ -233,3 +223,8 @@ class ConfluentClient:
                 self.close()
             if failure.args[0].name() != unless:
                 raise self._library.error(doing, failure.args[0]) from None
+
+
+def _answer(request: Callable[..., Any], one_subject: object) -> Any:
+    (answer,) = request(one_subject, request_timeout=TIMEOUT).values()
+    return answer.result(_LONGEST_WAIT)

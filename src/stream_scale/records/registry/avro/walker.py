@@ -13,7 +13,7 @@ from stream_scale.errors import DataError
 from stream_scale.records.registry.avro.schema import Type
 
 if not cython.compiled:
-    from stream_scale.records.c_types import Bits, Bytes
+    from stream_scale.records.c_types import Bits
     from stream_scale.records.registry.edits import COPY, NULLABLE, VARINT
     from stream_scale.records.registry.walker import Role, Walker
 
@@ -55,9 +55,6 @@ class _Node(Role):
     is_number: cython.bint
     is_decimal: cython.bint
     is_plain: cython.bint  # Nothing is asked of it.
-    is_read: cython.bint
-    is_scaled: cython.bint
-    is_list: cython.bint
     is_wrapped: cython.bint
     raw_branches: list[Any]
     is_made: cython.bint  # Where it is null, its record is written all the same, to be filled.
@@ -67,28 +64,24 @@ class _Node(Role):
 @cython.cclass
 class AvroWalker(Walker):
     _root: _Node
-    _keep_raw: cython.bint
 
     def __init__(self, marked: Type, selection: Any) -> None:
-        super().__init__("Avro")
-        self._keep_raw = selection.keep_raw
+        super().__init__("Avro", selection)
         self._root = self._node(marked, selection, {})
 
     def _node(self, given: Type, selection: Any, made: dict[Type, Any]) -> _Node:
         if given not in made:
-            node: _Node = _Node(given.name, selection)
+            node: _Node = _Node(given, selection)
             made[given] = node
             node.type, node.layout = given, _LAYOUTS[given.kind]
             node.size = given.schema["size"] if given.kind == "fixed" else _SIZES.get(given.kind, 0)
             node.is_null, node.is_number = given.kind == "null", given.is_number
             node.is_decimal = given.is_number and given.kind in ("bytes", "fixed")
-            node.is_read = node.label is not None or node.is_time
-            node.is_scaled, node.is_list = given.is_scaled, given.is_list
             node.is_wrapped = bool(given.added) and given.kind != "union" and not given.is_rewritten
             node.raw_branches = given.raw_branches
             if given.is_scaled or given.is_other:
                 node.column = self.column_of(given.name)
-            node.is_made = selection.fills and bool(given.name) and _can_make(given, self._keep_raw)
+            node.is_made = selection.fills and bool(given.name) and _can_make(given, self.keep_raw)
             node.is_plain = not (
                 node.is_made or node.is_read or node.column >= 0 or node.is_list or node.is_wrapped
             )
@@ -148,11 +141,11 @@ class AvroWalker(Walker):
                 self.edit(VARINT, begin, begin, 0, 0)
             self.at = begin
             return 0
-        if self._keep_raw and node.raw_branches:
+        if self.keep_raw and node.raw_branches:
             branch = node.raw_branches[node.parts.index(held) if node.layout == _UNION else 0]
             self.edit(VARINT, self.at, self.at, 2 * branch, 0)
             self.edit(COPY, self.at, self.at, inside, self.at)
-        elif self._keep_raw:
+        elif self.keep_raw:
             self.edit(COPY, self.at, self.at, begin, self.at)
         return 1
 
@@ -198,7 +191,7 @@ class AvroWalker(Walker):
                 continue
             if part.is_scaled:
                 self.edit(NULLABLE, self.at, self.at, self.add_cell(part.column, NAN, True), 0)
-            for _ in range((not part.is_scaled) + (self._keep_raw and part.type.is_rewritten)):
+            for _ in range((not part.is_scaled) + (self.keep_raw and part.type.is_rewritten)):
                 null = [branch.kind for branch in part.type.branches].index("null")
                 self.edit(VARINT, self.at, self.at, 2 * null, 0)
         return 1
@@ -250,9 +243,7 @@ class AvroWalker(Walker):
 
     @cython.cfunc
     def _bytes(self, node: _Node) -> bytes:
-        size: cython.Py_ssize_t = node.size if node.layout == _SIZED else self._long()
-        data: Bytes = self.take(size)
-        return bytes(data[:size])
+        return self.take_bytes(node.size if node.layout == _SIZED else self._long())
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -270,7 +261,7 @@ class AvroWalker(Walker):
                     raise DataError(f"not valid Avro: an enum has no symbol {value}")
                 value = schema["symbols"][value]
             elif unit := _NANOSECONDS.get(schema.get("logicalType")):
-                return self.keep_moment(field, min(max(value * unit // 1000, -(2**62)), 2**62))
+                return self.keep_moment(field, value * unit // 1000)
         elif node.is_decimal:
             value = self._decimal(node)
         elif node.is_number:

@@ -65,9 +65,6 @@ class _Node(Role):
     is_zigzag: cython.bint
     is_short: cython.bint
     is_flag: cython.bint
-    is_read: cython.bint
-    is_scaled: cython.bint
-    is_list: cython.bint
     is_implicit: cython.bint  # If it is absent from a message, it is zero there.
     is_rewritten_inside: cython.bint
     message_name: str
@@ -80,10 +77,8 @@ class _Node(Role):
     length: cython.Py_ssize_t
 
     def __init__(self, field: Any, selection: Any) -> None:
-        super().__init__(field.name, selection)
+        super().__init__(field, selection)
         self.field, self.cell, self.met_in, self.rivals = field, -1, -1, []
-        self.is_scaled, self.is_list = field.is_scaled, field.is_list
-        self.is_read = self.label is not None or self.is_time
         self.is_rewritten_inside = field.holds_features
         self.inside = [_Node(each, selection) for each in field.inside]
         self.by_number, self.by_high_number = [None] * (_LISTED if self.inside else 0), {}
@@ -115,14 +110,13 @@ class _Node(Role):
 class ProtobufWalker(Walker):
     _root: _Node
     _with_cells: list[Any]
-    _keep_raw: cython.bint
     _fills: cython.bint
     _first: cython.Py_ssize_t
     _record: cython.longlong
 
     def __init__(self, fields: list[Field], selection: Any) -> None:
-        super().__init__("Protobuf")
-        self._keep_raw, self._fills = selection.keep_raw, selection.fills
+        super().__init__("Protobuf", selection)
+        self._fills = selection.fills
         self._root, self._with_cells = _Node(Field(None, "", inside=fields), selection), []
         self._number_cells(self._root)
 
@@ -196,7 +190,7 @@ class ProtobufWalker(Walker):
                 self._scale_list(node, tag & 7 == _SIZED, begin)
             else:
                 self.numbers[self._first + node.cell] = self._number(node)
-            if self._keep_raw:
+            if self.keep_raw:
                 self.edit(VARINT, begin, start, tag + _RAW_TAGS, 0)
             else:
                 self.edit(CUT, begin, self.at, 0, 0)
@@ -305,8 +299,7 @@ class ProtobufWalker(Walker):
         if node.message_name != TIMESTAMP:
             return self.keep(node, self._value(node))
         parts = self._parts(None)
-        microseconds = parts.get(1, 0) * 1_000_000 + parts.get(2, 0) // 1000
-        return self.keep_moment(node, min(max(microseconds, -(2**62)), 2**62))
+        return self.keep_moment(node, parts.get(1, 0) * 1_000_000 + parts.get(2, 0) // 1000)
 
     @cython.cfunc
     def _value(self, node: _Node) -> Any:
@@ -356,9 +349,7 @@ class ProtobufWalker(Walker):
 
     @cython.cfunc
     def _bytes(self) -> bytes:
-        size: cython.longlong = cython.cast(cython.longlong, self.varint())
-        data: Bytes = self.take(size)
-        return bytes(data[:size])
+        return self.take_bytes(cython.cast(cython.longlong, self.varint()))
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
