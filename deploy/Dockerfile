@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml setup.py README.md LICENSE ./
 COPY src src
 RUN python -m venv /opt/stream-scale \
-    && /opt/stream-scale/bin/pip install --no-cache-dir '.[registry]'
+    && /opt/stream-scale/bin/pip install --no-cache-dir '.[protobuf]'
 
 FROM python:3.12-slim-bookworm
 COPY --from=build /opt/stream-scale /opt/stream-scale

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from stream_scale.kafka import group, intake, tail
+from stream_scale.kafka import group, intake, tail, turns
 from stream_scale.kafka.drift.metrics import DriftMetrics
 from stream_scale.kafka.errors import TransientError
 from stream_scale.kafka.metrics import WorkerMetrics
@@ -65,7 +65,7 @@ def test_a_commit_that_outlasts_a_broker_is_followed_by_new_handles(
 def test_no_member_is_made_while_the_cluster_names_a_leader_that_hangs(
     topics, memory, pipeline, monkeypatch
 ):
-    monkeypatch.setattr(group, "_PROBE_SECONDS", 0.05)
+    monkeypatch.setattr(turns, "_PROBE_SECONDS", 0.05)
     offsets, member, probes, made = MemoryClient.offsets, MemoryClient.member, [], []
 
     def hangs_for_three_probes(client, topic, partitions, at):
@@ -146,7 +146,7 @@ def test_a_dead_members_transaction_is_ended_by_whoever_gets_its_partition(topic
 
 @pytest.mark.parametrize("reaches_the_broker", [False, True])
 def test_a_commit_in_doubt_counts_once(new_pipeline, monkeypatch, reaches_the_broker):
-    monkeypatch.setattr(group, "_LONGEST_BACKOFF", 0.01)
+    monkeypatch.setattr(turns, "_LONGEST_BACKOFF", 0.01)
     pipeline, rows, commit, calls = new_pipeline(), numbers(range(40)), MemoryProducer.commit, []
 
     def fails_now_and_then(producer, *arguments):

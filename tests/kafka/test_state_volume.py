@@ -11,6 +11,7 @@ import stream_scale as ss
 from stream_scale.kafka import chunks
 from stream_scale.kafka.errors import StateError
 from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.turns import Interrupted
 from tests.support.pipeline import learned_and_scaled, numbers
 from tests.support.topics import wait_for
 from tests.support.workers import in_background
@@ -59,6 +60,25 @@ def test_state_grows_more_slowly_than_the_source(topics, new_pipeline):
     stored = size(topics, pipeline.state) + size(topics, f"{pipeline.group}.offsets")
     assert stored < size(topics, pipeline.source)
     assert pipeline.freeze().describe()["a"]["count"] == totals.records == 30_000
+
+
+def test_a_stop_during_a_rebalance_still_saves_everything(new_pipeline):
+    pipeline, stop = new_pipeline(4), threading.Event()
+    pipeline.write(ROWS)
+
+    class Disturber(Observer):
+        left = 3000
+
+        def committed(self, commit):
+            self.left -= commit.records
+
+        def alive(self):
+            if self.left <= 0 and not stop.is_set():
+                stop.set()
+                raise Interrupted
+
+    totals = pipeline.learn(DIGEST, batch_size=50, observer=Disturber(), stop=stop)
+    assert 3000 <= totals.records == pipeline.freeze().describe()["a"]["count"] < len(ROWS)
 
 
 @pytest.mark.everywhere

@@ -45,6 +45,12 @@ def test_a_login_comes_from_the_table_or_the_environment(registry, value, monkey
     assert not transform("me:hunter2").bad
 
 
+def test_the_variables_of_a_kubernetes_service_are_no_properties(registry, value, monkeypatch):
+    for name in ("SERVICE_HOST", "PORT_8081_TCP", "HEADLESS_SERVICE_PORT", "INTERNAL_PORT"):
+        monkeypatch.setenv(f"STREAM_SCALE_REGISTRY_{name}", "8081")
+    assert not Coder("scaled", registry=registry.url).transform(halving("a"), [value]).bad
+
+
 def test_a_mistaken_url_or_property_is_named(registry, value):
     with pytest.raises(ss.ConfigError, match="credentials") as refusal:
         Coder(registry=registry.url.replace("//", "//me:hunter2@"))

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from stream_scale.jobs.transform import Route
 from stream_scale.kafka.clients.properties import ClientProperties, variable_for
-from stream_scale.kafka.group import take_turns
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.signals import stop_on_signals
+from stream_scale.kafka.turns import take_turns
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.processes import run_processes
 from stream_scale.kafka.worker.processor import Totals

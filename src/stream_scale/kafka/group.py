@@ -16,47 +16,21 @@ from stream_scale.kafka.bookmarks import Bookmarks
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Member, Outgoing
 from stream_scale.kafka.commit import AtLeastOnceCommitter, Committer, Finish, transaction_seconds
-from stream_scale.kafka.errors import OutOfRangeError, StalledError, StateError, TransientError
+from stream_scale.kafka.errors import StalledError, StateError, TransientError
 from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.reader import POLL_SECONDS, await_markers
 from stream_scale.kafka.topics import require
+from stream_scale.kafka.turns import Interrupted, await_leaders, take_turns
 from stream_scale.kafka.worker.options import Since
-from stream_scale.records.codec import TryAgain
 
 log = logging.getLogger(__name__)
 
 JOIN_SECONDS = 10.0
 CHECK_SECONDS = 2.0
 _TRUSTED_SECONDS = 4.0
-_PROBE_SECONDS, _MOST_PROBES = 1.0, 12
+_LAST_TURNS_SECONDS = 12.0  # Time for a rebalance, even one that waits for a dead member.
 _FENCED_AT_ONCE = 8
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 1.0
-_SOUND_TURN_SECONDS = 15.0
-
-
-class Interrupted(Exception):
-    """The assignment has changed, or we were asked to stop."""
-
-
-def take_turns(turn: Callable[[], None], observer: Observer, stop: threading.Event) -> None:
-    """Call `turn` until it returns or `stop` is set, with exponential backoff after failures."""
-    backoff = _FIRST_BACKOFF
-    while not stop.is_set():
-        observer.alive()
-        began = time.monotonic()
-        try:
-            turn()
-            return
-        except Interrupted:
-            continue
-        except (TransientError, OutOfRangeError, TryAgain) as error:
-            log.warning("%s; starting over from the last commit", error)
-            observer.recovering(str(error))
-        if time.monotonic() - began > _SOUND_TURN_SECONDS:
-            backoff = _FIRST_BACKOFF
-        stop.wait(backoff)
-        backoff = min(2 * backoff, _LONGEST_BACKOFF)
 
 
 class Group:
@@ -83,12 +57,14 @@ class Group:
         self._worked = time.monotonic()
         self._committer = Committer(origin.client, None)
 
-    def run(self, turn: Callable[[], None]) -> None:
+    def run(self, turn: Callable[[], None], is_unfinished: Callable[[], bool] = bool) -> None:
+        """If a stop has cut short a turn that `is_unfinished`, it gets a little more time."""
+
         def watched_turn() -> None:
             try:
                 if self._is_cut_off:
                     self._is_cut_off = False
-                    self._await_brokers()
+                    await_leaders(self.origin, self._connection, self.observer, self.stop)
                 turn()
             except TransientError as error:
                 if self._member and (self._was_held_up() or isinstance(error, StalledError)):
@@ -99,6 +75,12 @@ class Group:
 
         try:
             take_turns(watched_turn, self.observer, self.stop)
+            if self._member and is_unfinished():
+                self.stop = threading.Event()
+                timer = threading.Timer(_LAST_TURNS_SECONDS, self.stop.set)
+                timer.daemon = True
+                timer.start()
+                take_turns(watched_turn, self.observer, self.stop)
         finally:
             self._committer.close()
             if self._member is not None:
@@ -238,28 +220,6 @@ class Group:
 
     def _was_held_up(self) -> bool:
         return time.monotonic() - self._worked > _TRUSTED_SECONDS
-
-    def _await_brokers(self) -> None:
-        """Give the source's leaders time to answer, asking through new connections each time.
-
-        A cluster goes on naming a hung broker for seconds. A handle made then would wait for it.
-        """
-        origin, answered = self.origin, threading.Event()
-
-        def probe() -> None:
-            with self._connection.open(origin.client.servers) as client:
-                client.offsets(
-                    origin.topic, range(require(client, origin.topic).partitions), "earliest"
-                )
-                answered.set()
-
-        for _ in range(_MOST_PROBES):
-            self.observer.alive()
-            in_background(probe)
-            if answered.wait(_PROBE_SECONDS):
-                return
-            if self.stop.is_set():
-                raise Interrupted
 
 
 def _fence(committer: Committer) -> None:

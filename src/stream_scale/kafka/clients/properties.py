@@ -7,14 +7,12 @@ from typing import Literal
 
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.clients.tokens import CALLBACK, Tokens
+from stream_scale.records.environment import properties_under
 
 Role = Literal["consumer", "producer", "admin"]
 
 ENVIRONMENT_PREFIX = "STREAM_SCALE_KAFKA_"
 MSK_IAM = "AWS_MSK_IAM"
-
-# Kubernetes sets these in every pod, for a Service whose name starts with stream-scale-kafka.
-_SERVICE_LINK = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP|SCTP)\w*)?)")
 
 _ALIASES = {
     "auto.commit.enable": "enable.auto.commit",
@@ -90,7 +88,7 @@ class ClientProperties:
         callback = plain.pop(CALLBACK, None)
         values = {
             _ALIASES.get(name, name): value
-            for name, value in (*_flatten(plain), *_from_environment())
+            for name, value in (*_flatten(plain), *properties_under(ENVIRONMENT_PREFIX).items())
         }
         _check_guarantee(values)
         _check_security(values)
@@ -148,17 +146,6 @@ def _flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[st
             yield name, str(value)
         else:
             raise ConfigError(f"Kafka property {name} must be text, a number or a boolean")
-
-
-def _from_environment() -> Iterator[tuple[str, str]]:
-    for variable, value in os.environ.items():
-        if (
-            variable.startswith(ENVIRONMENT_PREFIX)
-            and value
-            and not _SERVICE_LINK.fullmatch(variable)
-        ):
-            words = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
-            yield "_".join(word.replace("_", ".") for word in words), value
 
 
 def _check_guarantee(values: Mapping[str, str]) -> None:

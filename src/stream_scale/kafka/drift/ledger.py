@@ -13,11 +13,12 @@ from stream_scale.drift import DriftMonitor
 from stream_scale.kafka.bookmarks import ToldSilence
 from stream_scale.kafka.clients.protocol import BATCH_BYTES, Outgoing
 from stream_scale.kafka.drift.events import Window, events
-from stream_scale.kafka.group import CHECK_SECONDS, Group, take_turns
+from stream_scale.kafka.group import CHECK_SECONDS, Group
 from stream_scale.kafka.intake import SourceTopic
 from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.reader import POLL_SECONDS
 from stream_scale.kafka.topics import Blueprint, ensure
+from stream_scale.kafka.turns import take_turns
 
 log = logging.getLogger(__name__)
 

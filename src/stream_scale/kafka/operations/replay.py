@@ -73,6 +73,8 @@ class _Replay:
         while not (intake.is_done() or group.stop.is_set()):
             batches = intake.poll(_POLL_LIMIT, POLL_SECONDS)
             group.check_assignment()
+            if not batches:
+                intake.look()
             if moved := {p: at for p, at in intake.positions().items() if at > done[p]}:
                 outgoing = [each for batch in batches for each in self._route(batch)]
                 group.commit(outgoing, moved)()

@@ -28,6 +28,8 @@ _FRAMING = 200  # What Kafka adds to a checkpoint: its batch's header, and a com
 class LearningTask:
     """See `tasks.Task`. `start` is an unlearned scaler, or a warm start."""
 
+    has_state = True
+
     def __init__(
         self,
         group: Group,

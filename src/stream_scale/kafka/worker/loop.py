@@ -20,11 +20,11 @@ class Worker:
     def __init__(self, group: Group, processor: Processor, options: WorkerOptions) -> None:
         self._group, self._origin, self._processor = group, group.origin, processor
         self._task, self._observer = processor.task, processor.observer
-        self._options = options
+        self._options, self._stop, self._has_unsaved = options, group.stop, False
         self._pace = Pace(options.batch_size, self._task.commit_interval)
 
     def run(self) -> Totals:
-        self._group.run(self._take_turn)
+        self._group.run(self._take_turn, lambda: self._has_unsaved)
         return self._processor.finish()
 
     def _take_turn(self) -> None:
@@ -41,7 +41,9 @@ class Worker:
         self._done = intake.starts | {p: at for p, at in committed.items() if at is not None}
         log.info("group %s: reading partitions %s of %s", group.name, partitions, origin.topic)
         try:
+            self._has_unsaved = self._task.has_state and bool(partitions)
             self._work(intake)
+            self._has_unsaved = False
         except TransientError:
             self._pace.failed()
             raise
@@ -64,7 +66,7 @@ class Worker:
             timeout = 0 if ready else min(self._pace.patience(polled), POLL_SECONDS)
             polled.add(intake.poll(limit, timeout))
             self._group.check_assignment()
-            stopping, at_end = self._group.stop.is_set(), intake.is_done()
+            stopping, at_end = self._stop.is_set(), intake.is_done()
             checking = time.monotonic() >= next_check
             full, drained = self._pace.is_full(polled), polled.records - before < limit
             if not polled.records:

@@ -12,6 +12,7 @@ from stream_scale.records.scale import Serving
 class Task(Protocol):
     codec: Codec
     commit_interval: float
+    has_state: bool
 
     def restore(self, committed: Mapping[int, int | None]) -> None:
         """Drop all memory, and take on these partitions as of these offsets of the group."""
@@ -29,7 +30,7 @@ class Task(Protocol):
 class FrozenTask:
     """Scales by whichever frozen scaler is current, and commits as soon as it has anything."""
 
-    commit_interval = 0.0
+    commit_interval, has_state = 0.0, False
 
     def __init__(self, serving: Serving, codec: Codec) -> None:
         self._serving, self.codec = serving, codec

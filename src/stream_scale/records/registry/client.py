@@ -1,7 +1,6 @@
 """Asks a Schema Registry, and tells an outage from a refusal."""
 
 import json
-import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from confluent_kafka.schema_registry.error import OAuthTokenError, SchemaRegistr
 
 from stream_scale.errors import ConfigError, DataError
 from stream_scale.records.codec import OutputRefusedError, TryAgain
+from stream_scale.records.environment import properties_under
 
 ENVIRONMENT_PREFIX = "STREAM_SCALE_REGISTRY_"
 # The caller retries, so that a worker goes on polling its broker meanwhile.
@@ -48,9 +48,7 @@ class Registry:
     def __init__(self, url: str, properties: Mapping[str, object]) -> None:
         self.url = url
         settings: dict[str, Any] = {**_DEFAULTS, **properties, "url": url}
-        for name, value in os.environ.items():
-            if name.startswith(ENVIRONMENT_PREFIX) and not _is_kubernetes(name):
-                settings[name.removeprefix(ENVIRONMENT_PREFIX).lower().replace("_", ".")] = value
+        settings |= properties_under(ENVIRONMENT_PREFIX)
         try:
             settings |= {name: float(settings[name]) for name in _NUMBERS if name in settings}
             self._client = SchemaRegistryClient(settings)
@@ -140,11 +138,6 @@ class Registry:
 
 def _native(schema: Registered) -> Schema:
     return Schema(schema.text, schema.kind, schema.references)
-
-
-def _is_kubernetes(variable: str) -> bool:
-    """A Service named stream-scale-registry sets these in every pod."""
-    return variable.removeprefix(ENVIRONMENT_PREFIX).startswith(("SERVICE_", "PORT"))
 
 
 @contextmanager
