@@ -19,10 +19,9 @@ from tests.support.scalers import (
     PATHS,
     POWER,
     SHAPES,
-    TWINS,
     bits,
     close,
-    each,
+    each_pair,
     fit,
     reloaded,
 )
@@ -95,8 +94,7 @@ def read_in_every_way(scaler, record):
     pickle.dumps(scaler)
 
 
-@each("shape", SHAPES)
-@each("kind", KINDS, slow=TWINS)
+@each_pair("kind, shape", KINDS, SHAPES)
 class TestEveryScaler:
     @quick
     @given(streams())
@@ -190,8 +188,7 @@ class TestEveryScaler:
         assert scaler.snapshot().id == before
 
 
-@each("path", PATHS)
-@each("kind", KINDS, slow=TWINS)
+@each_pair("kind, path", KINDS, PATHS)
 @quick
 @given(
     st.lists(

@@ -41,7 +41,7 @@ def merged(values, **options):
     return scaler.freeze()
 
 
-@each("size", [40, 60_000])
+@each("size", [40, 60_000], slow=[60_000])
 @pytest.mark.parametrize(("method", "shape"), CASES)
 def test_lambda_is_scipys_and_the_output_is_standard(method, shape, size):
     values = sample(shape, size)

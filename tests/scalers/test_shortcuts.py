@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import stream_scale as ss
-from tests.support.scalers import KINDS, close, each
+from tests.support.scalers import KINDS, close, each, each_pair
 
 NAMES = ["a", "b", "c", "d", "e", "n.a", "a_raw", "key", "n", 0, 1]
 ODD = [None, math.nan, math.inf, "text", 3, True, np.float64(2.5), -1.0, [1], {"a": 2.0}, {}]
@@ -41,8 +41,7 @@ def outcome(scaler, method, record):
         return repr(error)
 
 
-@each("name", SCALERS)
-@each("on_unknown", [None, "raise", "pass"], slow=["pass"])
+@each_pair("name, on_unknown", SCALERS, [None, "raise", "pass"])
 def test_a_record_is_treated_as_by_a_scaler_that_has_just_been_loaded(name, on_unknown):
     rng, scaler = random.Random(0), SCALERS[name].clone()
     if on_unknown:

@@ -6,6 +6,7 @@ import pytest
 import stream_scale as ss
 from benchmarks.shapes import GOALS, OTHERS, rank_error
 from stream_scale.sketches import TDigest
+from tests.support.scalers import each_pair
 
 SIZE = 200_000
 SHAPES = {name: shape for name, (shape, _) in GOALS.items()} | OTHERS
@@ -30,8 +31,7 @@ def test_one_digest_meets_its_goal(name, seed):
     assert rank_error(scaler.freeze().transform_many, values, probes) <= goal
 
 
-@pytest.mark.parametrize("order", ["as it came", "ascending", "descending"])
-@pytest.mark.parametrize("name", SHAPES)
+@each_pair("name, order", SHAPES, ["as it came", "ascending", "descending"])
 def test_64_merges_stay_accurate(name, order):
     rng = np.random.default_rng(7)
     values = SHAPES[name](rng, SIZE)

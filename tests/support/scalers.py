@@ -26,7 +26,6 @@ EXACT = ["standard", "minmax", "maxabs"]
 AFFINE = [*EXACT, "robust"]
 POWER = ["box-cox", "yeo-johnson"]
 DIGEST = [kind for kind in KINDS if kind not in EXACT]
-TWINS = ["maxabs", "quantile", "box-cox"]  # Each shares nearly all its code with another kind.
 SIGNED = [kind for kind in KINDS if kind != "box-cox"]
 
 
@@ -34,6 +33,16 @@ def each(name, values, slow=()):
     """The quick tests leave out the values in `slow`."""
     marked = (pytest.param(v, marks=pytest.mark.slow) if slow and v in slow else v for v in values)
     return pytest.mark.parametrize(name, list(marked))
+
+
+def each_pair(names, firsts, seconds):
+    """Every pair of values. The quick tests run a third of the pairs, which has every value."""
+    pairs = [
+        pytest.param(first, second, marks=[pytest.mark.slow] if (row + column) % 3 else [])
+        for row, first in enumerate(firsts)
+        for column, second in enumerate(seconds)
+    ]
+    return pytest.mark.parametrize(names, pairs)
 
 
 def close(kind, answer):
