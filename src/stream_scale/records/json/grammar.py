@@ -79,7 +79,10 @@ def unsigned_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
     if (text[at] == ord("0")) & (end > at + 1):
         return at + 1
     if end > 0 and text[end] == ord("."):
-        end = _digits_end(text, end + 1)
+        # In a long number, going on from a fixed place need not wait for the place of the point.
+        others: Bits = _non_digits(text + at)
+        is_long: cython.bint = others and not (others & others - 1 | _non_digits(text + at + 7))
+        end = _digits_end(text, at + 14) if is_long else _digits_end(text, end + 1)
     if end > 0 and text[end] | 32 == ord("e"):
         end = _digits_end(text, end + 1 + (text[end + 1] == ord("+") or text[end + 1] == ord("-")))
     return end
@@ -134,13 +137,17 @@ def _container_end(
 def _digits_end(text: Bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
     at: cython.Py_ssize_t = start
     while True:
-        word: Bits = _word(text + at)
-        stops: Bits = (word + _each(127 - ord("9")) | word - _each(ord("0"))) & _each(128)
+        stops: Bits = _non_digits(text + at)
         if stops:
             at += _first(stops)
             return at if at > start else fault(at)
-        # A double's 14 to 17 digits then all end in the third word, and the branch is foreseen.
-        at += 8 if at > start else 4
+        at += 8
+
+
+def _non_digits(text: Bytes) -> Bits:
+    """Of eight bytes, the top bit of each that is no digit. Beyond ASCII, perhaps the next's too."""
+    word: Bits = _word(text) ^ _each(ord("0"))
+    return (word + _each(128 - 10) | word) & _each(128)
 
 
 def _escape_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
