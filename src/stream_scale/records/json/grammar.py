@@ -80,8 +80,9 @@ def unsigned_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
         return at + 1
     if end > 0 and text[end] == ord("."):
         # In a long number, going on from a fixed place need not wait for the place of the point.
-        others: Bits = _non_digits(text + at)
-        is_long: cython.bint = others and not (others & others - 1 | _non_digits(text + at + 7))
+        stops: Bits = _non_digits(text + at)
+        later_stops: Bits = (stops & stops - 1) | _non_digits(text + at + 7)
+        is_long: cython.bint = stops != 0 and later_stops == 0
         end = _digits_end(text, at + 14) if is_long else _digits_end(text, end + 1)
     if end > 0 and text[end] | 32 == ord("e"):
         end = _digits_end(text, end + 1 + (text[end + 1] == ord("+") or text[end + 1] == ord("-")))
@@ -145,7 +146,7 @@ def _digits_end(text: Bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
 
 
 def _non_digits(text: Bytes) -> Bits:
-    """Of eight bytes, the top bit of each that is no digit. Beyond ASCII, perhaps the next's too."""
+    """The top bit of each of eight bytes that is no digit. One beyond ASCII may mark the next."""
     word: Bits = _word(text) ^ _each(ord("0"))
     return (word + _each(128 - 10) | word) & _each(128)
 

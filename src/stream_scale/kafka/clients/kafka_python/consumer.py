@@ -24,6 +24,7 @@ _LEAVE_MS = 2000
 _TOP_UP_SECONDS = 0.003
 _BACKLOG_SECONDS = 0.03
 _BACKLOG_BYTES = 1 << 19
+_ROOM_WORTH_FILLING = 1 / 3
 
 
 class PartitionReader:
@@ -66,11 +67,15 @@ class PartitionReader:
             else:
                 self._receive(max(timeout, _BACKLOG_SECONDS) if self._has_backlog else timeout)
             pieces = self._buffer.take(limit, POLL_BYTES)
-            room = limit - sum(map(len, pieces))
-            size = POLL_BYTES - sum(len(piece.values.data) for piece in pieces)
-            if (may_be_old or self._has_backlog) and 3 * room > limit and 3 * size > POLL_BYTES:
+            while may_be_old or self._has_backlog:
+                room = limit - sum(map(len, pieces))
+                size = POLL_BYTES - sum(len(piece.values.data) for piece in pieces)
+                if min(room / limit, size / POLL_BYTES) < _ROOM_WORTH_FILLING:
+                    break
                 self._receive(_BACKLOG_SECONDS if self._has_backlog else _TOP_UP_SECONDS)
-                pieces += self._buffer.take(room, size)
+                pieces += (more := self._buffer.take(room, size))
+                if not (more and self._has_backlog):
+                    break
         by_partition: dict[int, list[Messages]] = {}
         for piece in pieces:
             by_partition.setdefault(piece.partition, []).append(piece)
