@@ -188,3 +188,10 @@ def test_a_test_period_stays_out_of_a_fit_in_every_format(tmp_path, suffix, days
         path, ss.ColumnScaler({"x": ss.StandardScaler()}), until=until, formats=formats
     )
     assert snapshot.describe()["x"]["mean"] == 2
+
+
+def test_a_total_leaves_no_tombstone_in_json_lines(saved, tmp_path):
+    source, sink = saved("site,load\na,1\nb,4\nTotal,5\n"), tmp_path / "out.jsonl"
+    frozen = ss.fit(source, ss.ColumnScaler({"load": ss.MaxAbsScaler()})).freeze()
+    ss.transform(source, sink, frozen)
+    assert sink.read_text() == '{"site":"a","load":0.25}\n{"site":"b","load":1.0}\n'

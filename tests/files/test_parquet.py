@@ -79,3 +79,12 @@ def test_one_large_row_group_comes_in_small_batches(tmp_path):
     counts = [batch.unscaled.num_rows for batch in batches(tmp_path / "a.parquet")]
     assert sum(counts) == 500_000
     assert max(counts) < 100_000
+
+
+def test_numbers_stored_as_text_under_a_glob_are_named_once(tmp_path, caplog):
+    columns = {"x1": [1.0, 2.0], "x2": ["3", "4.5"], "x3": ["a", "b"], "x": [{"y": "7"}, None]}
+    for name in ("a", "b"):
+        pq.write_table(pa.table(columns | {"id": ["1", "2"]}), tmp_path / f"{name}.parquet")
+    snapshot = ss.fit(tmp_path, ss.ColumnScaler({"x*": ss.StandardScaler()}))
+    assert list(snapshot.describe()) == ["x1"]
+    assert [text.split("'")[1] for text in caplog.messages] == ["x2", "x.y"]

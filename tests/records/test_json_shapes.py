@@ -40,7 +40,7 @@ def test_a_list_is_scaled_in_place(inner, keep_raw):
     rng = random.Random(0)
 
     def numbers():
-        return [rng.choice([None, *[rng.gauss(0, 1)] * 9]) for _ in range(rng.randint(2, 4))]
+        return [rng.choice([None, *[rng.gauss(0, 1)] * 9]) for _ in range(rng.randint(0, 4))]
 
     records = [{"e": numbers(), "x": i, "n": {"e": numbers()}, "other": [1]} for i in range(60)]
     columns = {"e": inner, "x": ss.MaxAbsScaler(), "n.e": ss.MinMaxScaler()}
@@ -49,7 +49,7 @@ def test_a_list_is_scaled_in_place(inner, keep_raw):
 
 def test_a_list_keeps_its_spacing_and_its_copy_keeps_its_text():
     scaler = ss.ColumnScaler({"e": ss.Normalizer()}, keep_raw=True)
-    messages = [b'{"e": [ 3.0 , 4e0,NaN ] ,"k":1}', b'{"e":[1,"x"]}', b'{"e":[1],"e_raw":1}']
+    messages = [b'{"e": [ 3.0 , 4e0,NaN ] ,"k":1}', b'{"e":[1,"x"]}', b'{"e":[],"e_raw":1}']
     outcome = codec.learn_transform(scaler, messages)
     assert outcome.values[0] == b'{"e": [ 0.6 , 0.8,null ],"e_raw": [ 3.0 , 4e0,null ] ,"k":1}'
     assert "'e[1]'" in outcome.bad[1]

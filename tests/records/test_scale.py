@@ -137,6 +137,7 @@ def test_a_fill_never_gives_a_key_twice_or_takes_the_place_of_another():
     blank = ss.ColumnScaler({"*": ss.MaxAbsScaler()}, fill=1)
     _, scaler = learned(blank, [{"c": {"x": 4}}, {"c": 2}, {}])
     assert served(scaler.freeze(), [{"c": None}, {}]) == [{"c": 0.5, "c.x": 0.25}] * 2
+    assert list(map(scaler.transform_one, [{"c": None}, {}])) == [{"c": 0.5, "c.x": 0.25}] * 2
     named = ss.ColumnScaler({"v": ss.MaxAbsScaler(), "w": ss.MaxAbsScaler()}, fill=1)
     found, _ = learned(named, [{"v": 2, "w": 2}, {"v": [], "w": 1}])
     assert found[1] == {"v": [], "w": 0.5}

@@ -38,7 +38,7 @@ def scaled_messages(batch: Decoded, given: Messages, stale: frozenset[str], limi
     sizes = sum(part.sizes.clip(0) for part in (scaled.keys, scaled.values, scaled.headers))
     for row in np.flatnonzero(np.greater(sizes, limit)).tolist():
         batch.refuse(row, f"scaled, it is larger than the {limit} bytes that the sink takes")
-    return scaled.take(np.delete(np.arange(len(batch)), list(batch.bad))) if batch.bad else scaled
+    return scaled if batch.live.all() else scaled.take(batch.outgoing())
 
 
 class TopicWriter:

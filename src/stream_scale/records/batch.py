@@ -217,6 +217,10 @@ class Decoded(ABC):
         """The dotted names of all the numbers in a record that has no cell, selected or not."""
         return ()
 
+    def outgoing(self) -> Indices | slice:
+        """The rows that a sink gets: the live ones, and tombstones."""
+        return np.delete(np.arange(len(self)), list(self.bad)) if self.bad else slice(None)
+
     def as_json(self) -> Spans:
         """As `encode`, and plain JSON whatever the format."""
         return self.encode()

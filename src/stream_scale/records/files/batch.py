@@ -117,6 +117,10 @@ class TableBatch(Decoded):
     def position(self, row: int) -> str:
         return f"{self.source}, {self._origin.unit} {self._origin.line(row)}"
 
+    def outgoing(self) -> Indices:
+        """A table has no tombstones, and its totals are left out."""
+        return np.flatnonzero(self.live)
+
     def encode(self) -> Spans:
         records = Spans.of(to_json(self.table(flat=False)))
         starts, sizes = np.zeros(len(self), np.intp), np.full(len(self), -1)

@@ -17,7 +17,7 @@ from stream_scale.records.files.names import Names
 from stream_scale.records.files.options import FileOptions
 from stream_scale.records.files.scaled_table import float_columns
 from stream_scale.records.files.threads import in_order
-from stream_scale.records.files.totals import Totals
+from stream_scale.records.files.totals import TotalRows
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class _Converter:
         keys = {*names.selection.labels, names.selection.time_field}
         self._keys = {name: at for at, name in enumerate(columns) if name in keys}
         self.features = FeatureReader(path, columns, header.delimiter, names, options)
-        self._totals, self._totals_met = Totals(), 0
+        self._totals, self._totals_met = TotalRows(), 0
 
     def convert(self, block: Block, ahead: Ahead) -> TableBatch:
         numbers, faults = self.features.read(block, ahead)

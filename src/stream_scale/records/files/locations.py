@@ -9,7 +9,7 @@ import sys
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -154,9 +154,10 @@ class _WriteBehind(io.FileIO):
     def write(self, data: Any, /) -> int:
         size = super().write(data)
         self._held += size
-        if self._held >= _HELD_BYTES and hasattr(os, "posix_fadvise") and self.seekable():
+        if self._held >= _HELD_BYTES:
             self._held = 0
-            os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            with suppress(AttributeError, OSError):  # Not every system or file takes advice.
+                os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         return size
 
 

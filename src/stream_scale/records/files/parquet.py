@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,22 +12,36 @@ import pyarrow as pa
 
 from stream_scale.errors import DataError
 from stream_scale.records.files.batch import Numbers, Origin, TableBatch
-from stream_scale.records.files.columns import doubles, flattened, is_numeric, is_text, plain, where
+from stream_scale.records.files.columns import (
+    characters,
+    doubles,
+    flattened,
+    is_numeric,
+    is_text,
+    is_utf8,
+    plain,
+    where,
+)
 from stream_scale.records.files.json_text import to_json
 from stream_scale.records.files.lists import holds_lists_of_numbers
 from stream_scale.records.files.locations import is_gzipped, reading, total_size
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.notes import index_columns
+from stream_scale.records.files.numbers import survey
 from stream_scale.records.files.options import FileOptions
 from stream_scale.records.files.row_groups import RowGroups
+from stream_scale.records.remarks import remark
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_SAMPLE = 10_000
+_AS_TEXT = "it holds numbers as text; store them as numbers to scale them"
 
 
 def read_parquet(path: str, names: Names, options: FileOptions) -> Iterator[tuple[TableBatch, int]]:
     """Yield a file's rows in order: at least one batch, even if there is no row."""
     with _seekable(path) as source, closing(RowGroups(source, path)) as file:
         converter = _Converter(path, names, file.schema)
+        converter.look_over(file)
         size, reported, done = total_size([path]) or 0, 0, 0
         for table in file.tables(converter.needed):
             progress = size * (done + table.num_rows) // file.rows if file.rows else size
@@ -94,17 +108,35 @@ class _Converter:
                 if key and (key == name or key not in self._keys):
                     self._keys[key] = name
         used = {*self._numeric, *self._lists, *self._misfits, *self._keys.values()}
-        self.needed = [
-            old for old in spelled if names.others or any(name in used for name, _ in leaves[old])
-        ]
-        self._renamed = [spelled[name] for name in self.needed]
+        self._spelled, self._leaves = spelled, leaves
+        self.needed = list(spelled) if names.others else self._holders(used)
+        texts = (name for name in selected if is_text(kinds[name]) and name not in used)
+        self._texts = [name for name in texts if name not in self._partitions]
+
+    def look_over(self, file: RowGroups) -> None:
+        """A glob passes text by, but numbers that were stored as text must not pass unseen."""
+        if self._texts:
+            first = flattened(self._respelled(next(file.tables(self._holders(self._texts)))))
+            for name in self._texts:
+                text = plain(first[name][:_SAMPLE]).cast(pa.string())
+                found, words = survey(text, (), False) if is_utf8(characters(text)) else (0, [])
+                if found > len(words):
+                    remark(self._selection, f"the column {name!r:.100} is not scaled: {_AS_TEXT}")
         if not (self._numeric or self._lists or self._misfits):
-            raise DataError(f"{path} has no column of numbers to read")
+            raise DataError(f"{self._path} has no column of numbers to read")
+
+    def _holders(self, names: Collection[str]) -> list[str]:
+        """The stored columns that are these fields, or have one inside them."""
+        return [old for old, each in self._leaves.items() if any(name in names for name, _ in each)]
+
+    def _respelled(self, table: pa.Table) -> pa.Table:
+        names = [self._spelled[name] for name in table.column_names]
+        if names == table.column_names:
+            return table
+        return table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
 
     def convert(self, table: pa.Table, first_row: int) -> TableBatch:
-        if self._renamed != self.needed:
-            notes = table.schema.metadata
-            table = table.rename_columns(self._renamed).replace_schema_metadata(notes)
+        table = self._respelled(table)
         for name, value in self._partitions.items():
             table = table.append_column(name, pa.repeat(value, table.num_rows))
         flat = flattened(table)

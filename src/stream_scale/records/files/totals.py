@@ -29,7 +29,7 @@ _FEWEST_UNLABELLED = 10
 _LEAST_UNCANCELLED = 0.1
 
 
-class Totals:
+class TotalRows:
     """Keeps one file's running sums: of all its records, and of those since its last total.
 
     The sums have four rows: those two, and then the same two of the values' sizes.

@@ -19,16 +19,12 @@ _IS_SPACE = np.isin(np.arange(256), list(_SPACE))
 Filled = Mapping[str, tuple[Mask, Floats]]
 
 
-def list_copies(scan: Scan, scaled: Mask) -> Edits:
-    """A copy after each list in which some cell is `scaled`."""
-    cells, notes = scan.cells, scan.notes
-    data, rows = cells.texts.data, notes.rows()
-    lists = np.flatnonzero(data[notes.texts.starts] == ord("["))
-    list_places = rows[lists] * len(data) + notes.texts.starts[lists]
-    cell_places = cells.rows()[scaled] * len(data) + cells.texts.starts[scaled]
-    lists = lists[np.flatnonzero(np.bincount(np.searchsorted(list_places, cell_places) - 1))]
-    starts = notes.texts.starts[lists]
-    return Edits.of(rows[lists], places(data, starts + notes.texts.sizes[lists]), b"", starts)
+def list_copies(scan: Scan, live: Mask) -> Edits:
+    """A copy after each list of features in the `live` records."""
+    rows, texts = scan.notes.rows(), scan.notes.texts
+    lists = np.flatnonzero(scan.lists() & live[rows])
+    starts = texts.starts[lists]
+    return Edits.of(rows[lists], places(texts.data, starts + texts.sizes[lists]), b"", starts)
 
 
 class _Objects(NamedTuple):

@@ -78,8 +78,8 @@ class JsonBatch(CellBatch):
     def _edits(self) -> list[Edits]:
         """What changes beside the cells."""
         scan, keep_raw, edits = self._scan, self.selection.keep_raw, []
-        if keep_raw and (in_lists := self._in_lists()).any():
-            edits.append(list_copies(scan, in_lists & self.changed))
+        if keep_raw and any(field.is_spread for field in scan.fields) and len(scan.notes.columns):
+            edits.append(list_copies(scan, self.live))
         if self.added:
             filler = Filler(self.messages.values, scan, self.changed, keep_raw=keep_raw)
             edits += filler.edits(self.added)

@@ -6,8 +6,6 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from stream_scale.records.batch import NO_PARTITION, Decoded, Messages
 from stream_scale.records.files.locations import creating
 from stream_scale.records.files.threads import in_order
@@ -60,9 +58,7 @@ class LineWriter:
         self._pending: Future[None] | None = None
 
     def encode(self, batch: Decoded) -> Spans:
-        records = batch.as_json()
-        if batch.bad:
-            records = records.take(np.delete(np.arange(len(batch)), list(batch.bad)))
+        records = batch.as_json().take(batch.outgoing())
         if batch.partition != NO_PARTITION:
             # A message may span lines. In JSON, a line break is only ever a space.
             one_line = records.data.tobytes().translate(bytes.maketrans(b"\r\n", b"  "))

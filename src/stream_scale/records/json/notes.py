@@ -94,11 +94,12 @@ def _refuse_overwrites(batch: Decoded, scan: Scan, rows: Indices) -> None:
     codes: dict[str | None, int] = {
         field.raw_of: code for code, field in enumerate(fields) if field.raw_of is not None
     }
-    of_cell = np.array([codes.get(field.owner or field.name, -1) for field in fields])[
-        cells.columns
-    ]
+    copy_of = np.array([codes.get(field.name, -1) for field in fields])
     of_note = np.array([codes.get(field.raw_of, -1) for field in fields])[scan.notes.columns]
-    scaled = (cells.rows() * len(fields) + of_cell)[(of_cell >= 0) & (cells.kinds == NUMBER)]
+    is_number, is_list = cells.kinds == NUMBER, scan.lists()
+    holders = np.concatenate([cells.rows()[is_number], rows[is_list]])
+    copies = copy_of[np.concatenate([cells.columns[is_number], scan.notes.columns[is_list]])]
+    scaled = (holders * len(fields) + copies)[copies >= 0]
     for note in np.flatnonzero(np.isin(rows * len(fields) + of_note, scaled) & (of_note >= 0)):
         name = fields[of_note[note]].name
         batch.refuse(int(rows[note]), f"keep_raw would overwrite the field {name!r}")

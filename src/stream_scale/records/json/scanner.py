@@ -66,6 +66,11 @@ class Scan(NamedTuple):
         is_named = np.array([field.name == name for field in self.fields], np.bool_)
         return self.notes.by_row(np.flatnonzero(is_named[self.notes.columns]))
 
+    def lists(self) -> Any:
+        """Which of the notes are lists of features."""
+        texts, is_spread = self.notes.texts, np.array([f.is_spread for f in self.fields], np.bool_)
+        return is_spread[self.notes.columns] & (texts.data[texts.starts] == ord("["))
+
 
 class JsonScanner:
     """Serves one thread at a time. It is of no more use once it has raised."""

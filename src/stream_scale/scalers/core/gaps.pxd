@@ -8,4 +8,4 @@ cdef Py_ssize_t fill_gaps(Engine engine, Fields fields, Bank group) except -1
 cpdef double fill_of(object engine, Slot slot, Bank group) except? -1
 cdef tuple filled_features(object engine)
 cdef list absent_from(Fields fields, object names)
-cdef dict with_null(object record, object name)
+cdef dict with_null(object record, object name, object filled, str prefix)

@@ -92,15 +92,18 @@ def without_gaps(values: Any, places: dict[Any, int]) -> Any:
     return values
 
 
-def with_null(record: Any, name: Any) -> dict[Any, Any]:
-    """Return a copy of a record with None under a dotted name, nested as the record is."""
+def with_null(record: Any, name: Any, filled: abc.Container[Any], prefix: str) -> dict[Any, Any]:
+    """Return a copy of a record with None under a dotted name, nested as the record is.
+
+    A gap in a feature that is `filled` will hold a number, so it does not become an object.
+    """
     copy = dict(record)
     parent, dot, rest = name.partition(".") if isinstance(name, str) else (name, "", "")
-    inner = copy.get(parent)
-    if isinstance(inner, abc.Mapping) and dot:
-        copy[parent] = with_null(inner, rest)
-    elif dot and inner is None and (parent in copy or "." not in "".join(map(str, copy))):
-        copy[parent] = with_null({}, rest)
+    inner, path = copy.get(parent), f"{prefix}{parent}"
+    is_free = dot and inner is None and path not in filled
+    is_new = is_free and (parent in copy or "." not in "".join(map(str, copy)))
+    if is_new or (dot and isinstance(inner, abc.Mapping)):
+        copy[parent] = with_null(inner or {}, rest, filled, f"{path}.")
     else:
         copy.setdefault(name, None)
     return copy

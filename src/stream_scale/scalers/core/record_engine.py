@@ -202,7 +202,7 @@ class RecordEngine(Engine):
         if self.fills and not inverse:
             absent: list[Any] = absent_from(fields, self.filled())
             for name in absent:
-                record = with_null(record, name)
+                record = with_null(record, name, self.filled(), "")
             if absent:
                 self._read(fields, record)
             fill_gaps(self, fields, group)
