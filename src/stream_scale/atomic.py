@@ -65,11 +65,13 @@ def whole_output() -> Iterator[None]:
     """
 
     def leave(number: int, _: object) -> None:
-        # Python drops an exception that strikes in a finaliser, so the signal is sent again.
+        # A finaliser drops an exception, and so does a compiled module while it is imported. So the
+        # signal is sent again.
         again = threading.Timer(_LEAVING_SECONDS, os.kill, (os.getpid(), number))
         again.daemon = True
         again.start()
         stack.callback(again.cancel)
+        stack.callback(sys.exit, 128 + number)  # Even if the exception is turned into another.
         sys.exit(128 + number)
 
     with ExitStack() as stack:

@@ -73,19 +73,26 @@ def test_a_closed_stream_is_refused(closed, line):
     assert "closed" in done.stderr
 
 
-def test_a_signal_that_strikes_in_a_finaliser_is_not_lost():
-    program = """if True:
+@pytest.mark.parametrize("strike", ["Doomed()", "with suppress(BaseException): strike()", "wrap()"])
+def test_a_signal_whose_exception_is_dropped_still_ends_the_command(strike):
+    program = f"""if True:
         import signal, time
+        from contextlib import suppress
         from stream_scale import atomic
+        def strike(*_):
+            signal.raise_signal(signal.SIGTERM)
+        def wrap():
+            try: strike()
+            finally: raise RuntimeError
         class Doomed:
-            def __del__(self):
-                signal.raise_signal(signal.SIGTERM)
+            __del__ = strike
         atomic._LEAVING_SECONDS = 0.1
         with atomic.whole_output():
-            Doomed()
-            time.sleep(30)
+            {strike}
+            time.sleep(300)
     """
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 143
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert done.returncode == 143
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGHUP", None)])
