@@ -283,5 +283,7 @@ def test_real_days_are_quiet_and_their_faults_are_named(stream):
     trial = Trial(stream(), DAY)
     monitor = trial.monitor()
     assert np.mean(trial.alarms(monitor, ORDINARY, 200)) <= 0.03
-    for fault in FAULTS.keys() - {"50% new nulls"}:  # The pressure has such days of its own.
+    for fault in FAULTS.keys() - {"50% new nulls"}:
         assert all(trial.alarms(monitor, fault, 8)), fault
+    # The pressure lacks half of its values on some ordinary days.
+    assert np.mean(trial.alarms(monitor, "50% new nulls", 60)) >= 0.9

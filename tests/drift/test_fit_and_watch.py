@@ -13,6 +13,7 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.kafka.drift.metrics import DriftMetrics
+from stream_scale.panes.figures import figures_of
 from tests.support.commands import invoke
 from tests.support.drift import DAY, HOUR, MONDAY, profile_of, reports_on, shop
 from tests.support.topics import wait_for
@@ -138,8 +139,18 @@ def test_a_group_keeps_the_history_through_a_restart(topics, client_name):
         assert run(f"{line} --group {group} --until-end").exit_code == 0
     assert run(f"freeze {topics.url(source)} --group {group} -o group.json").exit_code == 0
     assert run(f"{line} -o topic.json").exit_code == 0
-    frozen, fitted = (json.loads(Path(name).read_bytes()) for name in ("group.json", "topic.json"))
-    assert frozen["history"] == fitted["history"]
+    frozen, fitted = (
+        ss.Snapshot.load(name).profile().recorder.history for name in ("group.json", "topic.json")
+    )
+    for ours, theirs in zip(frozen.tables(), fitted.tables(), strict=True):
+        assert (ours.keys, ours.columns) == (theirs.keys, theirs.columns)
+        assert [each.places for each in ours.levels] == [each.places for each in theirs.levels]
+    # A checkpoint's figures are rounded to their standard errors, as a snapshot's are.
+    found, (count, mean, spread, *_) = (
+        figures_of(each.numbers.levels[7].panes) for each in (frozen, fitted)
+    )
+    assert np.array_equal(found[0], count)
+    assert np.max(np.abs(found[1] - mean) / spread * np.sqrt(count)) < 2.5
     assert not any(r.drifted for r in reports_on(ss.Snapshot.load("group.json"), LIVE, DAY))
     other = run(f"{line} --group {group} --until-end --watch time")
     assert (other.exit_code, "watch was" in other.stderr) == (2, True)

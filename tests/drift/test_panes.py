@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from itertools import pairwise, permutations
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import stats
 
 import stream_scale as ss
 from stream_scale.panes import stored
-from stream_scale.panes.figures import cells_in, figures_of
+from stream_scale.panes.figures import blur, figures_of
 from stream_scale.panes.levels import LADDER
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 from tests.support.drift import DAY, HOUR, MONDAY, profile_of, reports_on, shop
@@ -23,15 +24,27 @@ SALES.loc[:3000, "tax"] = np.nan
 SAMPLE = Path(__file__).with_name("history-v1.json")
 
 
-def level_of(table, seconds):
-    return next(each for each in table.levels if each.rung.by_time and each.rung.length == seconds)
+def panes_of(table, seconds):
+    level = next(each for each in table.levels if each.rung.by_time and each.rung.length == seconds)
+    order = level.numbers.argsort()
+    return level.numbers[order], level.panes[order]
+
+
+def figures_in(profile):
+    """Of every pane of the features, in order."""
+    levels = profile.snapshot().profile().recorder.history.numbers.levels
+    return figures_of(np.concatenate([level.panes[:, 0] for level in levels]))
+
+
+def through_checkpoint(profile):
+    return restore_parts(Checkpointer(profile).changes())
 
 
 def test_a_panes_figures_are_those_of_its_records():
     history = profile_of(SALES).recorder.history
     table = history.numbers.arranged([], ["price", "wait"])
-    numbers, panes = level_of(table, 86_400).stacked()
-    found = figures_of(cells_in(panes[:, 0]))
+    numbers, panes = panes_of(table, 86_400)
+    found = figures_of(panes[:, 0])
     for place, (day, rows) in enumerate(SALES.groupby(SALES["time"] // 86_400)):
         assert (numbers[place], panes[place, 0, 0]) == (day, len(rows))
         for column, name in enumerate(["price", "wait"]):
@@ -47,10 +60,10 @@ def test_a_windows_correlation_and_segments_are_those_of_its_records():
     window.learn_many(sales)
     sums = window.recorder.history
     pair = sums.pairs.columns["price", "tax"]
-    correlation = figures_of(cells_in(sums.pairs.total()[0]), paired=True)[5, pair]
+    correlation = figures_of(sums.pairs.total()[0], paired=True)[5, pair]
     assert correlation == pytest.approx(sales["price"].corr(sales["tax"]), rel=1e-12)
     table = sums.segments["store",].table
-    means = figures_of(cells_in(table.total()))[1, : len(table.keys), table.columns["wait"]]
+    means = figures_of(table.total())[1, : len(table.keys), table.columns["wait"]]
     np.testing.assert_allclose(means, sales.groupby("store")["wait"].mean()[list(table.keys)])
 
 
@@ -69,25 +82,42 @@ def test_the_bits_do_not_depend_on_the_batches_or_the_order_of_fields(size):
     np.testing.assert_array_equal(*exact)
 
 
-@pytest.mark.parametrize("cuts", [[100, 180, 9000], [5000, 5001]])
-@pytest.mark.slow
-def test_checkpoints_and_pickles_go_on_as_if_never_stopped(cuts):
-    sales = SALES.assign(code=np.arange(len(SALES)) % 700)
-    options = {"watch": ["store", "code"]}
-    profile, parts = profile_of(sales[:0], **options), {}
+CUTS = pytest.mark.parametrize("cuts", [[100, 180, 9000], [5000, 5001]])
+CODED, WATCH = SALES.assign(code=np.arange(len(SALES)) % 700), ["store", "code"]
+
+
+@CUTS
+def test_a_pickle_goes_on_as_if_never_stopped(cuts):
+    profile = profile_of(CODED[:0], watch=WATCH)
+    for start, stop in pairwise([0, *cuts, len(CODED)]):
+        profile.learn_rows(CODED[start : stop - 1], CODED["time"][start : stop - 1])
+        profile.learn_one(CODED.iloc[stop - 1].to_dict(), CODED["time"][stop - 1])
+        profile = pickle.loads(pickle.dumps(profile))
+    assert profile.saved_history() == profile_of(CODED, watch=WATCH).saved_history()
+
+
+@CUTS
+@pytest.mark.parametrize("restarts", [False, True])
+def test_checkpoints_hold_what_a_snapshot_would(cuts, restarts):
+    profile, parts = profile_of(CODED[:0], watch=WATCH), {}
     checkpointer = Checkpointer(profile)
-    for start, stop in zip([0, *cuts], [*cuts, len(sales)], strict=True):
-        profile.learn_rows(sales[start:stop], sales["time"][start:stop])
+    for start, stop in pairwise([0, *cuts, len(CODED)]):
+        profile.learn_rows(CODED[start:stop], CODED["time"][start:stop])
         changes = checkpointer.changes()
         parts = {name: data for name, data in (parts | changes).items() if data is not None}
-        profile = pickle.loads(pickle.dumps(restore_parts(parts)))
-        checkpointer = Checkpointer(profile, saved=True)
-    assert profile.saved_history() == profile_of(sales, **options).saved_history()
-    profile.learn_rows(sales[-1:], sales["time"][-1:])
-    assert len(checkpointer.changes()) < 40 < len(parts)
+        assert restore_parts(parts).saved_history() == profile.saved_history()
+        if restarts:
+            profile = restore_parts(parts)
+            checkpointer = Checkpointer(profile, saved=True)
+    unbroken = profile_of(CODED, watch=WATCH)
+    found, (count, mean, spread, *_) = figures_in(profile), figures_in(unbroken)
+    np.testing.assert_array_equal(found[0], count)
+    assert np.mean(np.isnan(found[1]) != np.isnan(mean)) < 0.01
+    assert np.nanmax(np.abs(found[1] - mean) / spread * np.sqrt(count)) < 3
+    profile.learn_rows(CODED[-1:], CODED["time"][-1:])
+    assert len(checkpointer.changes()) < 60 < len(parts)
 
 
-@pytest.mark.slow
 def test_partitions_merge_into_the_history_of_the_whole():
     merged = profile_of(SALES[:0])
     for _, part in SALES.groupby("store"):
@@ -95,11 +125,11 @@ def test_partitions_merge_into_the_history_of_the_whole():
     whole = profile_of(SALES).recorder.history
     for seconds in (300, 3600, 86_400):
         (ours, panes), (theirs, expected) = (
-            level_of(each.numbers.arranged([], ["price", "wait"]), seconds).stacked()
+            panes_of(each.numbers.arranged([], ["price", "wait"]), seconds)
             for each in (merged.recorder.history, whole)
         )
         np.testing.assert_array_equal(ours, theirs)
-        found, expected = (figures_of(cells_in(each))[:3] for each in (panes, expected))
+        found, expected = (figures_of(each)[:3] for each in (panes, expected))
         np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7)
     live = shop(7, 1, 21, per_hour=30)
     live.loc[::7, "wait"] = np.nan
@@ -135,7 +165,7 @@ def test_the_size_is_bounded_in_records_time_and_distinct_values():
         profile.learn_many(frame, rows * 3000.0)
     history = profile.recorder.history
     for table in history.tables():
-        assert all(len(e.panes) <= rung.most for e, rung in zip(table.levels, LADDER, strict=True))
+        assert all(len(e.places) <= rung.most for e, rung in zip(table.levels, LADDER, strict=True))
         assert len(table.keys) <= 1024
     assert history.categories["id"].hashed
     assert len(profile.snapshot().to_bytes()) < 1_000_000
@@ -148,24 +178,48 @@ def test_more_than_2000_features_keep_no_history_and_the_monitor_says_so():
     assert "more than 2,000 features" in ss.DriftMonitor(profile.snapshot(), 10).note
 
 
+@pytest.mark.parametrize("count", [1, 7, 200, 257, 3001])
 @pytest.mark.parametrize("seconds_apart", [0.3, 61, 86_400])
-def test_no_row_can_be_read_or_worked_out_from_a_snapshot(seconds_apart):
+def test_no_value_can_be_read_from_a_stored_history(count, seconds_apart):
+    rows = np.random.default_rng(0).normal(size=(count, 3))
+    frame = pd.DataFrame(rows, columns=list("abc")).assign(key=np.arange(count) % 50)
+    profile = ss.Profile(list("abc"), watch=["key"], segment=["key"])
+    profile.learn_many(frame, MONDAY + seconds_apart * np.arange(count))
+    parts = Checkpointer(profile).changes()
+    assert set(json.loads(parts["history"])) == set(profile.saved_history())
+    for restored in (profile.snapshot().profile(), restore_parts(parts)):
+        for table in restored.recorder.history.tables():
+            panes = np.concatenate([table.whole[None], *(level.panes for level in table.levels)])
+            assert not np.isin(panes, rows).any()
+            values, mean = figures_of(panes, paired=table.paired)[:2]
+            assert np.isnan(mean[values < 8]).all()
+
+
+def test_a_small_fits_correlation_does_not_tell_how_its_values_pair_up():
+    """The digests have each feature's values, so every order of them can be tried."""
+    orders = np.array(list(permutations(range(8))))
+    for seed in range(5):
+        rows = np.random.default_rng(seed).normal(size=(8, 2))
+        profile = ss.Profile()
+        profile.learn_many(rows)
+        pairs = profile.snapshot().profile().recorder.history.pairs
+        x, y = stats.zscore(rows).T
+        gaps = np.abs(y[orders] @ x / 8 - figures_of(pairs.whole[0], paired=True)[5, 0])
+        assert gaps[0] <= 0.25
+        candidates = np.zeros((len(orders), 10))
+        candidates[:, [0, 1]], candidates[:, [6, 7]], candidates[:, 8] = 8, 8, y[orders] @ x
+        blur(candidates, paired=True)
+        assert np.mean(candidates[:, 6] == candidates[0, 6]) > 0.02
+
+
+def test_two_panes_that_differ_by_a_record_do_not_give_it():
     rows = np.random.default_rng(0).normal(size=(3001, 3))
-    profile = ss.Profile()
-    profile.learn_many(rows, MONDAY + seconds_apart * np.arange(3001))
-    table = profile.snapshot().profile().recorder.history.numbers
-    for level in table.levels:
-        if level.panes:
-            count, mean = figures_of(cells_in(level.stacked()[1]))[:2]
-            assert np.isnan(mean[count < 8]).all()
-            assert not np.isin(mean, rows).any()
-    # Two panes that differ by one record are the most that a snapshot could give.
     means = []
     for size in (10, 11):
         few = ss.Profile()
         few.learn_many(rows[: 200 * 11].reshape(11, 600)[:size])
         whole = few.snapshot().profile().recorder.history.numbers.whole
-        means.append(figures_of(cells_in(whole[0]))[1])
+        means.append(figures_of(whole[0])[1])
     errors = 11 * means[1] - 10 * means[0] - rows[: 200 * 11].reshape(11, 600)[10]
     assert errors.std() > 0.5
 

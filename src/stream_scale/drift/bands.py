@@ -24,6 +24,17 @@ class Band(NamedTuple):
     below: Floats
     above: Floats
 
+    @property
+    def edges(self) -> Floats:
+        return np.array([self.middle - self.below, self.middle + self.above])
+
+    @np.errstate(all="ignore")
+    def scores(self, figures: Floats) -> Floats:
+        """1 and -1 are its edges. A figure or a band that is not known scores 0."""
+        offsets = figures - self.middle
+        scores = offsets / np.where(offsets < 0, self.below, self.above)
+        return np.where(np.isfinite(scores), scores, 0)
+
 
 @dataclass(frozen=True)
 class Cycle:
@@ -87,7 +98,7 @@ class Bands:
             found = [np.tile(middle[:, better], (7 // days, 1)), *np.tile(reach, (1, 7, 1))]
             self._bands[:, :, better] = np.where(known, found, self._bands[:, :, better])
 
-    def forget(self, hidden: NDArray[np.bool_], known: NDArray[np.bool_], centres: Floats) -> None:
+    def forget(self, hidden: NDArray[np.bool_], figures: Floats, centres: Floats) -> None:
         """Drop the band of an hour where a third of the figures were too small to be stored.
 
         The others are the busy ones, and no fair sample.
@@ -97,7 +108,7 @@ class Bands:
             self.clock.of_week(centres) % size if self.clock else np.zeros(len(centres), np.intp)
         )
         balance = np.zeros((size, hidden.shape[1]))
-        np.add.at(balance, hours, 2.0 * hidden - known)
+        np.add.at(balance, hours, 2.0 * hidden - np.isfinite(figures))
         self._bands[:, np.resize(balance > 0, self._bands.shape[1:])] = np.nan
 
     def at(self, centre: float | Floats | None) -> Band:
@@ -105,6 +116,11 @@ class Bands:
         if self.clock is None or centre is None or self._bands.shape[1] == 1:
             return Band(*self._bands.take(np.zeros(np.shape(np.asarray(centre)), np.intp), axis=1))
         return Band(*self._bands[:, self.clock.of_week(np.asarray(centre))])
+
+    def at_or(self, centre: float | None, fallback: Floats) -> Band:
+        """`fallback` has the middles and reaches of the columns whose band is not known."""
+        bands = np.reshape(self.at(centre), fallback.shape)
+        return Band(*np.where(np.isfinite(bands[0]), bands, fallback))
 
     def _reach_by_hour(self, residuals: Floats, hours: Indices, bins: int, least: Floats) -> Floats:
         """Some hours vary more than others, but a few windows must not make a band narrow."""
@@ -129,21 +145,11 @@ class Margin:
     most: Floats | float = np.inf
 
     @np.errstate(all="ignore")
-    def scores(self, figures: Floats, band: Band, noise: Floats) -> Floats:
-        """Beyond 1 or -1 is an alarm. A figure or a band that is not known scores 0."""
-        offsets = figures - band.middle
-        scores = offsets / self._limit(np.where(offsets < 0, band.below, band.above), noise)
-        return np.where(np.isfinite(scores), scores, 0)
-
-    def edges(self, band: Band, noise: Floats) -> Floats:
-        """The lowest and the highest figures that raise no alarm."""
-        below, above = self._limit(band.below, noise), self._limit(band.above, noise)
-        return np.array([band.middle - below, band.middle + above])
-
-    def _limit(self, reach: Floats, noise: Floats) -> Floats:
+    def around(self, band: Band, noise: Floats) -> Band:
+        """The band out to the figures that just raise no alarm."""
+        reach = np.array(band[1:])
         added = np.minimum((self.width - 1) * np.maximum(reach, self.least), self.most)
-        limit: Floats = np.hypot(reach + added, noise)
-        return limit
+        return Band(band.middle, *np.hypot(reach + added, noise))
 
 
 def is_usual(happened: NDArray[np.bool_], known: NDArray[np.bool_]) -> NDArray[np.bool_]:

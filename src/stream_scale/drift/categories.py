@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.special import pdtrc
 
-from stream_scale.drift.bands import Band, Bands, Margin
+from stream_scale.drift.bands import FEWEST_WINDOWS, Bands, Margin
 from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.past import Past
 from stream_scale.drift.reasons import percent, quoted, share_at
 from stream_scale.drift.shares import Floats
-from stream_scale.panes.figures import FEWEST
 from stream_scale.panes.labels import MISSING, Categories
 
 _LEAST_SHARE, _LEAST_MIX, _LEAST_NEW, _WIDTH = 0.06, 0.03, 0.01, 2.25
+_UNSURE = 0.5  # The reach of a band that is not known.
 _NEW, _MIX = -1, -2  # The columns after those of the categories.
 
 
@@ -30,9 +30,11 @@ class CategoryBands:
         records = counts.sum(axis=1)
         # To a window of the past, a category was new if no other window had it.
         figures = self._figures(counts, (counts * (counts >= totals)).sum(axis=1), records)
-        figures[records < FEWEST] = np.nan
         self._bands = Bands(figures, self._margin.least, past.centres, past.shape.clock)
+        self._bands.forget(np.isnan(figures), figures, past.centres)
         self._fallback = np.zeros((3, len(least)))
+        if len(past.centres) >= FEWEST_WINDOWS:  # They were too small to be stored.
+            self._fallback[1:, :_NEW] = _UNSURE
         self._fallback[0, :_MIX] = np.arcsin(np.sqrt(self._mix))
 
     def find(self, window: Categories, records: int, centre: float | None) -> Finding | None:
@@ -40,12 +42,11 @@ class CategoryBands:
         counts = all_counts[: len(self._keys)]
         new = records - counts.sum()
         now = self._figures(counts[None], np.array([new]), np.array([records], np.float64))[0]
-        usual = self._bands.at(centre)
-        band = Band(*np.where(np.isfinite(usual.middle), usual, self._fallback))
+        band = self._bands.at_or(centre, self._fallback)
         error = self._caution.z(len(now)) / 2 * np.sqrt(1 / records + 1 / self._learned)
         noise = np.full(len(now), error)
         noise[_NEW] = 0
-        scores = self._margin.scores(now, band, noise)
+        scores = self._margin.around(band, noise).scores(now)
         by_chance = pdtrc(new - 1, records * self._novelty) if new else 1
         scores[_NEW] *= by_chance < self._caution.false_alarm_rate / 10
         scores[_MIX:] = np.maximum(scores[_MIX:], 0)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from stream_scale.drift.bands import Band, Bands, Margin
+from stream_scale.drift.bands import FEWEST_WINDOWS, Bands, Margin
 from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.past import Past
 from stream_scale.drift.shares import Floats
-from stream_scale.panes.figures import FEWEST, cells_in, figures_of
+from stream_scale.panes.figures import FEWEST, figures_of
 from stream_scale.panes.history import PaneHistory
 
 _LEAST, _MOST, _WIDTH = 0.1, 0.5, 2.25
@@ -21,11 +21,16 @@ class CorrelationBands:
         self._pairs = list(table.columns)
         self._places = np.array([[places[name] for name in pair] for pair in self._pairs]).T
         least = np.full(len(self._pairs), _LEAST * caution.effect)
-        self._bands = Bands(
-            self._correlations(past.panes)[1], least, past.centres, past.shape.clock
-        )
+        counts, usual = self._correlations(past.panes)
+        # A correlation that few windows were large enough to keep has no fair sample.
+        usual[:, 2 * np.isfinite(usual).sum(axis=0) < np.count_nonzero(counts, axis=0)] = np.nan
+        self._bands = Bands(usual, least, past.centres, past.shape.clock)
         self._learned, overall = self._correlations(table.whole)
         reach = _UNSURE + self._leverage(history.numbers.whole).prod(axis=0)
+        if (
+            len(past.centres) >= FEWEST_WINDOWS
+        ):  # Their correlations were not stored, or had no value.
+            reach += np.inf
         self._fallback = np.array([overall, reach, reach])
         self._z = caution.z(len(overall))
         self._margin = Margin(caution.width(_WIDTH, len(overall)), least, _MOST)
@@ -33,10 +38,10 @@ class CorrelationBands:
     @np.errstate(all="ignore")
     def find(self, window: PaneHistory, centre: float | None) -> dict[tuple[Any, Any], Finding]:
         count, now = self._correlations(window.pairs.total())
-        usual = self._bands.at(centre)
-        band = Band(*np.where(np.isfinite(usual.middle), usual, self._fallback))
+        band = self._bands.at_or(centre, self._fallback)
         noise = self._z * np.sqrt(1 / count + 1 / self._learned) * (1 - band.middle**2)
-        if not (np.abs(self._margin.scores(now, band, noise)) > 1).any():
+        limits = self._margin.around(band, noise)
+        if not (np.abs(limits.scores(now)) > 1).any():
             return {}
         # One wild record can make a correlation, and one wild value can thin it out.
         leverage = self._leverage(window.numbers.total())
@@ -44,7 +49,7 @@ class CorrelationBands:
         is_weaker = np.abs(now) < np.abs(band.middle)
         allowance = np.where(is_weaker, np.abs(band.middle) * (1 - thinned), made)
         nearer = now - np.clip(now - band.middle, -allowance, allowance)
-        scores = np.abs(self._margin.scores(nearer, band, noise))
+        scores = np.abs(limits.scores(nearer))
         return {
             self._pairs[column]: Finding(
                 float(scores[column]),
@@ -55,12 +60,12 @@ class CorrelationBands:
         }
 
     def _correlations(self, panes: Floats) -> tuple[Floats, Floats]:
-        figures = figures_of(cells_in(panes[..., 0, :])[..., : len(self._pairs)], paired=True)
+        figures = figures_of(panes[..., 0, :], paired=True)
         return figures[0], np.where(figures[0] >= FEWEST, figures[5], np.nan)
 
     @np.errstate(all="ignore")
     def _leverage(self, pane: Floats) -> Floats:
         """For both features of each pair: at most what part of its spread is due to one value."""
-        count, _, _, _, kurtosis, *_ = figures_of(cells_in(pane[0]))
+        count, _, _, _, kurtosis, *_ = figures_of(pane[0])
         shares: Floats = np.minimum(np.maximum(kurtosis - 3, 0) / count, 1)[self._places]
         return shares**0.25

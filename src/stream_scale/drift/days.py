@@ -1,15 +1,11 @@
 """On which days the reference ran. A day that it left out says nothing about volume."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_scale.drift.past import Past
 from stream_scale.drift.shares import Floats
-from stream_scale.panes.levels import DAY, Level
-from stream_scale.panes.runs import rank_of
+from stream_scale.panes.levels import DAY, Numbers
 from stream_scale.panes.table import PaneTable
-
-Days = NDArray[np.int64]
 
 _BUSY = 8  # With so many records on a usual day, a day without any is no accident.
 _MOST_EMPTY = 50_000
@@ -23,27 +19,27 @@ class Calendar:
     """
 
     def __init__(self, table: PaneTable) -> None:
-        timed = [level for level in table.levels if level.rung.by_time and level.panes]
-        self.days: Days = np.zeros(0, np.int64)
+        timed = [level for level in table.levels if level.rung.by_time and level.places]
+        self.days: Numbers = np.zeros(0, np.int64)
         self.seconds = self.longest_break = 0.0
         daily = next((level for level in timed if level.rung.length == DAY), None)
         if daily is None:
             return
-        active, panes = daily.stacked()
+        active, panes = daily.numbers, daily.panes
         near = np.unique(active[:, None] + np.arange(1, 7))
         idle = np.setdiff1d(near[near < active[-1]], active)
-        idle = idle[is_kept(daily, idle)]
+        idle = idle[daily.keeps(idle)]
         if np.median(panes[:, 0, 0]) >= _BUSY:
             worked = np.bincount(active % 7, minlength=7)
             idle = idle[(worked < 0.2 * worked.max())[idle % 7]]
         self.days = np.union1d(active, idle)
         breaks = (steps := np.diff(self.days))[steps > 1]
-        if daily.share == 1 and len(breaks) >= 3:
+        if not daily.halvings and len(breaks) >= 3:
             self.longest_break = float(np.sort(breaks)[-2] + 1) * DAY
-        self._daily, self.seconds = daily, len(self.days) / daily.share * DAY
-        finest = next((level for level in timed if level.share == 1), None)
+        self._daily, self.seconds = daily, len(self.days) * 2**daily.halvings * DAY
+        finest = next((level for level in timed if not level.halvings), None)
         if finest is not None:
-            span = (max(finest.panes) - min(finest.panes) + 1) * finest.rung.length
+            span = (max(finest.places) - min(finest.places) + 1) * finest.rung.length
             self.seconds = min(self.seconds, span)
 
     def volumes(self, past: Past) -> tuple[Floats, Floats]:
@@ -67,10 +63,10 @@ class Calendar:
         order = np.argsort(centres, kind="stable")
         return centres[order], np.append(rates[whole], np.zeros(np.count_nonzero(inside)))[order]
 
-    def _stretches(self, centres: Floats) -> Days:
+    def _stretches(self, centres: Floats) -> Numbers:
         """Number the unbroken stretches of days. A day that was not sampled breaks none."""
         ends = np.concatenate([self.days - 1, self.days + 1])
-        holes = np.setdiff1d(ends[is_kept(self._daily, ends)], self.days)
+        holes = np.setdiff1d(ends[self._daily.keeps(ends)], self.days)
         return np.searchsorted(holes, centres // DAY)
 
     def _empty(self, past: Past) -> Floats:
@@ -84,13 +80,6 @@ class Calendar:
                 continue
             firsts = np.ceil((self.days * DAY - middle) / step)
             centres = np.unique(firsts[:, None] + np.arange(DAY // step)) * step + middle
-            centres = centres[is_kept(level, (centres // level.rung.length).astype(np.int64))]
+            centres = centres[level.keeps((centres // level.rung.length).astype(np.int64))]
             found.append(np.setdiff1d(centres, past.centres))
         return np.concatenate(found)
-
-
-def is_kept(level: Level, numbers: Days) -> NDArray[np.bool_]:
-    if level.share == 1:
-        return np.ones(len(numbers), np.bool_)
-    ranks = np.array(list(map(rank_of, (numbers // level.rung.block).tolist())))
-    return ranks < level.share

@@ -73,7 +73,7 @@ class Faults:
         return found
 
     def _is_stuck(self, row: int, value: float, count: float, habits: Habits) -> bool:
-        values, weights, points = self._baseline.centroids[row]
+        values, weights, points = self._baseline.summary.centroids[row]
         same = np.isclose(values, value, rtol=2.0**-23, atol=0) & points
         share = weights[same].sum() / weights.sum()
         if habits.sticks_anywhere[row] or (habits.sticks[row] and share >= _COMMON):

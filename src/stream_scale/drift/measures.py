@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from stream_scale.drift.alarms import Sample
-from stream_scale.drift.distances import ks_and_wasserstein, shares_up_to
+from stream_scale.drift.distances import Centroids, ks_and_wasserstein, shares_up_to
 from stream_scale.drift.shares import CUTS, DECILES, LEVELS, Floats, cuts_around, with_bands
 from stream_scale.scalers.profile import FeatureProfile, Profile
 
@@ -27,6 +27,7 @@ class ProfileArrays:
     percentiles: Floats
     below: Floats
     sample: Sample
+    centroids: dict[int, Centroids]
 
     @property
     def missing_rates(self) -> Floats:
@@ -48,12 +49,10 @@ class Baseline:
     def __init__(self, profile: Profile, names: Sequence[str]) -> None:
         self.names = names
         self.records = profile.records
-        self.centroids, self._digests = [], []
         self.quantiles, spreads = np.empty((len(names), len(LEVELS))), np.empty((len(names), 1))
         features = self._features(profile)
+        self._digests = {row: feature.digest for row, feature in features.items()}
         for row, feature in features.items():
-            self._digests.append(feature.digest)
-            self.centroids.append(feature.digest.centroids())
             self.quantiles[row] = feature.digest.quantile(LEVELS)
             spreads[row] = _spread(feature.moments.mean, feature.moments.std)
         self.cuts = cuts_around(self.quantiles, spreads)
@@ -67,8 +66,9 @@ class Baseline:
         before, now = self.summary, self._summarize(features, profile.records)
         distances = np.full((len(self.names), 2), np.nan)
         for row in np.flatnonzero(before.counts * now.counts).tolist():
-            centroids = features[row].digest.aligned_with(self._digests[row]).centroids()
-            distances[row] = ks_and_wasserstein(self.centroids[row], centroids)
+            aligned = (digest := features[row].digest).aligned_with(self._digests[row])
+            centroids = now.centroids[row] if aligned is digest else aligned.centroids()
+            distances[row] = ks_and_wasserstein(before.centroids[row], centroids)
         expected, found = self._bins, self._binned(now.below)
         middle = (expected + found) / 2
         divergence = (rel_entr(expected, middle) + rel_entr(found, middle)).sum(axis=1)
@@ -115,15 +115,16 @@ class Baseline:
         counts, exact = np.zeros(size), np.ones(size, np.bool_)
         means, spreads = np.full((2, size), np.nan)
         percentiles, below = np.full((size, len(PERCENTS)), np.nan), np.full((size, CUTS), np.nan)
+        centroids = {row: feature.digest.centroids() for row, feature in features.items()}
         for row, feature in features.items():
             if feature.count:
                 digest, moments = feature.digest, feature.moments
-                counts[row], exact[row] = feature.count, digest.exact
+                counts[row], exact[row] = feature.count, centroids[row][2].all()
                 means[row], spreads[row] = moments.mean, _spread(moments.mean, moments.std)
                 percentiles[row] = digest.quantile(PERCENTS)
-                below[row] = shares_up_to(digest.centroids(), self.cuts[row])
+                below[row] = shares_up_to(centroids[row], self.cuts[row])
         sample = Sample.of(with_bands(np.fmax(below, 0)), counts, records, exact)
-        return ProfileArrays(counts, means, spreads, percentiles, below, sample)
+        return ProfileArrays(counts, means, spreads, percentiles, below, sample, centroids)
 
     def _binned(self, below: Floats) -> Floats:
         under, over = _decile_edges(below)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -78,7 +77,7 @@ class DriftMonitor:
         self.window_size = parameters.window(window_size)
         caution = Caution(self.false_alarm_rate, self.min_effect)
         self.judge = Judge(profile, scope, self.window_size, caution)
-        self._blank = partial(profile.for_window, self.features or profile.features[:1])
+        self._blank = profile.for_window(self.features or profile.features[:1]).afresh
         self._stream = WindowStream(self._blank, self.window_size)
         self._silences = Silences(self.judge, by_time=isinstance(self.window_size, timedelta))
         self._apply(self._calibration)
@@ -101,10 +100,12 @@ class DriftMonitor:
 
         `t` is a datetime or seconds since 1970. Windows by time need it.
         """
-        self.check_calibration()
-        closed = self._stream.add_one(x, t)
+        if self._calibration is not None:
+            self.check_calibration()
+        if not (closed := self._stream.add_one(x, t)):
+            return []
         self.judge.renames.batch += 1
-        return self._reports(closed) if closed else []
+        return self._reports(closed)
 
     def update_many(
         self, X: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None

@@ -46,7 +46,7 @@ def past_windows(table: PaneTable, shape: Shape) -> Past:
     """Whole runs of panes where they were kept. Otherwise the panes of the nearest two lengths
     stand in, which between them vary as much as the windows would."""
     by_time = shape.period is not None or shape.interleaved
-    levels = [level for level in table.levels if level.rung.by_time == by_time and level.panes]
+    levels = [level for level in table.levels if level.rung.by_time == by_time and level.places]
     sizes = [_size(level, shape) for level in levels]
     fitting = [
         level for level, size in zip(levels, sizes, strict=True) if _fits(level, size, shape)
@@ -64,7 +64,7 @@ def past_windows(table: PaneTable, shape: Shape) -> Past:
     nearest = shorter + [level for level in longer if not (shorter and level is shorter[0])]
     parts = [(np.zeros(0), np.zeros(0), np.zeros((0, *table.whole.shape)))]
     for level in nearest:
-        (numbers, panes), length = level.stacked(), level.rung.length
+        numbers, panes, length = level.numbers, level.panes, level.rung.length
         parts.append(((numbers + 0.5) * length, np.full(len(numbers), float(length)), panes))
     centres, lengths, panes = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(centres, kind="stable")
@@ -80,19 +80,19 @@ def _size(level: Level, shape: Shape) -> float:
     """A pane's length, in the shape's unit."""
     if shape.period or not level.rung.by_time:
         return level.rung.length
-    return max(float(np.mean([pane[:, 0].sum() for pane in level.panes.values()])), 1)
+    return max(float(np.nansum(level.panes[..., 0])) / len(level.places), 1)
 
 
 def _fits(level: Level, size: float, shape: Shape) -> bool:
     """Whether runs of the level's panes make up windows."""
     rung = level.rung
-    is_whole = level.share == 1 or rung.block * rung.length % (shape.period or math.inf) == 0
+    is_whole = not level.halvings or rung.block * rung.length % (shape.period or math.inf) == 0
     is_exact = size == rung.length and _divides(level, shape)
     return (is_whole or size == shape.length) and (is_exact or shape.length >= 2.5 * size)
 
 
 def _by_time(table: PaneTable, level: Level, shape: Shape) -> Past:
-    (numbers, panes), step, period = level.stacked(), level.rung.length, shape.period or 1
+    numbers, panes, step, period = level.numbers, level.panes, level.rung.length, shape.period or 1
     windows, within = np.divmod((numbers + 0.5) * step - shape.offset, period)
     inside = within < shape.length
     found, summed = _summed(table, windows[inside], panes[inside])
@@ -103,8 +103,8 @@ def _by_time(table: PaneTable, level: Level, shape: Shape) -> Past:
 
 def _by_count(table: PaneTable, level: Level, shape: Shape) -> Past:
     """A pane that ends a partition is short, so windows go by the records that the panes hold."""
-    _, panes = level.stacked()
-    records = panes[:, :, 0].sum(axis=1)
+    panes = level.panes
+    records = np.nan_to_num(panes[..., 0].sum(axis=1))
     step = level.rung.length
     # A table of segments holds only some of a pane's records.
     sizes = records if level.rung.by_time or not table.keys else np.full(len(records), float(step))
@@ -116,8 +116,8 @@ def _by_count(table: PaneTable, level: Level, shape: Shape) -> Past:
 
 
 def _summed(table: PaneTable, windows: Floats, panes: Floats) -> tuple[Floats, Floats]:
-    found, first, places = np.unique(windows, return_index=True, return_inverse=True)
-    summed = panes[first]
-    for index in np.flatnonzero(first[places] != np.arange(len(panes))).tolist():
-        fold(summed[places[index]], panes[index], table.paired)
+    found, places = np.unique(windows, return_inverse=True)
+    summed = np.zeros((len(found), *panes.shape[1:]))
+    rows, cells = np.arange(panes.shape[1]), np.arange(len(table.columns))
+    fold(summed, panes, (places, rows, cells), table.paired)
     return found, summed

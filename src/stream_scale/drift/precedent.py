@@ -19,10 +19,10 @@ from stream_scale.drift.findings import Caution
 from stream_scale.drift.measures import Baseline
 from stream_scale.drift.past import Past, Shape, past_windows
 from stream_scale.drift.shares import Floats
-from stream_scale.drift.values import MEAN, MISSING, Figures, ValueBands
+from stream_scale.drift.values import MEAN, Figures, ValueBands
 from stream_scale.drift.volume import Volume, VolumeBands
 from stream_scale.drift.windows import Span
-from stream_scale.panes.figures import FEWEST, cells_in
+from stream_scale.panes.figures import FEWEST, figures_of
 from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.table import PaneTable
 
@@ -149,11 +149,13 @@ class Precedent:
             samples.append(Figures.of(shorter.panes, table))
         columns = np.array([table.columns.get(name, -1) for name in names])
         variances = np.zeros(len(table.columns))
-        for column, (values, weights, _) in zip(columns, self._baseline.centroids, strict=True):
-            if column >= 0:
-                variances[column] = size_variance(values, weights)
-        ratios = np.where(columns >= 0, inflation(bands.whole, samples, variances)[:, columns], 1)
-        banded = np.isinf(ratios) & bands.known[[MISSING, MEAN]][:, columns]
+        for row, (values, weights, _) in self._baseline.summary.centroids.items():
+            if columns[row] >= 0:
+                variances[columns[row]] = size_variance(values, weights)
+        ratios = inflation(bands.whole, samples, variances)
+        ratios[1, ~bands.known[MEAN]] = np.inf  # Nothing shows these values to be independent.
+        ratios = np.where(columns >= 0, ratios[:, columns], 1)
+        banded = np.isinf(ratios)
         habits = (each[columns] for each in (bands.vanishes, bands.sticks, bands.sticks_anywhere))
         ratios[np.isinf(ratios)] = 1
         return Usual(bands, columns, banded, ratios, Habits(*habits), len(samples) > 1)
@@ -162,8 +164,8 @@ class Precedent:
 def _has_figures(past: Past, table: PaneTable) -> bool:
     """Whether the windows' panes mostly had enough values to be stored."""
     if not table.columns:
-        return bool(np.count_nonzero(past.panes[..., 0].sum(axis=1)) >= FEWEST_WINDOWS)
-    cells = cells_in(past.panes)
+        return bool(np.count_nonzero(past.panes[..., 0].sum(axis=1) > 0) >= FEWEST_WINDOWS)
+    cells = figures_of(past.panes, paired=table.paired)
     known = (cells[0] >= FEWEST) & np.isfinite(cells[1])
     windows = np.count_nonzero(known.any(axis=(1, 2)))
     return bool(windows >= FEWEST_WINDOWS and cells[0][known].sum() > cells[0].sum() / 3)

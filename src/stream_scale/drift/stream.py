@@ -40,16 +40,15 @@ class WindowStream:
     def add_one(self, x: Mapping[Any, Any], t: Any) -> list[Closed]:
         time = None if t is None and not self._needs_time else seconds(t)
         windows, closed = self._windows, []
-        if windows.excludes(time):
+        if self._needs_time and windows.excludes(time):
             following = self._blank()
             following.learn_one(x)
             closed.append(self._close(before=time))
             self._open = following
         else:
             self._open.learn_one(x)
-        windows.add_one(time)
         self.latest = time
-        if windows.is_full():
+        if windows.add_one(time):
             closed.append(self._close())
         return closed
 

@@ -10,7 +10,7 @@ from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.past import Past
 from stream_scale.drift.reasons import apart, percent, share_at, times
 from stream_scale.drift.shares import Floats
-from stream_scale.panes.figures import FEWEST, cells_in, figures_of
+from stream_scale.panes.figures import FEWEST, figures_of
 from stream_scale.panes.table import PaneTable
 
 MISSING, MEAN, SPREAD, SIZE, ZEROS, SKEW, TAILS = range(7)
@@ -34,12 +34,10 @@ class Figures:
 
     @classmethod
     def of(cls, panes: Floats, like: PaneTable) -> "Figures":
-        """Of one pane or several, leaving out the room that `like` does not use."""
-        panes = panes[..., : len(like.whole), :]
-        cells = cells_in(panes)[..., : len(like.columns)]
-        flat = (*panes.shape[:-2], cells.shape[-2] * cells.shape[-1])
+        """Of one pane or several."""
+        figures = figures_of(panes)
         records = np.repeat(panes[..., 0], len(like.columns), axis=-1)
-        return cls(records, figures_of(cells.reshape(len(cells), *flat)))
+        return cls(records, figures.reshape(len(figures), *records.shape))
 
     @cached_property
     def banded(self) -> Floats:
@@ -119,10 +117,11 @@ class ValueBands:
         banded = np.hstack(list(self.past.banded))
         tail = _SEGMENT_TAIL if self._is_segments else _TAIL
         self._bands = Bands(banded, self._least.ravel(), past.centres, past.shape.clock, tail)
+        self._is_long = len(past.centres) * _TAIL >= 1
         self.known = self._bands.is_known.reshape(self._least.shape)
         hidden = np.tile((n > 0) & np.isnan(mean), len(_LEAST))
         hidden[:, : len(self._unit)] = False  # Counts are always stored.
-        self._bands.forget(hidden, np.tile(np.isfinite(mean), len(_LEAST)), past.centres)
+        self._bands.forget(hidden, np.tile(mean, len(_LEAST)), past.centres)
         is_filled, is_known = self.past.records > 0, np.isfinite(spread)
         self.vanishes = is_usual(is_filled & (n == 0), is_filled)
         self.sticks = is_usual(spread == 0, is_known)
@@ -135,17 +134,22 @@ class ValueBands:
     @np.errstate(all="ignore")
     def judge(self, pane: Floats, centre: float | None) -> Verdict:
         now = Figures.of(pane, self._table)
-        band = Band(*(part.reshape(self._least.shape) for part in self._bands.at(centre)))
-        band = Band(*np.where(np.isfinite(band.middle), band, self._wide_band))
-        noise = self._noise(now)
-        scores = self._margin.scores(now.banded, band, noise)
+        band, noise = self._bands.at_or(centre, self._wide_band), self._noise(now)
+        limits = self._margin.around(band, noise)
+        if self._is_long and not self._is_segments:
+            limits.above[MISSING] = _up_to_half(band, limits.above[MISSING], noise[MISSING])
+        scores = limits.scores(now.banded)
+        # Values are also small while their level passes 0. In a smaller unit, so is their spread.
+        shrunk = np.log2(now.plain[2] / self._unit) < (now.banded[SIZE] - band.middle[SIZE]) / 2
+        passes_zero = np.prod(np.sign(limits.edges[:, MEAN]), axis=0) < 0
+        scores[SIZE, (scores[SIZE] < 0) & passes_zero & ~shrunk] = 0
         # One wild value makes the tails heavy and the shape lean, and is no change of shape.
         scores[SKEW] *= scores[TAILS] < 0.4
         scores[TAILS] = np.minimum(scores[TAILS], 0)
         if self._is_segments:
             scores[MEAN:] *= now.plain[0] >= 3
             scores[[MISSING, ZEROS]] *= now.records >= FEWEST
-        return Verdict(now, band, self._margin.edges(band, noise), scores)
+        return Verdict(now, band, limits.edges, scores)
 
     @cached_property
     def _wide_band(self) -> Floats:
@@ -154,7 +158,9 @@ class ValueBands:
         below = np.repeat(
             np.array([0.2, 1.5, np.inf, 1.5, 0, 0, 0])[:, None], middle.shape[1], axis=1
         )
-        below[MEAN] *= np.fmax(self.whole.plain[2], self._unit)
+        below[MEAN] *= (
+            np.fmax(self.whole.plain[2], self._unit) * np.fmax(self.whole.plain[4] / 3, 1) ** 0.25
+        )
         above = below.copy()
         above[SPREAD] = 1
         return np.array([middle, below, above])
@@ -178,3 +184,17 @@ class ValueBands:
             z * np.sqrt(self._kurtosis) / root,
         ]
         return np.array(errors)
+
+
+def _up_to_half(band: Band, limits: Floats, noise: Floats) -> Floats:
+    """Pull in the upper limits of missing shares, so that losing half of the values is an alarm.
+
+    That is for features whose usual windows stop at about half. A limit at the band's very edge
+    costs the band's tail in false alarms, so several such features share the pull.
+    """
+    middle, reach = band.middle[MISSING], band.above[MISSING]
+    half = np.arcsin(np.sqrt((1 + np.sin(middle) ** 2) / 2)) - middle
+    nearest = np.maximum(np.maximum(reach, half - _LEAST[MISSING] / 2), 2 * noise)
+    pull = np.where((reach < half + _LEAST[MISSING]) & (limits > nearest), limits - nearest, 0)
+    pulled: Floats = limits - pull / max(np.count_nonzero(pull), 1)
+    return pulled

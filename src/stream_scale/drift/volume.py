@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from stream_scale.drift.bands import Bands, Margin, is_usual
+from stream_scale.drift.bands import Band, Bands, Margin, is_usual
 from stream_scale.drift.days import Calendar
 from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.past import Shape, past_windows
@@ -18,6 +18,7 @@ from stream_scale.panes.table import PaneTable
 _LEAST, _MOST, _WIDTH = 0.3, 1.1, 2.25
 _CUSHION = 3  # Added to a count before its logarithm is taken, so that small counts vary little.
 _COLLAPSE = 0.25
+_BUSY = math.log(10 + _CUSHION)  # A window that usually has so many records is not empty by chance.
 _LOOKED_AT = 200  # Windows of each length, in one silence.
 
 
@@ -28,12 +29,17 @@ class VolumeBands:
         centres, rates = calendar.volumes(past_windows(table, shape))
         counts = (rates * shape.length)[:, None]
         self._margin = Margin(caution.width(_WIDTH, 1), np.array([_LEAST * caution.effect]), _MOST)
-        self._bands = Bands(np.log(counts + _CUSHION), self._margin.least, centres, shape.clock)
+        sizes, least = np.log(counts + _CUSHION), self._margin.least
+        self._bands = self._with_empty = Bands(sizes, least, centres, shape.clock)
+        # Outages are judged as silences. They must not excuse a window that has a few records.
+        outages = (counts == 0) & (self._bands.at(centres).middle >= _BUSY)
+        if outages.any():
+            self._bands = Bands(np.where(outages, np.nan, sizes), least, centres, shape.clock)
         self._pauses = bool(is_usual(counts == 0, counts >= 0)[0])
         self.is_known = bool(self._bands.is_known[0])
 
     def find(self, records: int, centre: float) -> Finding | None:
-        score = abs(float(self._scores(records, centre)[0]))
+        score = abs(float(self._limits(centre).scores(np.log([records + _CUSHION]))[0]))
         if score <= 1:
             return None
         middle, below, above = (part[0] for part in self._bands.at(centre))
@@ -49,23 +55,28 @@ class VolumeBands:
 
     def limits(self, centre: float) -> tuple[float, float]:
         """The fewest and the most records that raise no alarm."""
-        band = self._bands.at(centre)
-        fewest, most = np.exp(self._margin.edges(band, _noise(band.middle))[:, 0]) - _CUSHION
+        fewest, most = np.exp(self._limits(centre).edges[:, 0]) - _CUSHION
         return max(float(fewest), 0), float(most)
 
     def expects_records(self, centres: Floats) -> bool:
         """Whether any of these windows should not be empty."""
-        is_busy = self._bands.at(centres).middle >= math.log(10 + _CUSHION)
-        return bool((self._scores(0, centres) < -1).any() or (is_busy.any() and not self._pauses))
+        band = self._with_empty.at(centres)
+        limits = self._margin.around(band, _noise(band))
+        is_due = limits.edges[0] > math.log(_CUSHION)
+        return bool(is_due.any() or ((limits.middle >= _BUSY).any() and not self._pauses))
 
-    def _scores(self, records: int, centres: float | Floats) -> Floats:
-        band, now = self._bands.at(centres), np.log([records + _CUSHION])
-        return self._margin.scores(now, band, _noise(band.middle))
+    def _limits(self, centre: float) -> Band:
+        """A fall to an eighth is an alarm, unless usual windows or chance come near that."""
+        band = self._bands.at(centre)
+        limits, usual = self._margin.around(band, _noise(band)), np.exp(band.middle) - _CUSHION
+        fall = band.middle - np.log(usual * _COLLAPSE / 2 + _CUSHION)
+        nearest = np.max([fall, 1.25 * band.below, 1.5 * _noise(band)], axis=0)
+        return limits._replace(below=np.minimum(limits.below, nearest))
 
 
-def _noise(middle: Floats) -> Floats:
+def _noise(band: Band) -> Floats:
     """Two standard errors of a Poisson count. The band itself holds the rest."""
-    noise: Floats = 2 * np.exp(-middle / 2)
+    noise: Floats = 2 * np.exp(-band.middle / 2)
     return noise
 
 

@@ -65,10 +65,12 @@ class CountWindows:
         """Whether the open window must close now."""
         return self.records == self._size
 
-    def add_one(self, t: float | None) -> None:
+    def add_one(self, t: float | None) -> bool:
+        """Return whether the window is now full."""
         self.records += 1
         if t is not None:
             self._first, self._last = min(self._first, t), max(self._last, t)
+        return self.records == self._size
 
     def add_many(self, available: int, times: Floats | None) -> int:
         """Take as many of the next records as belong to the open window, and say how many."""
@@ -132,6 +134,10 @@ class TimeWindows:
         if not self.records:
             self._begin(t, slot)
         self.records += 1
+        if slot == self._slot and t >= self._last and not (self._behind or self._ahead):
+            self._since_jump += 1  # The usual case, which the rest would also get right.
+            self._first, self._last = t if t < self._first else self._first, t
+            return
         self._behind = self._behind + 1 if slot < self._slot - 1 else max(self._behind - 1, 0)
         self._ahead = self._ahead + 1 if slot > self._slot else max(self._ahead - 1, 0)
         self._strays += slot > self._slot

@@ -1,11 +1,14 @@
 # cython: boundscheck=False
 """The sums that are kept for one feature, or one pair of features, over some records.
 
-A *row* is a count of records and then a *cell* of eight numbers for each column. Sums are taken
-about the cell's first value, its pivot, so they do not cancel, and a stuck value gives exact zeros.
+A *pane* has a *row* for each key. A row is a count of records and then a *cell* of nine numbers for
+each column. Sums are taken about the cell's first value, its pivot, so they do not cancel, and a
+stuck value gives exact zeros.
 
-    a feature   count, pivot, four sums of powers, the sum of log2 |x|, the count of zeros
-    a pair      count, two pivots, the sums of x, y, xx, yy and xy
+    a feature   count, pivot, four sums of powers, the sum of log2 |x|, the count of zeros, hidden
+    a pair      count, two pivots, the sums of x, y, xx, yy and xy, hidden
+
+`hidden` counts further values, which were too few to be stored and so are in no sum.
 """
 
 from __future__ import annotations
@@ -13,12 +16,13 @@ from __future__ import annotations
 from typing import Any
 
 import cython
+import numpy as np
 from cython.cimports.libc.string import memcpy
 
 if not cython.compiled:
     from stream_scale.sketches.memory import doubles
 
-    CELL = 8
+    HIDDEN, CELL = 8, 9
 
 
 def add_values(
@@ -76,7 +80,7 @@ def add_pairs(
     length: cython.Py_ssize_t,
 ) -> cython.void:
     own = cython.declare(cython.double[8])
-    memcpy(own, cell, 8 * CELL)
+    memcpy(own, cell, 64)
     index: cython.Py_ssize_t
     for index in range(length):
         first: float = cython.cast(cython.p_double, x + index * x_step)[0]
@@ -92,7 +96,7 @@ def add_pairs(
             own[5] += first * first
             own[6] += second * second
             own[7] += first * second
-    memcpy(cell, own, 8 * CELL)
+    memcpy(cell, own, 64)
 
 
 def fold_row(
@@ -102,39 +106,69 @@ def fold_row(
     target[0] += source[0]
     column: cython.Py_ssize_t
     for column in range(width):
-        into: cython.p_double = target + (1 + column * CELL)
-        cell: cython.p_double = source + (1 + column * CELL)
-        n: float = cell[0]
-        if n == 0:
-            continue
-        if into[0] == 0:
-            memcpy(into, cell, 8 * CELL)
-            continue
-        into[0] += n
-        d: float = cell[1] - into[1]
-        if paired:
-            e: float = cell[2] - into[2]
-            into[3] += cell[3] + n * d
-            into[4] += cell[4] + n * e
-            into[5] += cell[5] + d * (2 * cell[3] + n * d)
-            into[6] += cell[6] + e * (2 * cell[4] + n * e)
-            into[7] += cell[7] + d * cell[4] + e * (cell[3] + n * d)
-        else:
-            into[2] += cell[2] + n * d
-            into[3] += cell[3] + d * (2 * cell[2] + n * d)
-            into[4] += cell[4] + d * (3 * cell[3] + d * (3 * cell[2] + n * d))
-            into[5] += cell[5] + d * (4 * cell[4] + d * (6 * cell[3] + d * (4 * cell[2] + n * d)))
-            into[6] += cell[6]
-            into[7] += cell[7]
+        fold_cell(target + (1 + column * CELL), source + (1 + column * CELL), paired)
 
 
-def fold(target: Any, source: Any, paired: cython.bint) -> None:
-    """Add a pane, which is a contiguous array of rows, to another of the same shape."""
-    if target.shape != source.shape:
-        raise ValueError("the panes differ in shape")
-    length: cython.Py_ssize_t = target.shape[1]
-    into: cython.p_double = doubles(target)
-    rows: cython.p_double = doubles(source)
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def fold_cell(into: cython.p_double, cell: cython.p_double, paired: cython.bint) -> cython.void:
+    n: float = cell[0]
+    into[HIDDEN] += cell[HIDDEN]
+    if n == 0:
+        return
+    if into[0] == 0:
+        memcpy(into, cell, 8 * HIDDEN)
+        return
+    into[0] += n
+    d: float = cell[1] - into[1]
+    if paired:
+        e: float = cell[2] - into[2]
+        into[3] += cell[3] + n * d
+        into[4] += cell[4] + n * e
+        into[5] += cell[5] + d * (2 * cell[3] + n * d)
+        into[6] += cell[6] + e * (2 * cell[4] + n * e)
+        into[7] += cell[7] + d * cell[4] + e * (cell[3] + n * d)
+    else:
+        first, second, third, moved = cell[2], cell[3], cell[4], n * d
+        into[2] += first + moved
+        into[3] += second + d * (2 * first + moved)
+        into[4] += third + d * (3 * second + d * (3 * first + moved))
+        into[5] += cell[5] + d * (4 * third + d * (6 * second + d * (4 * first + moved)))
+        into[6] += cell[6]
+        into[7] += cell[7]
+
+
+def fold(target: Any, source: Any, places: tuple[Any, Any, Any], paired: cython.bint) -> None:
+    """Add a stack of panes to another. `places` says where each pane, each row and each cell goes,
+    with -1 for nowhere."""
+    room = len(target), target.shape[1], target.shape[2] // CELL
+    given = len(source), source.shape[1], source.shape[2] // CELL
+    indices = [np.ascontiguousarray(each, np.intp) for each in places]
+    for each, most, count in zip(indices, room, given, strict=True):
+        if len(each) > count or each.max(initial=-1) >= most:
+            raise ValueError("the panes differ in shape")
+    panes = cython.cast(cython.p_Py_ssize_t, doubles(indices[0]))
+    rows = cython.cast(cython.p_Py_ssize_t, doubles(indices[1]))
+    cells = cython.cast(cython.p_Py_ssize_t, doubles(indices[2]))
+    into, read = doubles(target), doubles(source)
+    height: cython.Py_ssize_t = target.shape[1]
+    length: cython.Py_ssize_t = target.shape[2]
+    read_height: cython.Py_ssize_t = source.shape[1]
+    read_length: cython.Py_ssize_t = source.shape[2]
+    keys: cython.Py_ssize_t = len(indices[1])
+    width: cython.Py_ssize_t = len(indices[2])
+    pane: cython.Py_ssize_t
     key: cython.Py_ssize_t
-    for key in range(target.shape[0]):
-        fold_row(into + key * length, rows + key * length, length // CELL, paired)
+    column: cython.Py_ssize_t
+    for pane in range(len(indices[0])):
+        for key in range(keys if panes[pane] >= 0 else 0):
+            row: cython.p_double = read + (pane * read_height + key) * read_length
+            if rows[key] < 0 or row[0] == 0:
+                continue
+            to: cython.p_double = into + (panes[pane] * height + rows[key]) * length
+            to[0] += row[0]
+            for column in range(width):
+                if cells[column] >= 0:
+                    fold_cell(to + (1 + cells[column] * CELL), row + (1 + column * CELL), paired)

@@ -14,7 +14,7 @@ from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.table import PaneTable
 
 MOST_FEATURES, MOST_SEGMENTS, MOST_FIELDS = 2000, 1024, 5000
-_FIRST_ROWS = 256
+FIRST_ROWS = 256
 _LOCK = threading.RLock()  # The compiled loop holds pointers into the panes.
 
 
@@ -47,15 +47,15 @@ class PaneHistory:
         window.numbers, window.pairs = self.numbers.without_panes(), self.pairs.without_panes()
         window.categories = {name: copy.copy(each) for name, each in self.categories.items()}
         window.segments = {names: Segments(()) for names in self.segments}
-        for name, categories in self.categories.items():
-            window.categories[name].table = categories.table.without_panes()
-        for names, segments in self.segments.items():
-            window.segments[names].table = segments.table.without_panes()
+        for own, ours in zip(window.keyed(), self.keyed(), strict=True):
+            own.table = ours.table.without_panes()
         return window
 
+    def keyed(self) -> list[Categories | Segments]:
+        return [*self.categories.values(), *self.segments.values()]
+
     def tables(self) -> list[PaneTable]:
-        keyed: list[Categories | Segments] = [*self.categories.values(), *self.segments.values()]
-        return [self.numbers, self.pairs, *(each.table for each in keyed)]
+        return [self.numbers, self.pairs, *(each.table for each in self.keyed())]
 
     def note_fields(self, names: Iterable[Any]) -> None:
         """Past the limit it keeps the first in the alphabet, whatever order they came in."""
@@ -66,7 +66,7 @@ class PaneHistory:
     def add(self, piece: Piece) -> None:
         with _LOCK:
             if self.first is not None:
-                room = _FIRST_ROWS - sum(each.rows for each in self.first)
+                room = FIRST_ROWS - sum(each.rows for each in self.first)
                 self.first = [Piece.joined([*self.first, piece.part(0, room)])]
                 if piece.rows < room:
                     return
@@ -76,7 +76,7 @@ class PaneHistory:
 
     def begun(self) -> Self:
         """This history, or while its first records wait, a copy that has taken them in."""
-        if self.first is None:
+        if not self.first:
             return self
         twin = copy.deepcopy(self)
         twin._begin()
@@ -99,8 +99,7 @@ class PaneHistory:
             for names, segments in self.segments.items():
                 segments.merge(other.segments[names])
             self._admit([])
-            if len(self.pairs.columns) > (most := 2 * len(self.numbers.columns) + 28):
-                self.pairs.rekey({}, list(self.pairs.columns)[:most])
+            self._limit_pairs()
 
     def _begin(self) -> None:
         waiting, self.first = self.first, None
@@ -110,10 +109,16 @@ class PaneHistory:
         self._admit(self._newcomers(piece))
         if not self.too_wide:
             self.pairs.admit(columns=choose_pairs(piece.numbers))
+            self._limit_pairs()
         for segments in self.segments.values():
             fitting = SEGMENT_CELLS // max(len(self.numbers.columns), 1)
             segments.most = segments.most or min(max(fitting, 4), MOST_SEGMENTS)
         self._add(piece)
+
+    def _limit_pairs(self) -> None:
+        """Each partition chooses its own, and so does a history that was stored very young."""
+        if len(self.pairs.columns) > (most := 2 * len(self.numbers.columns) + 28):
+            self.pairs = self.pairs.arranged((), list(self.pairs.columns)[:most])
 
     def _add(self, piece: Piece) -> None:
         if self.ladder and (new := self._newcomers(piece)):
@@ -134,9 +139,9 @@ class PaneHistory:
     def _admit(self, names: list[Any]) -> None:
         width = len(self.numbers.columns) + len(names)
         self.too_wide |= width > MOST_FEATURES
-        for table in (self.numbers, self.pairs) if self.too_wide else ():
-            table.rekey({}, ())
-        if not self.too_wide:
+        if self.too_wide:
+            self.numbers, self.pairs = self.numbers.arranged((), ()), self.pairs.arranged((), ())
+        else:
             self.numbers.admit(columns=names)
         for segments in self.segments.values():
             if self.too_wide:
@@ -147,7 +152,7 @@ class PaneHistory:
 def _overlap(one: PaneTable, other: PaneTable) -> bool:
     """Whether most panes of time are common to both, at the finest level that can tell."""
     for ours, theirs in zip(one.levels, other.levels, strict=True):
-        fewer = min(len(ours.panes), len(theirs.panes))
-        if ours.rung.by_time and ours.share == theirs.share == 1 and fewer >= 4:
-            return 2 * len(ours.panes.keys() & theirs.panes.keys()) > fewer
+        fewer = min(len(ours.places), len(theirs.places))
+        if ours.rung.by_time and ours.halvings == theirs.halvings == 0 and fewer >= 4:
+            return 2 * len(ours.places.keys() & theirs.places.keys()) > fewer
     return False

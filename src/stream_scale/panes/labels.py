@@ -27,8 +27,7 @@ class Categories:
     """Counts each value. Past 512 of them it is `hashed`, and counts 64 groups of values."""
 
     def __init__(self, ladder: Sequence[Rung]) -> None:
-        self.table = PaneTable(ladder)
-        self.table.admit([MISSING])
+        self.table = PaneTable(ladder, [MISSING])
         self.hashed = False
 
     def add(self, piece: Piece, coded: Coded) -> None:
@@ -38,25 +37,25 @@ class Categories:
             if not table.levels:  # A window keeps the reference's names, and leaves the rest out.
                 table.admit(new[: 2 * MOST_CATEGORIES - len(table.keys)])
             elif len(table.keys) + len(new) > MOST_CATEGORIES + 1:
-                self._hash()
+                table = self._hash()
             else:
                 table.admit(new)
         keys = map(bucket_of, coded.keys) if self.hashed else (k or MISSING for k in coded.keys)
         table.add(piece, np.array([table.keys.get(key, -1) for key in keys], np.intp)[coded.codes])
 
     def merge(self, other: Self) -> None:
-        theirs = other.table.arranged(list(other.table.keys), ())
-        if other.hashed or len(self.table.keys | theirs.keys) > MOST_CATEGORIES + 1:
+        if other.hashed or len(self.table.keys | other.table.keys) > MOST_CATEGORIES + 1:
             self._hash()
         if self.hashed and not other.hashed:
-            theirs.rekey({key: bucket_of(key) for key in theirs.keys}, ())
-        self.table.merge(theirs)
+            self.table.absorb(other.table, bucket_of)
+        else:
+            self.table.merge(other.table)
 
-    def _hash(self) -> None:
+    def _hash(self) -> PaneTable:
         if not self.hashed:
-            self.table.rekey({key: bucket_of(key) for key in self.table.keys}, ())
-            self.table.admit(map(str, range(BUCKETS)))
+            self.table = self.table.arranged([MISSING, *map(str, range(BUCKETS))], (), bucket_of)
             self.hashed = True
+        return self.table
 
 
 class Segments:
@@ -88,18 +87,20 @@ class Segments:
             table.admit(keys, columns)
 
     def give_up(self) -> None:
-        self.table, self.most = PaneTable([level.rung for level in self.table.levels]), -1
+        self.table, self.most = PaneTable(self.table.ladder), -1
 
     def merge(self, other: Self) -> None:
         if min(self.most, other.most) < 0:
             self.give_up()
             return
-        width = len(self.table.columns | other.table.columns)
-        self.most = min(max(self.most, other.most), 2 * SEGMENT_CELLS // max(width, 1))
+        columns = self.table.columns | other.table.columns
+        self.most = min(max(self.most, other.most), 2 * SEGMENT_CELLS // max(len(columns), 1))
         sizes = dict.fromkeys([*self.table.keys, *other.table.keys], 0.0)
         for table in (self.table, other.table):
             for key, row in table.keys.items():
                 sizes[key] += table.whole[row, 0] + table.pending[row, 0]
         kept = sorted(sizes, key=lambda key: (-sizes[key], key))[: self.most]
-        self.table.rekey({key: key for key in kept}, list(self.table.columns))
-        self.table.merge(other.table.arranged(kept, list(other.table.columns)))
+        if not self.table.keys.keys() <= set(kept):
+            self.table = self.table.arranged(kept, columns)
+        self.table.admit(kept, columns)
+        self.table.absorb(other.table)

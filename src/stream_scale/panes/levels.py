@@ -1,21 +1,25 @@
 """The lengths of pane that are kept, and which panes of each length."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_scale.panes.runs import rank_of
+from stream_scale.panes.sampling import halved, survive
 
 Floats = NDArray[np.float64]
+Numbers = NDArray[np.int64]
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
-_FULL_SIZE = 16  # Up to so many cells in a pane, a level keeps its `most` panes.
 
 
 @dataclass(frozen=True)
 class Rung:
-    """A length in seconds or in records. Panes are sampled in runs of `block`."""
+    """A length in seconds or in records. Panes are sampled in runs of `block`.
+
+    Up to `most` small panes are kept. The more cells they have, the nearer that comes to `fewest`.
+    """
 
     by_time: bool
     length: int
@@ -43,31 +47,53 @@ LADDER = (
 
 @dataclass
 class Level:
-    """The panes of one length, by their number: the time or the count over that length.
+    """The panes of one length. A pane's number is the time or the count over that length.
 
-    Each pane has a rank from 0 to 1, which follows from its number, and is kept if that is below
-    `share`. The share is halved when there are too many. So partitions keep the same panes of time.
+    `places` says where in `room` each number's pane lies. If there are too many, half go.
     """
 
     rung: Rung
-    share: float = 1.0
-    panes: dict[int, Floats] = field(default_factory=dict)
+    room: Floats
+    halvings: int = 0
+    places: dict[int, int] = field(default_factory=dict)
 
-    def thin(self, cells: float) -> None:
-        """Drop panes until they fit. The more `cells` each has, the fewer are kept."""
-        most = max(int(self.rung.most * _FULL_SIZE / max(cells, _FULL_SIZE)), self.rung.fewest)
-        while len(self.panes) > most:
-            self.keep_share(self.share / 2)
+    @property
+    def numbers(self) -> Numbers:
+        """In the order of `panes`."""
+        return np.fromiter(self.places, np.int64, len(self.places))
 
-    def keep_share(self, share: float) -> None:
-        # A merge renumbers the panes by count, so their ranks may lie anywhere.
-        block, before = self.rung.block, self.share
-        self.panes = {
-            n: pane for n, pane in self.panes.items() if rank_of(n // block) % before < share
-        }
-        self.share = share
+    @property
+    def panes(self) -> Floats:
+        return self.room[: len(self.places)]
 
-    def stacked(self) -> tuple[NDArray[np.int64], Floats]:
-        """The panes' numbers in order, and a copy of the panes as one array."""
-        numbers = sorted(self.panes)
-        return np.array(numbers, np.int64), np.array([self.panes[n] for n in numbers])
+    def hold(self, numbers: Numbers, room: Floats) -> None:
+        self.places, self.room = dict(zip(numbers.tolist(), range(len(numbers)), strict=True)), room
+
+    def keeps(self, numbers: Numbers, since: int = 0) -> NDArray[np.bool_]:
+        """Which of these would have come through its halvings, `since` so many of them."""
+        kept: NDArray[np.bool_] = survive(numbers // self.rung.block, since, self.halvings)
+        return kept
+
+    def halve(self) -> None:
+        self.places = halved(self.places, self.room, self.rung.block, self.halvings)
+        self.halvings += 1
+
+    def make_room(self) -> None:
+        """For another pane at least. What lies beyond `panes` is not cleared."""
+        count, rung = len(self.places), self.rung
+        size = (
+            min(8 * count + 1, rung.fewest) if count <= rung.fewest else min(2 * count, rung.most)
+        )
+        panes, self.room = self.panes, np.empty((max(size, count) + 1, *self.room.shape[1:]))
+        self.room[:count] = panes
+
+    def places_for(self, numbers: Numbers) -> list[int]:
+        """A new number gets an empty pane."""
+        before, places = len(self.places), self.places
+        found = [places.setdefault(number, len(places)) for number in numbers.tolist()]
+        if len(places) > before:
+            self.room = np.pad(self.room[:before], [(0, len(places) - before), (0, 0), (0, 0)])
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"room": self.panes}

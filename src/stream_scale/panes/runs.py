@@ -13,18 +13,18 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.cpython.buffer import PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from cython.cimports.libc.math import NAN
+from cython.cimports.cpython.list import PyList_GET_ITEM
+from cython.cimports.libc.math import fabs
 from cython.cimports.libc.string import memset
 
 if not cython.compiled:
     from cython.cimports.cpython.buffer import Py_buffer
 
     from stream_scale.panes.cells import CELL, add_pairs, add_values, fold_row
+    from stream_scale.panes.cursor import NO_TIME, Cursor
+    from stream_scale.panes.sampling import floor
     from stream_scale.sketches.memory import doubles
 
-NO_PANE = -(2.0**62)
-NOWHERE = cython.declare(cython.double, NO_PANE)
-NO_TIME = cython.declare(cython.double, -1e15)
 # Pairs cost the most, so of a long run they take the first records, and then one in eight.
 EVERY_PAIR = cython.declare(cython.Py_ssize_t, 64)
 EVERY_PAIR_OF_WINDOW = cython.declare(cython.Py_ssize_t, 512)
@@ -36,18 +36,8 @@ CATEGORY_CELLS = cython.declare(cython.Py_ssize_t, 48)  # What a pane of counts 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def floor(x: float) -> float:
-    """C's is a call, or a long way round, on the oldest processors that we build for."""
-    whole: float = cython.cast(cython.longlong, x)
-    return whole - (whole > x)
-
-
-@cython.ccall
-@cython.exceptval(check=False)
-def rank_of(block: float) -> float:
-    """Multiples of the root of 3 spread evenly over the hours of a day and the days of a week."""
-    turns: float = (block + 0.5) * 0.7320508075688772
-    return turns - floor(turns)
+def or_no_time(time: float) -> float:
+    return time if fabs(time) < -NO_TIME else NO_TIME
 
 
 @cython.final
@@ -56,126 +46,108 @@ class Adder:
     """One call's view of a `PaneTable`. `columns` has each cell's values, or each pair's two."""
 
     table: Any
-    levels: list[Any]
+    cursors: list[Cursor]
     held: list[Any]  # What the pointers point to.
     paired: cython.bint
     width: cython.Py_ssize_t
     length: cython.Py_ssize_t
     key_count: cython.Py_ssize_t
     depth: cython.Py_ssize_t
+    timed: cython.Py_ssize_t  # The levels of time come first.
     pending: cython.p_double
     whole: cython.p_double
-    numbers: cython.p_double
     keys: cython.p_Py_ssize_t
     starts: cython.pp_char
     steps: cython.p_Py_ssize_t
     rows: cython.p_Py_ssize_t
     ends: cython.p_Py_ssize_t
-    panes: cython.pp_char  # The open one at each level.
-    lengths: cython.double[32]
-    blocks: cython.double[32]
-    shares: cython.double[32]
-    lows: cython.double[32]
-    highs: cython.double[32]
-    timed: cython.Py_ssize_t  # The levels of time come first.
+    summed: cython.Py_ssize_t  # The row at which the last run ended, or -1.
+    low: float  # The stretch that the cursors which moved last have in common.
+    high: float
 
     def __init__(self, table: Any, columns: list[Any], keys: Any) -> None:
-        self.table, self.levels, self.paired = table, table.levels, table.paired
+        self.table, self.cursors, self.paired = table, [], table.paired
         self.key_count, self.length = table.whole.shape
-        self.width, self.depth = len(columns) // (2 if self.paired else 1), len(self.levels)
-        pointers = np.zeros(2 * len(columns) + self.depth + 1, np.intp)
-        rows = np.arange(TILE + self.key_count, dtype=np.intp)
-        self.held = [columns, keys, pointers, rows]
-        self.rows = cython.cast(cython.p_Py_ssize_t, doubles(rows))
+        self.width, self.depth = len(columns) // (2 if self.paired else 1), len(table.levels)
+        scratch = np.zeros(TILE + self.key_count + 2 * len(columns), np.intp)
+        self.held = [columns, keys, scratch]
+        self.rows = cython.cast(cython.p_Py_ssize_t, doubles(scratch))
         self.ends = self.rows + TILE
-        memset(self.ends, 0, self.key_count * cython.sizeof(cython.Py_ssize_t))
+        self.steps = self.ends + self.key_count
+        self.starts = cython.cast(cython.pp_char, self.steps + len(columns))
         self.pending, self.whole = doubles(table.pending), doubles(table.whole)
-        self.numbers = doubles(table.open)
         self.keys = cython.NULL if keys is None else cython.cast(cython.p_Py_ssize_t, doubles(keys))
-        self.starts = cython.cast(cython.pp_char, doubles(pointers))
-        self.steps = cython.cast(cython.p_Py_ssize_t, self.starts + len(columns))
-        self.panes = self.starts + 2 * len(columns)
         view = cython.declare(Py_buffer)
         index: cython.Py_ssize_t
+        for index in range(TILE):
+            self.rows[index] = index
         for index, column in enumerate(columns):
             if column is not None:
                 PyObject_GetBuffer(column, cython.address(view), PyBUF_STRIDES)
                 self.starts[index] = cython.cast(cython.p_char, view.buf)
                 self.steps[index] = view.strides[0]
                 PyBuffer_Release(cython.address(view))
-        self.timed = 0
-        for index, level in enumerate(self.levels):
-            self.timed += level.rung.by_time
-            self.lengths[index], self.blocks[index] = level.rung.length, level.rung.block
-            self.shares[index], self.lows[index], self.highs[index] = level.share, 0, 0
-            pane = level.panes.get(int(self.numbers[index]))
-            self.panes[index] = cython.cast(
-                cython.p_char, cython.NULL if pane is None else doubles(pane)
-            )
+        numbers = cython.cast(cython.p_longlong, doubles(table.open))
+        for index, level in enumerate(table.levels):
+            cursor: Cursor = Cursor.__new__(Cursor)
+            cursor.start(level, numbers + index, self.key_count * self.length)
+            self.cursors.append(cursor)
+            self.timed += cursor.by_time
 
     def add(self, rows: cython.Py_ssize_t, times: Any) -> None:
         """Add the next `rows` records. `times` is None, or has NaN for a record without one."""
         clock: cython.p_double = cython.NULL if times is None else doubles(times)
         before: float = self.table.records
-        summed: cython.Py_ssize_t = 0
-        row: cython.Py_ssize_t
-        level: cython.Py_ssize_t
-        for row in range(rows if self.depth else 0):
-            time: float = NAN if clock == cython.NULL else clock[row]
-            time = time if NO_TIME < time < -NO_TIME else NO_TIME
-            # Each length is a multiple of the finest, whose pane therefore tells for the others.
-            for level in range(self.timed):
-                if self.lows[level] <= time < self.highs[level]:
-                    break
-                summed = self.move(level, time, summed, row)
-            if not self.lows[self.timed] <= before + row < self.highs[self.timed]:
-                for level in range(self.timed, self.depth):
-                    if not self.lows[level] <= before + row < self.highs[level]:
-                        summed = self.move(level, before + row, summed, row)
-        self.sum_rows(summed, rows)
+        row: cython.Py_ssize_t = 0 if self.depth else rows
+        stop: cython.Py_ssize_t = 0
+        self.summed = -1
+        while row < rows:
+            if row == stop:
+                self.move(self.timed, self.depth, before + row, row)
+                stop = floor(min(self.high - before, rows))
+            time: float = NO_TIME if clock == cython.NULL else or_no_time(clock[row])
+            self.move(0, self.timed, time, row)
+            row = stop if clock == cython.NULL else row + 1
+            low, high = self.low, self.high
+            while row < stop and low <= or_no_time(clock[row]) < high:
+                row += 1
+        self.sum_rows(max(self.summed, 0), rows)
         self.table.records += rows
 
     @cython.cfunc
     def move(
         self,
-        level: cython.Py_ssize_t,
+        first: cython.Py_ssize_t,
+        last: cython.Py_ssize_t,
         place: float,
-        summed: cython.Py_ssize_t,
         row: cython.Py_ssize_t,
-    ) -> cython.Py_ssize_t:
-        """Go to the pane of a time or count. Return how many rows have been summed by then."""
-        number: float = floor(place / self.lengths[level])
-        self.lows[level] = number * self.lengths[level]
-        self.highs[level] = self.lows[level] + self.lengths[level]
-        block: float = self.blocks[level]
-        rank: float = rank_of(number if block == 1 else floor(number / block))
-        # Leaving out the first pane by count spares every run the levels that it will never fill.
-        if rank >= self.shares[level] or place == NO_TIME or (level >= self.timed and number == 0):
-            number = NOWHERE
-        if number != self.numbers[level]:
-            self.sum_rows(summed, row)
-            self.end_run()
-            self.enter(level, number)
-            return row
-        return summed
+    ) -> cython.void:
+        """Take some levels to the panes of a row's time or count."""
+        level: cython.Py_ssize_t
+        low, high = NO_TIME, -NO_TIME
+        for level in range(first, last):
+            cursor: Cursor = cython.cast(Cursor, PyList_GET_ITEM(self.cursors, level))
+            if not cursor.low <= place < cursor.high:
+                number: cython.longlong = cursor.locate(place)
+                if number != cursor.number[0]:
+                    if self.summed < row:
+                        self.sum_rows(max(self.summed, 0), row)
+                        self.end_run()
+                        self.summed = row
+                    if cursor.add_pane(number):
+                        cursor.thin(self.cells_in_use())
+                    cursor.point_at(number)
+            low, high = max(low, cursor.low), min(high, cursor.high)
+        self.low, self.high = low, high
+
+    def thin(self) -> None:
+        """Drop each level's panes until they fit."""
+        cursor: Cursor
+        for cursor in self.cursors:
+            cursor.thin(self.cells_in_use())
 
     @cython.cfunc
-    def enter(self, index: cython.Py_ssize_t, number: float) -> cython.void:
-        pane = None
-        if number != NOWHERE:
-            level, key = self.levels[index], cython.cast(cython.longlong, number)
-            if (pane := level.panes.get(key)) is None:
-                level.panes[key] = np.zeros((self.key_count, self.length))
-                if len(level.panes) > level.rung.fewest:
-                    level.thin(self.cells_in_use())
-                    self.shares[index] = level.share
-                pane = level.panes.get(key)
-        self.numbers[index] = NOWHERE if pane is None else number
-        self.panes[index] = cython.cast(
-            cython.p_char, cython.NULL if pane is None else doubles(pane)
-        )
-
-    @cython.ccall
+    @cython.exceptval(check=False)
     def cells_in_use(self) -> float:
         """Room that was made for records further on in the batch must not count yet."""
         if self.length == 1:
@@ -191,7 +163,7 @@ class Adder:
                 if self.whole[key * self.length + 1 + column * CELL] > 0:
                     columns += 1
                     break
-        return keys * columns * (2 if self.paired or keys > 1 else 1)
+        return max(keys * columns, 1) * (2 if self.paired or keys > 1 else 1)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -269,15 +241,18 @@ class Adder:
     @cython.ccall
     @cython.exceptval(check=False)
     def end_run(self) -> cython.void:
+        panes = cython.declare(cython.p_double[32])  # type: ignore[type-arg, valid-type]
+        panes[0] = self.whole
+        count: cython.Py_ssize_t = 1
+        index: cython.Py_ssize_t
+        for index in range(self.depth):
+            panes[count] = cython.cast(Cursor, PyList_GET_ITEM(self.cursors, index)).pane
+            count += panes[count] != cython.NULL
         key: cython.Py_ssize_t
-        level: cython.Py_ssize_t
         width: cython.Py_ssize_t = self.length // CELL
         for key in range(self.key_count):
             at: cython.Py_ssize_t = key * self.length
             if self.pending[at]:
-                fold_row(self.whole + at, self.pending + at, width, self.paired)
-                for level in range(self.depth):
-                    if self.panes[level] != cython.NULL:
-                        pane: cython.p_double = cython.cast(cython.p_double, self.panes[level])
-                        fold_row(pane + at, self.pending + at, width, self.paired)
+                for index in range(count):
+                    fold_row(panes[index] + at, self.pending + at, width, self.paired)
                 memset(self.pending + at, 0, 8 * self.length)

@@ -1,22 +1,22 @@
 """A history as JSON values. docs/snapshots.md describes the format."""
 
-import base64
-import math
 import zlib
+from itertools import accumulate, pairwise
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from stream_scale.panes.figures import FEWEST, blurred, cells_in, cells_of, figures_of
-from stream_scale.panes.history import PaneHistory
-from stream_scale.panes.levels import Floats
+from stream_scale.panes.arrays import pack, unpack
+from stream_scale.panes.figures import FEWEST, blur, to_sums
+from stream_scale.panes.history import FIRST_ROWS, PaneHistory
+from stream_scale.panes.levels import LADDER, Floats, Rung
 from stream_scale.panes.pairs import in_order
-from stream_scale.panes.runs import NO_PANE
+from stream_scale.panes.sampling import MOST_HALVINGS
 from stream_scale.panes.table import CELL, PaneTable
 
 VERSION = 1
-_MOST_NUMBERS = 1 << 27  # In one level.
+_MOST_NUMBERS = 1 << 28  # In one table.
 
 Name = str | int
 Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 53)]
@@ -25,17 +25,18 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 53)]
 class StoredLevel(msgspec.Struct):
     unit: str
     length: int
-    share: Annotated[float, msgspec.Meta(gt=0, le=1)]
+    halvings: Annotated[int, msgspec.Meta(ge=0, le=MOST_HALVINGS)]
     panes: Count
-    data: str
 
 
 class StoredTable(msgspec.Struct):
+    """`data` has the whole stream as one pane, and then each level's panes."""
+
     keys: list[str]
     columns: list[Name | tuple[Name, Name]]
     records: Count
-    whole: str
     levels: list[StoredLevel]
+    data: str
 
 
 class Stored(msgspec.Struct, kw_only=True):
@@ -59,34 +60,10 @@ class Stored(msgspec.Struct, kw_only=True):
         return zlib.crc32(msgspec.msgpack.encode(checked))
 
 
-def pack(values: Floats) -> str:
-    """The doubles' first bytes, then their second bytes and so on, which compress far better."""
-    planes = np.ascontiguousarray(values, "<f8").view(np.uint8).reshape(-1, 8).T.tobytes()
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    return base64.b64encode(packer.compress(planes) + packer.flush()).decode()
-
-
-def unpack(text: str, most: int) -> Floats:
-    unpacker = zlib.decompressobj()
-    try:
-        data = unpacker.decompress(base64.b64decode(text, validate=True), 8 * most + 1)
-    except zlib.error as error:
-        raise ValueError(error) from None
-    if not unpacker.eof:
-        raise ValueError("an array of its history has the wrong size")
-    planes = np.frombuffer(data, np.uint8).reshape(8, -1)
-    return planes.T.copy().view("<f8").astype(np.float64).ravel()
-
-
-def save(history: PaneHistory, unscaled: dict[str, Any] | None) -> dict[str, Any]:
-    """What a snapshot holds: no figure of fewer than 8 values, and names in a fixed order."""
-    history = history.begun()
-    return outline(history, [_save_table(table) for table in history.tables()], unscaled)
-
-
-def outline(
-    history: PaneHistory, tables: list[StoredTable], unscaled: dict[str, Any] | None
+def save(
+    history: PaneHistory, unscaled: dict[str, Any] | None, *, with_panes: bool = True
 ) -> dict[str, Any]:
+    history = history.begun()
     stored = Stored(
         watch=list(history.categories),
         segment=list(history.segments),
@@ -95,7 +72,7 @@ def outline(
         fields=sorted(name.encode(errors="replace").decode() for name in history.fields),
         too_wide=history.too_wide,
         interleaved=history.interleaved,
-        tables=tables,
+        tables=[_save_table(table, with_panes) for table in history.tables()],
         unscaled=unscaled,
     )
     stored.checksum = stored.sum()
@@ -103,8 +80,8 @@ def outline(
     return saved
 
 
-def blank(saved: dict[str, Any]) -> tuple[PaneHistory, list[StoredTable]]:
-    """Undo `outline`, but for the tables' content."""
+def load(saved: dict[str, Any]) -> PaneHistory:
+    """Undo `save`. Damage raises ValueError, TypeError or LookupError."""
     if saved["version"] != VERSION:
         raise ValueError(
             f"its history has version {saved['version']!r}, and this release reads version "
@@ -114,90 +91,82 @@ def blank(saved: dict[str, Any]) -> tuple[PaneHistory, list[StoredTable]]:
     if stored.checksum != stored.sum():
         raise ValueError("its history does not match its checksum")
     history = PaneHistory(stored.watch, stored.segment)
-    history.fields, history.first = set(stored.fields), None
+    history.fields = set(stored.fields)
     history.too_wide, history.interleaved = stored.too_wide, stored.interleaved
+    numbers, pairs, *keyed = stored.tables
+    history.numbers, history.pairs = _load_table(numbers), _load_table(pairs, paired=True)
+    history.first = [] if numbers.records < FIRST_ROWS else None
+    for owner, table in zip(history.keyed(), keyed, strict=True):
+        owner.table = _load_table(table)
     for categories, hashed in zip(history.categories.values(), stored.hashed, strict=True):
         categories.hashed = hashed
     for segments, most in zip(history.segments.values(), stored.most_segments, strict=True):
         segments.most = most
-    return history, stored.tables
-
-
-def load(saved: dict[str, Any]) -> PaneHistory:
-    """Undo `save`. Damage raises ValueError, TypeError or LookupError."""
-    history, tables = blank(saved)
-    for table, stored in zip(history.tables(), tables, strict=True):
-        if len(stored.keys) * len(stored.columns) * CELL > _MOST_NUMBERS:
-            raise ValueError("a table of its history is too large")
-        if any(isinstance(name, tuple) != table.paired for name in stored.columns):
-            raise ValueError("its history mixes up features and pairs")
-        table.admit(stored.keys, stored.columns)
-        table.rekey({key: key for key in table.keys}, list(table.columns))
-        table.records = stored.records
-        table.whole = _panes_from(stored.whole, 1, table)[1][0]
-        for level, kept in zip(table.levels, stored.levels, strict=True):
-            if (kept.unit, kept.length) != (_unit(level.rung.by_time), level.rung.length):
-                raise ValueError("its history has panes of an unknown length")
-            if kept.panes > level.rung.most:
-                raise ValueError("its history has too many panes")
-            numbers, panes = _panes_from(kept.data, kept.panes, table)
-            level.share, level.panes = kept.share, dict(zip(numbers, panes, strict=True))
-    if not history.numbers.records:
-        history.first = []
     return history
 
 
-def _unit(by_time: bool) -> str:
-    return "seconds" if by_time else "records"
+def layout_of(table: PaneTable) -> tuple[list[str], list[Any]]:
+    """Keys and columns as they are stored. The order in which keys came would tell of rows."""
+    return sorted(table.keys), list(table.columns) if table.paired else in_order(table.columns)
 
 
-def _save_table(table: PaneTable) -> StoredTable:
-    keys = sorted(table.keys)
-    columns = list(table.columns) if table.paired else in_order(table.columns)
-    table, places = table.ended(), table.places(keys, columns)
-    levels = []
-    for level in table.levels:
-        numbers, panes = level.stacked()
-        data = _text_of(numbers, panes[places], table) if len(numbers) else ""
-        unit = _unit(level.rung.by_time)
-        levels.append(StoredLevel(unit, level.rung.length, level.share, len(numbers), data))
-    whole = _text_of(np.zeros(1), table.whole[places][None], table, is_whole=True)
-    return StoredTable(keys, columns, table.records, whole, levels)
+def fill(panes: Floats, table: PaneTable, like: PaneTable, index: int, places: Any) -> None:
+    """Fill an empty stack with some of a level's panes, as they are stored."""
+    table.copy_to(panes, like, index, places)
+    if table.keys:  # A few records' labels, side by side, would be their rows.
+        # A mix of categories is not known without them, even once other partitions are added.
+        panes[panes[..., 0].sum(axis=1) < FEWEST] = 0 if table.columns else np.nan
+    blur(panes, paired=table.paired)
 
 
-def _text_of(numbers: Any, panes: Floats, table: PaneTable, *, is_whole: bool = False) -> str:
-    """The steps between the panes' numbers, each row's records, each cell's count, and then the
-    other figures of the cells that have enough values."""
-    records, cells = panes[..., 0], cells_in(panes)
-    if table.keys and not is_whole:  # A few records' labels, side by side, would be their rows.
-        records = records * (records.sum(axis=1, keepdims=True) >= FEWEST)
-    counts = np.where(records[..., None] > 0, cells[0], 0)
-    figures = figures_of(cells[:, counts >= FEWEST], paired=table.paired)
-    parts = [
-        np.diff(numbers, prepend=0),
-        records,
-        counts,
-        blurred(figures, paired=table.paired)[1:],
+def _unit(rung: Rung) -> str:
+    return "seconds" if rung.by_time else "records"
+
+
+def _save_table(table: PaneTable, with_panes: bool) -> StoredTable:
+    keys, columns = layout_of(table)
+    like = PaneTable((), keys, columns)
+    levels = [
+        StoredLevel(
+            _unit(each.rung), each.rung.length, each.halvings, len(each.places) * with_panes
+        )
+        for each in table.levels
     ]
-    return pack(np.concatenate([part.ravel() for part in parts]))
+    numbers = np.zeros(1 + sum(level.panes for level in levels), np.int64)
+    panes = np.zeros((len(numbers), *like.whole.shape))
+    table.add_to(panes, like)
+    blur(panes[0], paired=table.paired)
+    for index, own in enumerate(_slices(levels)):
+        if levels[index].panes:
+            order = (found := table.levels[index].numbers).argsort()
+            numbers[own] = found[order]
+            fill(panes[own], table, like, index, order)
+    return StoredTable(keys, columns, table.records, levels, pack(numbers, panes))
 
 
-def _panes_from(text: str, count: int, table: PaneTable) -> tuple[list[int], Floats]:
-    if count * table.whole.size > _MOST_NUMBERS:
+def _slices(levels: list[StoredLevel]) -> list[slice]:
+    ends = accumulate((level.panes for level in levels), initial=1)
+    return [slice(*each) for each in pairwise(ends)]
+
+
+def _load_table(stored: StoredTable, *, paired: bool = False) -> PaneTable:
+    count = 1 + sum(level.panes for level in stored.levels)
+    size = count * max(len(stored.keys), 1) * (1 + len(stored.columns) * CELL)
+    if size > _MOST_NUMBERS:
         raise ValueError("a table of its history is too large")
+    if any(isinstance(name, tuple) != paired for name in stored.columns):
+        raise ValueError("its history mixes up features and pairs")
+    keys, columns = dict.fromkeys(stored.keys), dict.fromkeys(stored.columns)
+    table = PaneTable(LADDER, keys, columns, paired=paired)
     panes = np.zeros((count, *table.whole.shape))
-    if not count:
-        return [], panes
-    cells, rows = cells_in(panes), math.prod(panes.shape[:2])
-    edges = np.cumsum([count, rows, cells[0].size])
-    steps, records, counts, rest = np.split(unpack(text, panes.size + count), edges)
-    sizes = np.concatenate([records, counts])
-    if not (np.all(np.abs(steps) < -NO_PANE / 4096) and np.all((sizes >= 0) & (sizes < 2**53))):
-        raise ValueError("its history has a count that is none")
-    figures = np.full((6 if table.paired else 7, *cells[0].shape), np.nan)
-    figures[0] = counts.reshape(cells[0].shape)
-    known = figures[0] >= FEWEST
-    figures[1:, known] = rest.reshape(len(figures) - 1, np.count_nonzero(known))
-    panes[..., 0] = records.reshape(panes.shape[:2])
-    cells[...] = cells_of(figures, paired=table.paired)
-    return np.cumsum(steps).astype(np.int64).tolist(), panes
+    numbers = unpack(stored.data, panes)
+    to_sums(panes, paired=paired)
+    table.records, table.whole = stored.records, panes[0]
+    for level, kept, own in zip(table.levels, stored.levels, _slices(stored.levels), strict=True):
+        if (kept.unit, kept.length) != (_unit(level.rung), level.rung.length):
+            raise ValueError("its history has panes of an unknown length")
+        if kept.panes > level.rung.most or np.any(np.diff(numbers[own]) <= 0):
+            raise ValueError("its history has too many panes, or one twice")
+        level.halvings = kept.halvings
+        level.hold(numbers[own], panes[own])
+    return table

@@ -1,7 +1,7 @@
 """Every sketch of every feature."""
 
 import copy
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, cast
@@ -9,12 +9,13 @@ from typing import Any, Self, cast
 from stream_scale.panes import stored
 from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.pieces import Piece
+from stream_scale.scalers import record_rows
 from stream_scale.scalers.base import Learner, Scaler
 from stream_scale.scalers.core import bank_state
+from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.rules import ProfileRule
-from stream_scale.scalers.core.values import seconds
 from stream_scale.scalers.inputs import is_sparse
-from stream_scale.scalers.inputs.pieces import LAST_SECOND, piece_of_batch
+from stream_scale.scalers.inputs.pieces import piece_of_batch
 from stream_scale.scalers.parameters import feature_name
 from stream_scale.scalers.recorder import Recorder
 from stream_scale.scalers.selection import Selection
@@ -114,8 +115,7 @@ class Profile(Learner):
         """The history as it stands, and the sketches of unscaled numbers."""
         if self._recorder is None:
             return Recorder(PaneHistory((), ()), None)
-        with self._engine.turn:
-            self._recorder.catch_up(self.selection)
+        self._catch_up()
         return self._recorder
 
     def saved_history(self) -> dict[str, Any]:
@@ -136,21 +136,24 @@ class Profile(Learner):
 
     def for_window(self, features: Names) -> "Profile":
         """Return an empty profile of one window, whose sums lie in the same places as ours."""
-        ours = self.recorder
-        unscaled = ours.unscaled and Profile._with(ours.unscaled.selection.patterns, None)
-        return Profile._with(features, Recorder(ours.history.for_window(), unscaled))
+        return Profile._with(features, self.recorder.for_window())
+
+    def afresh(self) -> Self:
+        """Return another of what `for_window` gave, at far less cost."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(
+            _given=self._given,
+            _recorder=self._recorder and self._recorder.for_window(),
+            _rows=record_rows.RecordRows(),
+            _engine=RecordEngine(self.selection),
+        )
+        return twin
 
     def note_fields(self, names: Iterable[Hashable]) -> None:
         """Say which other fields the records had, so that a monitor can tell a new one."""
         self.recorder.history.note_fields(names)
 
-    def learn_one(self, x: Mapping[Any, Any], t: Any = None) -> None:
-        """Learn a record. `t` is a datetime, or seconds since 1970."""
-        time = None if t is None or (type(t) is float and not abs(t) < LAST_SECOND) else seconds(t)
-        Learner.learn_one(self, x)
-        if self._recorder is not None:
-            with self._engine.turn:
-                self._recorder.add_one(x, time, self.selection)
+    learn_one = record_rows.learn_one
 
     def learn_many(
         self, X: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None
@@ -221,8 +224,18 @@ class Profile(Learner):
             "features": None if features is None else sorted_names(features),
             "ignore": sorted_names(ignore),
         }
-        self._recorder = recorder
+        self._recorder, self._rows = recorder, record_rows.RecordRows()
         self._start()
+
+    def _catch_up(self) -> None:
+        with self._engine.turn:
+            if self._rows.count and self._recorder is not None:
+                self._recorder.add(*self._rows.take(self._engine))
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._engine.turn:
+            self._catch_up()
+            return super().__getstate__()
 
     @contextmanager
     def _recording(self, X: Any, t: Any, columns: Sequence[Hashable] | None) -> Iterator[None]:
