@@ -2,3 +2,4 @@
 
 SQL_DIALECTS = ("duckdb", "postgres", "sqlite", "spark", "bigquery", "snowflake")
 MOVE_LIMIT = 0.1
+MAX_BAD_SHARE = 0.5

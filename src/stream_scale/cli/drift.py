@@ -1,6 +1,5 @@
 """`stream-scale drift`."""
 
-import os
 from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
@@ -10,6 +9,7 @@ import click
 
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
+from stream_scale.cli.targets import check_target, protect_snapshot
 from stream_scale.cli.values import DURATION, WINDOW
 from stream_scale.cli.workers import metrics_option
 from stream_scale.errors import ConfigError
@@ -72,7 +72,6 @@ def command(
     A file, or a topic with --until-end, exits with 0 for no drift, 1 for drift and 2 for an error.
     """
     from stream_scale.cli.drift_output import DriftOutput
-    from stream_scale.cli.targets import check_target
     from stream_scale.drift import DriftHistory, DriftMonitor
     from stream_scale.drift.reasons import window_text
     from stream_scale.jobs import drift as jobs
@@ -80,9 +79,7 @@ def command(
 
     for target in filter(None, (html, calibrate)):
         check_target(source, target)
-    for target in filter(None, (html, source.dead_letters)):
-        if os.path.realpath(target) == os.path.realpath(snapshot):
-            raise ConfigError(f"writing {target} would replace the snapshot")
+    protect_snapshot(snapshot, html, source.dead_letters)
     monitor = DriftMonitor(
         _reference(source, snapshot, snapshot_id),
         window,

@@ -6,6 +6,7 @@ import click
 
 from stream_scale.atomic import replacing, standard_output
 from stream_scale.cli.framework import subcommand, was_typed
+from stream_scale.cli.targets import protect_snapshot
 from stream_scale.defaults import SQL_DIALECTS
 from stream_scale.errors import ConfigError
 
@@ -40,8 +41,7 @@ def command(
         if form != "sql" and was_typed(option):
             raise ConfigError(f"--{option} is for --format sql")
     frozen = Snapshot.load(snapshot).freeze()
-    if Path(output).exists() and snapshot.samefile(output):
-        raise ConfigError(f"{output} is the snapshot itself, and what it has learned would be lost")
+    protect_snapshot(snapshot, output)
     if form == "sql":
         data = export.to_sql(frozen, dialect=dialect, table=table, keep=keep).encode()
     elif form == "onnx":

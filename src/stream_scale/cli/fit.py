@@ -10,6 +10,7 @@ from stream_scale.cli.display import printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_to_end_options
 from stream_scale.cli.scales import scaler_options
+from stream_scale.cli.targets import check_target
 from stream_scale.cli.workers import Launch, learning_options
 from stream_scale.errors import ConfigError, counted, first_few
 
@@ -48,7 +49,6 @@ def command(
     With --group and no --output, learn a topic on any number of workers, and collect the snapshot
     with `stream-scale freeze`.
     """
-    from stream_scale.cli.targets import check_target
     from stream_scale.jobs.fit import fit_source
     from stream_scale.records.files.locations import creating
 

@@ -7,6 +7,7 @@ import click
 
 from stream_scale.cli.framework import Function, option_group, was_typed
 from stream_scale.cli.values import PAIR, TIME
+from stream_scale.defaults import MAX_BAD_SHARE
 from stream_scale.records.formats import FILE_FORMATS, Formats
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ _BAD_RECORDS = (
     click.option(
         "--max-bad-share",
         type=click.FloatRange(0, 1),
-        default=0.5,
+        default=MAX_BAD_SHARE,
         help="Stop when a larger share of the records is bad.",
     ),
 )

@@ -12,6 +12,7 @@ from stream_scale.atomic import replacing
 from stream_scale.cli.display import print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
+from stream_scale.cli.targets import check_target
 from stream_scale.errors import counted
 from stream_scale.records.formats import Formats
 
@@ -30,7 +31,6 @@ _BINS = 10
 @source_options
 def command(source: "Source", feature: tuple[str, ...], write_config: str | None) -> None:
     """Describe the features of SOURCE, and suggest scalers."""
-    from stream_scale.cli.targets import check_target
     from stream_scale.jobs.profile import profile_source
 
     if write_config:

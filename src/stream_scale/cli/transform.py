@@ -1,6 +1,5 @@
 """`stream-scale transform`."""
 
-import os
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +8,7 @@ import click
 from stream_scale.cli.framework import subcommand, was_typed
 from stream_scale.cli.options import source_and_sink_options
 from stream_scale.cli.scales import scaler_options
+from stream_scale.cli.targets import protect_snapshot
 from stream_scale.cli.workers import Launch, serving_options
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import is_address
@@ -53,15 +53,11 @@ def command(
     from stream_scale.jobs.serve import SnapshotChoice, serve
 
     route = launch.route(source, sink, is_worker=bool(source.address) and is_address(sink))
-    written = filter(None, [sink, source.dead_letters])
     if snapshot is not None:
         # A config file's [scale] is for fit, and may well stand beside the snapshot.
         if any(map(was_typed, ("scale", "window_size", "keep_raw", "by"))):
             raise ConfigError("a snapshot has its own scalers: give --scale and its options to fit")
-        if os.path.isfile(snapshot) and os.path.realpath(snapshot) in map(
-            os.path.realpath, written
-        ):
-            raise ConfigError(f"{snapshot} is the snapshot; write to another file")
+        protect_snapshot(snapshot, sink, source.dead_letters)
         choice = SnapshotChoice(snapshot, snapshot_id, follows)
         if learns:
             work = partial(route.learn, choice.load(source))

@@ -7,13 +7,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from stream_scale import Profile, Scaler, Snapshot
+from stream_scale.defaults import MAX_BAD_SHARE
 from stream_scale.errors import ConfigError, DataError, listed
 from stream_scale.jobs.loop import Job
 from stream_scale.jobs.matcher import Matcher
 from stream_scale.jobs.source import Place, Source
 from stream_scale.kafka.clients.connection import CLIENTS
 from stream_scale.records import scale
-from stream_scale.records.bad_records import MAX_BAD_SHARE
 from stream_scale.records.batch import Decoded
 from stream_scale.records.formats import Formats
 

@@ -69,10 +69,6 @@ class Job:
             records = counted(counts.records, "record")
             log.warning("bad records %s (%s of %s)", self._fate, f"{counts.bad:,}", records)
 
-    def run(self) -> None:
-        for _ in self:
-            pass
-
 
 def read_features(source: Source, selection: Selection) -> Iterator[Features]:
     """The unscaled features of a source's good records, for jobs that only look."""

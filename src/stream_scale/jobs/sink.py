@@ -35,7 +35,8 @@ def open_sink(name: str, source: Source, *, follows: bool) -> AbstractContextMan
 def open_dead_letters(source: Source) -> Iterator[Callable[[Decoded], object]]:
     """Yield a function that writes a batch's bad records to the source's place for them, if any."""
     place = source.dead_letters
-    source.protect_from(place)
+    if place:
+        source.protect_from(place)
     with ExitStack() as stack:
         if not place:
             yield lambda batch: None

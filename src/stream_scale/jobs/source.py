@@ -11,13 +11,13 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import Any, Self
 
+from stream_scale.defaults import MAX_BAD_SHARE
 from stream_scale.errors import ConfigError
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.kafka.address import Address, is_address
 from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.reader import read_topic
 from stream_scale.kafka.tail import tail_topic
-from stream_scale.records.bad_records import MAX_BAD_SHARE
 from stream_scale.records.batch import Decoded, Messages
 from stream_scale.records.codec import Codec, TryAgain
 from stream_scale.records.files.locations import expand, format_of, refuse_overwrite, total_size
@@ -108,14 +108,20 @@ class Source:
         if not self.address and not self.formats.time_field:
             raise ConfigError(f"{purpose} needs --time-field, since a file has no timestamps")
 
-    def protect_from(self, target: str | None) -> None:
+    def protect_from(self, target: str) -> None:
         """Refuse to write over the source, or into it."""
-        if target is None:
-            return
-        if self.address and is_address(target) and Address.parse(target) == self.address:
-            raise ConfigError(f"{target} is also the source; write to another topic")
-        if not self.address and not is_address(target):
+        if is_address(target):
+            if Address.parse(target) == self.address:
+                raise ConfigError(f"{target} is also the source; write to another topic")
+        elif target != "-" and os.path.isdir(target):
+            raise ConfigError(f"{target} is a folder; name a file to write")
+        elif not self.address:
             refuse_overwrite(self.name, target)
+
+    def check_output(self, target: str) -> None:
+        if self.dead_letters and os.path.realpath(self.dead_letters) == os.path.realpath(target):
+            raise ConfigError(f"{target} cannot take both the output and the dead letters")
+        self.protect_from(target)
 
     def batches(
         self, plan: Plan, *, rewrites: bool = False, follow: threading.Event | None = None

@@ -175,10 +175,8 @@ class Route:
             raise ConfigError("only a topic can be learned by a group")
         options.refuse_without_worker()
         dead = options.dead_letters or (f"{sink}.dlq" if is_address(sink) else None)
-        if dead and os.path.realpath(dead) == os.path.realpath(sink):
-            raise ConfigError(f"{sink} cannot take both the output and the dead letters")
         source = replace(self.source, dead_letters=dead, max_bad_share=options.max_bad_share)
-        source.protect_from(sink)
+        source.check_output(sink)
         follows = source.address is not None and not options.until_end
         with ExitStack() as stack:
             if follows:
@@ -189,7 +187,7 @@ class Route:
             began = time.monotonic()
             for batch in job:
                 matcher.look(batch)
-                seconds = -began + (began := time.monotonic())
                 if len(batch):
-                    observer.committed(Commit.of([batch], seconds))
+                    observer.committed(Commit.of([batch], time.monotonic() - began))
+                began = time.monotonic()
         return Totals(job.counts.records, job.counts.bad)

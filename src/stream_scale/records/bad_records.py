@@ -15,7 +15,6 @@ from stream_scale.records.headers import Headers, pack_headers, unpack_headers
 
 log = logging.getLogger(__name__)
 
-MAX_BAD_SHARE = 0.5
 HEADER_PREFIX = "stream-scale-"
 LETTER_ROOM = 8000  # The most bytes that our headers add to a dead letter.
 _LONGEST_FACT = 800

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from stream_scale.defaults import MAX_BAD_SHARE
 from stream_scale.errors import ConfigError
 
 Since = datetime | Literal["latest"]
@@ -33,7 +34,7 @@ class WorkerOptions:
     since: Since | None = None
     until_end: bool = False
     dead_letters: str | None = None
-    max_bad_share: float = 0.5
+    max_bad_share: float = MAX_BAD_SHARE
     batch_size: int = 100_000
     commit_interval: float = 1.0
     allow_gaps: bool = False

@@ -16,6 +16,7 @@ from stream_scale.records.files.locations import Reading
 
 MAX_ROW = 16 << 20
 BLOCK = 2 << 20
+_KEEP_BYTES = "surrogateescape"  # Bytes that fit no letter spoil only their row.
 _TAIL = 2048  # The last block has at least this much of a file, so that it shows the file's end.
 
 
@@ -56,10 +57,8 @@ class CsvText:
     def __init__(self, file: Reading, path: str, encoding: str) -> None:
         self._file = file
         self._path = path
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        self._decoder = (
-            None if is_utf8 else codecs.getincrementaldecoder(encoding)("surrogateescape")
-        )
+        codec = codecs.lookup(encoding)
+        self._decoder = None if codec.name == "utf-8" else codec.incrementaldecoder(_KEEP_BYTES)
         self._data = b""
         self._line = 1
         self._has_short_rows = False
@@ -70,12 +69,13 @@ class CsvText:
             self._read(max(BLOCK, len(self._data)))
             self._data = self._data.removeprefix(codecs.BOM_UTF8)
             lines = self._data.splitlines(keepends=True)[: HEAD_LINES + 1]
-            self._check_length(lines)
+            for number, line in enumerate(lines, 1):
+                self._check_length(number, len(line))
             if len(lines) > HEAD_LINES or not (self._file.at_end or self._data.endswith(b"\n")):
                 lines = lines[:-1]
             is_full = len(lines) >= (HEAD_LINES if len(self._data) < 4 << 20 else 4)
             if (is_all := is_full or self._file.at_end) or self._file.is_paused:
-                yield [line.decode(errors="surrogateescape") for line in lines], is_all
+                yield [line.decode(errors=_KEEP_BYTES) for line in lines], is_all
 
     def blocks(self, header: Header) -> Generator[Block, None, None]:
         """Yield the rows below the header: at least one block, even if it is empty."""
@@ -89,8 +89,8 @@ class CsvText:
             end = len(data) if file.at_end or file.is_paused else max(len(data) - _TAIL, 0)
             cells = _scan(data, end, header, size, is_whole=file.at_end)
             if not cells.used and end > MAX_ROW:  # A quote that never closes, or an endless line.
-                self._check_length(lines := data.splitlines(keepends=True)[:1])
-                cells = _scan(data, len(lines[0]), header, size, is_whole=True)
+                self._check_length(self._line, end := len(data.splitlines(keepends=True)[0]))
+                cells = _scan(data, end, header, size, is_whole=True)
             self._data = data[cells.used :]
             is_last = file.at_end and not self._data
             block = Block(data, cells, self._line, {}, is_last)
@@ -106,25 +106,18 @@ class CsvText:
     def _read(self, size: int) -> None:
         more = self._file.read(size)
         if self._decoder:
-            more = self._decoder.decode(more, self._file.at_end).encode(errors="surrogateescape")
+            more = self._decoder.decode(more, self._file.at_end).encode(errors=_KEEP_BYTES)
         self._data += more
 
-    def _check_length(self, lines: list[bytes]) -> None:
-        for number, line in enumerate(lines, self._line):
-            if len(line) > MAX_ROW:
-                raise DataError(
-                    f"{self._path}, line {number} is over the limit of {MAX_ROW >> 20} MB"
-                )
+    def _check_length(self, line: int, length: int) -> None:
+        if length > MAX_ROW:
+            raise DataError(f"{self._path}, line {line} is over the limit of {MAX_ROW >> 20} MB")
 
     def _find_faults(self, block: Block, header: Header) -> None:
         width, counts = len(header.cells), block.cells.facts[:, 2]
         if len(block):
             lengths = block.cells.facts[:, 0] - block.cells.bounds[:, 0]
-            if lengths.max() > MAX_ROW:
-                line = block.line(int(lengths.argmax()))
-                raise DataError(
-                    f"{self._path}, line {line} is over the limit of {MAX_ROW >> 20} MB"
-                )
+            self._check_length(block.line(int(lengths.argmax())), lengths.max())
         is_short = (counts < width) & (counts != OPEN_QUOTE)
         # Between spaces, nothing shows which cell a short row lacks.
         is_bad = counts != width if header.delimiter == " " else (counts != width) & ~is_short

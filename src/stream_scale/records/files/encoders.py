@@ -1,8 +1,6 @@
 """Turn tables of one schema into the bytes of a file, on other threads and in order."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
@@ -13,7 +11,7 @@ from stream_scale.records.files.columns import flattened
 from stream_scale.records.files.csv_text import csv_header, csv_rows
 from stream_scale.records.files.notes import with_true_notes
 from stream_scale.records.files.schemas import arranged, count_leaves, fitted, widened_schema
-from stream_scale.records.files.threads import thread_count
+from stream_scale.records.files.threads import Background, thread_count
 
 _CHUNK_BYTES = 500  # What Arrow takes to hold a column, however short.
 _ROW_GROUP_BYTES = 16 << 20
@@ -47,16 +45,15 @@ class CsvEncoder:
         self._stream = stream
         self._delimiter = delimiter
         self._guard = guard
-        self._pool = ThreadPoolExecutor(thread_count(), "stream-scale-write")
-        self._pending: deque[Future[pa.Buffer]] = deque()
+        self._background = Background[pa.Buffer](thread_count())
         if schema.names:
             stream.write(csv_header(schema.names, delimiter, guard))
 
     def write(self, table: pa.Table) -> None:
         for piece in _pieces(table, len(self.schema)):
             piece = arranged(piece, self.schema.names)
-            self._pending.append(self._pool.submit(csv_rows, piece, self._delimiter, self._guard))
-            self._drain(keep=thread_count())
+            done = self._background.add(csv_rows, piece, self._delimiter, self._guard)
+            self._stream.writelines(done)
 
     def widened(self, schema: pa.Schema) -> pa.Schema:
         known = set(self.schema.names)
@@ -72,15 +69,11 @@ class CsvEncoder:
             in_header &= in_quotes
 
     def flush(self) -> None:
-        self._drain(keep=0)
+        self._stream.writelines(self._background.finish())
         self._stream.flush()
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
-
-    def _drain(self, keep: int) -> None:
-        while len(self._pending) > keep:
-            self._stream.write(self._pending.popleft().result())
+        self._background.close()
 
 
 class ParquetEncoder:
@@ -89,8 +82,7 @@ class ParquetEncoder:
         self._stream = stream
         self._leaves = count_leaves(pa.struct(schema))
         self._writer: Any = None
-        self._pool = ThreadPoolExecutor(1, "stream-scale-write")
-        self._pending: Future[None] | None = None
+        self._background = Background[None](1)
         self._held: list[pa.Table] = []
         self._held_bytes = 0
 
@@ -115,10 +107,10 @@ class ParquetEncoder:
     def flush(self) -> None:
         if self._held or not self._writer:
             self._start_row_group()
-        self._wait()
+        self._background.finish()
 
     def close(self) -> None:
-        self._pool.shutdown()
+        self._background.close()
         if self._writer:
             self._writer.close()
 
@@ -132,14 +124,9 @@ class ParquetEncoder:
             use_dictionary=_repeating(table),
             write_page_checksum=True,
         )
-        self._wait()
         if table.num_rows:
-            self._pending = self._pool.submit(self._writer.write_table, table)
+            self._background.add(self._writer.write_table, table)
         self._held, self._held_bytes = [], 0
-
-    def _wait(self) -> None:
-        if self._pending:
-            self._pending.result()
 
 
 def _pieces(table: pa.Table, width: int) -> Iterator[pa.Table]:

@@ -73,8 +73,6 @@ def total_size(names: Sequence[str]) -> int | None:
 
 def refuse_overwrite(source: str, target: str) -> None:
     """Raise if writing `target` would replace a file of `source`, or add one to it."""
-    if os.path.isdir(target):
-        raise ConfigError(f"{target} is a folder; name a file to write")
     written = identity_of(target, descriptor=1)
     if written and any(written == identity_of(name, descriptor=0) for name in expand(source)):
         raise ConfigError(f"{target} is also the source; write to another file")

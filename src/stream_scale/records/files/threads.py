@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from stream_scale.records.files.locations import total_size
 from stream_scale.scalers.core.threads import thread_limit
@@ -32,6 +32,27 @@ def ahead(items: Generator[T, None, None], paths: Sequence[str]) -> Generator[T,
             yield item
 
 
+class Background(Generic[R]):
+    """Does tasks on some threads, and hands their results back in order."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, "stream-scale-work")
+        self._coming: deque[Future[R]] = deque()
+
+    def add(self, work: Callable[..., R], *arguments: object) -> list[R]:
+        """Once every thread has a task, wait for the oldest and return its result."""
+        self._coming.append(self._pool.submit(work, *arguments))
+        return [self._coming.popleft().result()] if len(self._coming) > self._threads else []
+
+    def finish(self) -> list[R]:
+        return [self._coming.popleft().result() for _ in range(len(self._coming))]
+
+    def close(self) -> None:
+        """Wait for the tasks that have begun, and drop the others."""
+        self._pool.shutdown(cancel_futures=True)
+
+
 def in_order(
     work: Callable[[T], R], items: Iterator[T], paths: Sequence[str]
 ) -> Generator[R, None, None]:
@@ -39,19 +60,16 @@ def in_order(
 
     An error in reading `items` is raised after the results that come before it.
     """
-    threads = thread_count()
-    if threads == 1 or total_size(paths) is None:  # A pipe's item must not wait for the next.
+    if thread_count() == 1 or total_size(paths) is None:  # A pipe's item must not wait for more.
         yield from map(work, items)
         return
-    coming: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads, "stream-scale-work") as pool:
+    with closing(Background[R](thread_count())) as background:
         while True:
             try:
-                coming.append(pool.submit(work, next(items)))
+                item = next(items)
             except Exception as error:
-                yield from (result.result() for result in coming)
+                yield from background.finish()
                 if isinstance(error, StopIteration):
                     return
                 raise
-            if len(coming) > threads:
-                yield coming.popleft().result()
+            yield from background.add(work, item)

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, BinaryIO
 
 from stream_scale.records.batch import NO_PARTITION, Decoded, Messages
 from stream_scale.records.files.locations import creating
-from stream_scale.records.files.threads import in_order
+from stream_scale.records.files.threads import Background, in_order
 from stream_scale.records.formats import BatchWriter, FileRequest, Formats
 from stream_scale.records.json.blocks import read_blocks
 from stream_scale.records.json.codec import json_batch
@@ -44,18 +43,16 @@ def read_files(request: FileRequest) -> Iterator[Decoded]:
 @contextmanager
 def open_writer(name: str, formats: Formats, *, is_live: bool) -> Iterator[BatchWriter]:
     is_pipe = name == "-" or (os.path.exists(name) and not os.path.isfile(name))
-    with creating(name) as stream, ThreadPoolExecutor(1, "stream-scale-write") as pool:
-        writer = LineWriter(stream, None if is_pipe else pool)
-        yield writer
-        writer.wait()
+    with creating(name) as stream, closing(Background[None](1)) as background:
+        yield LineWriter(stream, None if is_pipe else background)
+        background.finish()
 
 
 class LineWriter:
-    """With a `pool`, a batch is written while the next is scaled. A pipe gets each at once."""
+    """A file's batch is written in the `background`. A pipe gets each at once."""
 
-    def __init__(self, stream: BinaryIO, pool: Executor | None) -> None:
-        self._stream, self._pool = stream, pool
-        self._pending: Future[None] | None = None
+    def __init__(self, stream: BinaryIO, background: Background[None] | None) -> None:
+        self._stream, self._background = stream, background
 
     def encode(self, batch: Decoded) -> Spans:
         records = batch.as_json().take(batch.outgoing())
@@ -66,16 +63,11 @@ class LineWriter:
         return records
 
     def write(self, encoded: Spans) -> None:
-        if self._pool is None:
+        if self._background is None:
             self._write(encoded)
             self._stream.flush()
         else:
-            self.wait()
-            self._pending = self._pool.submit(self._write, encoded)
-
-    def wait(self) -> None:
-        if self._pending is not None:
-            self._pending.result()
+            self._background.add(self._write, encoded)
 
     def _write(self, records: Spans) -> None:
         self._stream.write(records.joined(b"\n", null=b"null"))
