@@ -1,6 +1,6 @@
 from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.mappings.normal cimport normal_score, normal_share
-from stream_scale.sketches.memory cimport doubles, pack
+from stream_scale.sketches.memory cimport count_below, doubles, pack
 
 cdef class Logarithm(Mapping):
     cdef double shift

@@ -15,7 +15,7 @@ from stream_scale.sketches.stored import finite, truth
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.mappings.normal import normal_score, normal_share
-    from stream_scale.sketches.memory import doubles, pack
+    from stream_scale.sketches.memory import count_below, doubles, pack
 
 
 class Logarithm(Mapping):
@@ -44,15 +44,6 @@ class Logarithm(Mapping):
         return (expm1(y) if self.shift else exp(y)) + (y - y)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def count_below(rising: cython.p_double, size: cython.Py_ssize_t, x: float) -> cython.Py_ssize_t:
-    count: cython.Py_ssize_t = 0
-    while count < size:
-        middle: cython.Py_ssize_t = (count + size) // 2
-        count, size = (middle + 1, size) if rising[middle] < x else (count, middle)
-    return count
 
 
 class Polyline(Mapping):

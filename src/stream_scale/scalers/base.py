@@ -63,7 +63,7 @@ class Learner(Described):
         With `transform`, return each row as it is scaled just after it was learned.
         """
         with self._engine.turn:
-            return inputs.replay(self._engine, X, columns, t, transform)
+            return inputs.learn_table(self._engine, X, columns, t, as_records=True, emit=transform)
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""

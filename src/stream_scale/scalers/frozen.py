@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stream_scale.errors import ConfigError, SnapshotError
 from stream_scale.scalers import storage
 from stream_scale.scalers.base import Scaler
-from stream_scale.scalers.core import bank_state, batch_engine
+from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core.gaps import fill_of, without_gaps
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.normalizer import Normalizer
@@ -99,7 +99,7 @@ class FrozenScaler(Transforming):
     def fill_values(self, group: Any = None) -> dict[Any, float]:
         """Return the raw value that fills each feature's gaps: for all records, or for one key."""
         engine = self._engine
-        key = None if group is None else engine.keys.of(group if type(group) is tuple else [group])
+        key = engine.keys.of(group)
         slots = map(engine.slots.top, self.order)
         fills = {slot.name: fill_of(engine, slot, engine.groups.get(key)) for slot in slots}
         return {name: fill for name, fill in fills.items() if math.isfinite(fill)}
@@ -107,7 +107,7 @@ class FrozenScaler(Transforming):
     def mappings(self) -> dict[Any, dict[str, Any] | None]:
         """Return each feature's mapping as it is stored, in `order`. A Normalizer's has None."""
         slots = [slot for slot in map(self._engine.slots.top, self.order) if not slot.rule.norm]
-        found = zip(slots, batch_engine.mappings_of(self._engine, slots), strict=True)
+        found = zip(slots, self._engine.lasting_mappings(slots), strict=True)
         return dict.fromkeys(self.order) | {slot.name: mapping.state() for slot, mapping in found}
 
     def snapshot(self) -> Snapshot:

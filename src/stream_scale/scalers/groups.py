@@ -60,7 +60,7 @@ class GroupScaler(Scaler):
         if group is None:
             return super().describe()
         with self._engine.turn:
-            key = self._engine.keys.of(group if isinstance(group, tuple) else (group,))
+            key = self._engine.keys.of(group)
             if key not in self._engine.groups:
                 raise ConfigError(f"there is no group {group!r}")
             return bank_state.describe_bank(self._engine, self._engine.groups[key])

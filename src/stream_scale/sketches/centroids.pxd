@@ -1,6 +1,6 @@
 cimport cython
 
-from stream_scale.sketches.memory cimport allocate, doubles, pack
+from stream_scale.sketches.memory cimport allocate, count_below, doubles, pack
 
 @cython.final
 cdef class Centroids:
@@ -9,7 +9,6 @@ cdef class Centroids:
     cdef double* values
     cdef double* weights
     cdef char* points
-    cdef Py_ssize_t count_below(self, Py_ssize_t start, double value) noexcept nogil
     cdef bint is_exact(self) noexcept nogil
     cdef inline void append(self, double value, double weight, bint point) noexcept nogil
     cdef void extend(self, Centroids source, Py_ssize_t start, Py_ssize_t stop) noexcept nogil

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stream_scale.sketches.memory import unpack
 
 if not cython.compiled:
-    from stream_scale.sketches.memory import allocate, doubles, pack
+    from stream_scale.sketches.memory import allocate, count_below, doubles, pack
 
 
 class Centroids:
@@ -49,13 +49,6 @@ class Centroids:
             "points": base64.b64encode(np.packbits(self.arrays()[2]).data).decode(),
         }
 
-    def count_below(self, start: cython.Py_ssize_t, value: float) -> cython.Py_ssize_t:
-        """Return how many values are below this one, given that `start` of them are."""
-        size: cython.Py_ssize_t = self.size - start
-        while size > 1:  # Without branches.
-            start += (size >> 1) * (self.values[start + (size >> 1) - 1] < value)
-            size -= size >> 1
-        return start + (size == 1 and self.values[start] < value)
 
     def is_exact(self) -> cython.bint:
         index: cython.Py_ssize_t
@@ -138,7 +131,7 @@ def with_sorted(points: Centroids, values: cython.p_double, length: cython.Py_ss
     for index in range(length + 1):
         value: float = values[index] + 0.0 if index < length else INFINITY
         if length < 4:
-            stop: cython.Py_ssize_t = points.count_below(done, value)
+            stop: cython.Py_ssize_t = done + count_below(points.values + done, points.size - done, value)
             memcpy(new.values + size, points.values + done, 8 * (stop - done))
             memcpy(new.weights + size, points.weights + done, 8 * (stop - done))
             size, done = size + stop - done, stop

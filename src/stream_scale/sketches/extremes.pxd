@@ -8,7 +8,6 @@ cdef class Extremes(FlatSketch):
     cdef Py_ssize_t add_many(self, double* values, Py_ssize_t length) except -1 nogil
     cdef void add_copies(self, double value, double copies)
     cdef Py_ssize_t absorb(self, Sketch other) except -1
-    cdef Py_ssize_t assign(self, Sketch other) except -1
     cdef void store(self, double* state) noexcept nogil
     cdef void fetch(self, double* state) noexcept nogil
     cdef void read(self, double* first, double* second) noexcept nogil

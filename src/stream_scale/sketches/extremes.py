@@ -68,10 +68,6 @@ class Extremes(FlatSketch):
         self._widen(part.total, part.low, part.high)
         return 0
 
-    def assign(self, other: Sketch) -> cython.Py_ssize_t:
-        source: Extremes = cython.cast(Extremes, other)
-        self.total, self.low, self.high = source.total, source.low, source.high
-        return 0
 
     def store(self, state: cython.p_double) -> cython.void:
         state[0], state[1], state[2], state[3], state[4] = self.total, self.low, self.high, 0, 0

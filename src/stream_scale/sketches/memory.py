@@ -60,6 +60,14 @@ def is_sorted(values: cython.p_double, length: cython.Py_ssize_t) -> cython.bint
     return length == 0 or (isfinite(values[0]) and isfinite(values[length - 1]))
 
 
+def count_below(rising: cython.p_double, size: cython.Py_ssize_t, x: float) -> cython.Py_ssize_t:
+    count: cython.Py_ssize_t = 0
+    while size > 1:  # Without branches.
+        count += (size >> 1) * (rising[count + (size >> 1) - 1] < x)
+        size -= size >> 1
+    return count + (size == 1 and rising[count] < x)
+
+
 def keep_finite(
     values: cython.p_double, length: cython.Py_ssize_t, into: cython.p_double
 ) -> cython.Py_ssize_t:

@@ -10,7 +10,6 @@ cdef class Moments(FlatSketch):
     cdef Py_ssize_t add_each(self, double* values, Py_ssize_t length) except -1 nogil
     cdef void add_copies(self, double value, double copies)
     cdef Py_ssize_t absorb(self, Sketch other) except -1
-    cdef Py_ssize_t assign(self, Sketch other) except -1
     cdef void store(self, double* state) noexcept nogil
     cdef void fetch(self, double* state) noexcept nogil
     cdef void read(self, double* first, double* second) noexcept nogil
@@ -22,8 +21,6 @@ cdef class Moments(FlatSketch):
     cdef double average(self) noexcept nogil
     @cython.final
     cdef double deviation(self) noexcept nogil
-    @cython.final
-    cdef inline void _add(self, double value) noexcept nogil
     @cython.final
     cdef bint _add_block(self, double* values, Py_ssize_t length) noexcept nogil
     @cython.final

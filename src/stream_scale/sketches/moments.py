@@ -154,7 +154,10 @@ class Moments(FlatSketch):
         self.squares *= share
 
     def add(self, value: float) -> cython.Py_ssize_t:
-        self._add(value)
+        state = cython.declare(cython.double[5])
+        Moments.store(self, state)
+        self._step(state, value)
+        Moments.fetch(self, state)
         return 0
 
     def add_copies(self, value: float, copies: float) -> cython.void:
@@ -165,15 +168,13 @@ class Moments(FlatSketch):
         self._combine(copies, value * factor, 0, 0, factor)
 
     def add_many(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        index: cython.Py_ssize_t
         present = cython.declare(cython.double[256])
         while length > 0:
             block: cython.Py_ssize_t = min(length, 256)
             if not self._add_block(values, block):
                 kept: cython.Py_ssize_t = keep_finite(values, block, present)
                 if not self._add_block(present, kept):
-                    for index in range(kept):
-                        self._add(present[index])
+                    Moments.add_each(self, present, kept)
             values += block
             length -= block
         return 0
@@ -192,11 +193,6 @@ class Moments(FlatSketch):
         self._combine(part.total, part.center, part.residue, part.squares, part.factor)
         return 0
 
-    def assign(self, other: Sketch) -> cython.Py_ssize_t:
-        source: Moments = cython.cast(Moments, other)
-        self.total, self.center, self.residue = source.total, source.center, source.residue
-        self.squares, self.factor = source.squares, source.factor
-        return 0
 
     def store(self, state: cython.p_double) -> cython.void:
         state[0], state[1], state[2] = self.total, self.center, self.residue
@@ -261,11 +257,6 @@ class Moments(FlatSketch):
             Moments.fetch(self, state)
             Moments.store(self, states + index * FLAT_SIZE)
 
-    def _add(self, value: float) -> cython.void:
-        state = cython.declare(cython.double[5])
-        Moments.store(self, state)
-        self._step(state, value)
-        Moments.fetch(self, state)
 
     def _step(self, state: cython.p_double, value: float) -> cython.void:
         """Add a value, if it is finite, to a state that a loop can keep in registers."""

@@ -16,6 +16,7 @@ cdef class Sketch:
 cdef Py_ssize_t FLAT_SIZE
 
 cdef class FlatSketch(Sketch):
+    cdef Py_ssize_t assign(self, Sketch other) except -1
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void store(self, double* state) noexcept nogil
     cdef void fetch(self, double* state) noexcept nogil

@@ -110,6 +110,12 @@ class FlatSketch(Sketch):
     Its *reading* is the two numbers that a mapping is fitted from. None of this needs the GIL.
     """
 
+    def assign(self, other: Sketch) -> cython.Py_ssize_t:
+        state = cython.declare(cython.double[5])
+        cython.cast(FlatSketch, other).store(state)
+        self.fetch(state)
+        return 0
+
     def retrace(self, journal: Journal) -> cython.Py_ssize_t:
         state = cython.declare(cython.double[5])
         self.store(state)

@@ -57,7 +57,7 @@ def save_bank(engine: Engine, key: Any, *, mappings: cython.bint) -> dict[str, A
         serves: cython.bint = key is None or feature.seen >= engine.min_count
         if mappings and serves and not feature.is_empty(bank):
             mapping: Mapping = (
-                feature.lasting(bank) if engine.frozen else feature.rule.fit(feature.current(bank))
+                feature.working(bank) if engine.frozen else feature.rule.fit(feature.current(bank))
             )
             if mapping is not None:
                 entry["mapping"] = mapping.state()

@@ -1,5 +1,6 @@
 cimport cython
 
+from stream_scale.mappings.affine cimport Affine
 from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.scalers.core.admission cimport Admission
 from stream_scale.scalers.core.bank cimport Bank
@@ -29,7 +30,9 @@ cdef class Engine:
     @cython.final
     cdef Feature serving(self, Bank group, Py_ssize_t index)
     cpdef double fill_for(self, Slot slot, Bank group) except? -7
-    cdef Mapping mapping_for(self, Slot slot, Bank group, bint lasting)
+    cdef Mapping mapping_for(self, Slot slot, Bank group)
+    @cython.final
+    cdef inline Bank _bank_for(self, Bank group, Py_ssize_t index)
     cpdef bint holds_numbers(self, Slot slot) except -1
     cdef Py_ssize_t check_sign(self, Slot slot, double number) except -1
     cpdef Py_ssize_t refuse_text(self, Slot slot, str kind) except -1

@@ -11,6 +11,7 @@ from cython.cimports.libc.math import isfinite
 from stream_scale.errors import DataError, UnknownFeatureError
 
 if not cython.compiled:
+    from stream_scale.mappings.affine import Affine
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.scalers.core.admission import Admission
     from stream_scale.scalers.core.bank import Bank
@@ -104,24 +105,37 @@ class Engine:
     def fill_for(self, slot: Slot, group: Bank | None) -> float:
         """Return the raw value that fills a gap in the field, or NaN if there is none."""
         index: cython.Py_ssize_t = self.slots.index_of(slot)
-        bank: Bank = (
-            group if group is not None and self.serving(group, index) is not None else self.overall
-        )
+        bank: Bank = self._bank_for(group, index)
         feature: Feature = bank.get(index)
         return slot.rule.fill if feature is None else feature.fill(bank, False)
 
-    def mapping_for(self, slot: Slot, group: Bank | None, lasting: cython.bint) -> Mapping:
-        """Return the field's mapping, or None if a frozen scaler never learned it."""
+    def mapping_for(self, slot: Slot, group: Bank | None) -> Mapping:
+        """Return the field's mapping, or None if a frozen scaler never learned it.
+
+        Use it before asking for another, which may overwrite it.
+        """
         index: cython.Py_ssize_t = self.slots.index_of(slot)
-        feature: Feature | None = None if group is None else self.serving(group, index)
-        if group is not None and feature is not None:
-            return feature.lasting(group) if lasting else feature.working(group)
-        feature = self.overall.get(index)
+        bank: Bank = self._bank_for(group, index)
+        feature: Feature = bank.get(index)
         if feature is not None:
-            return feature.lasting(self.overall) if lasting else feature.working(self.overall)
+            return feature.working(bank)
         if self.frozen and slot.rule.needs_values:
             return cython.cast(Mapping, None)
         return slot.rule.fit(slot.rule.empty)
+
+    def lasting_mappings(self, slots: list[Slot]) -> list[Mapping]:
+        """Return the overall mappings, as objects that nothing will overwrite."""
+        mappings = []
+        for slot in slots:
+            mapping: Mapping = self.mapping_for(slot, None)
+            is_brief: cython.bint = not self.frozen and type(mapping) is Affine
+            mappings.append(cython.cast(Affine, mapping).copy() if is_brief else mapping)
+        return mappings
+
+    def _bank_for(self, group: Bank | None, index: cython.Py_ssize_t) -> Bank:
+        if group is not None and self.serving(group, index) is not None:
+            return group
+        return self.overall
 
     def holds_numbers(self, slot: Slot) -> cython.bint:
         """Whether a selected field is known to be a feature, and not perhaps one of text."""

@@ -41,9 +41,6 @@ PART_VALUES = 1 << 20
 GATHERED_ROWS, ADJACENT_ROWS, DIGEST_ROWS = 256, 16384, 32768
 
 
-def mappings_of(engine: Engine, slots: list[Slot]) -> list[Mapping]:
-    """Return the overall mappings, with None where a frozen scaler never learned the feature."""
-    return [engine.mapping_for(slot, None, True) for slot in slots]
 
 
 def check_signs(engine: Engine, slots: list[Slot], source: Columns) -> None:
@@ -66,26 +63,30 @@ def learn_batch(
     engine: Engine,
     slots: list[Slot],
     source: Columns,
+    target: Columns | None,
     grouping: Grouping | None,
     times: Any,
     finish: Callable[[], None],
+    as_records: cython.bint,
 ) -> None:
     """Learn the rows in the fastest order that they allow, and bring the mappings up to date.
 
-    If `finish` fails or is interrupted, the rows are not learned.
+    Or learn them exactly `as_records`, and then scale each into `target` if there is one. If
+    `finish` fails or is interrupted, the rows are not learned.
     """
     change: AtomicChange
     with AtomicChange(engine) as change:
         features: list[Feature] = begin(change, slots, grouping)
-        if engine.slots.selection.forgets or not has_room(engine, grouping):
-            learn_as_records(engine, slots, features, source, None, grouping, times)
+        if as_records or engine.slots.selection.forgets or not has_room(engine, grouping):
+            learn_as_records(engine, slots, features, source, target, grouping, times)
         else:
-            feed_features(
-                engine, features, source.rows, partial(feed_columns, source, engine.has_digests)
-            )
+            feed = partial(feed_columns, source, engine.has_digests)
+            feed_features(engine, features, source.rows, feed)
             if grouping is not None:
                 GroupRuns(engine, slots, source, grouping).learn(False)
         finish()
+    if as_records:
+        return
     engine.overall.settle()
     for key in () if grouping is None else grouping.keys:
         bank: Bank = engine.group(key)
@@ -102,21 +103,6 @@ def learn_sketches(
         feed_features(engine, begin(change, slots, None), rows, feed)
 
 
-def learn_in_order(
-    engine: Engine,
-    slots: list[Slot],
-    source: Columns,
-    target: Columns | None,
-    grouping: Grouping | None,
-    times: Any,
-    finish: Callable[[], None],
-) -> None:
-    """Learn each row exactly as if it were a record, and scale it into `target` if there is one."""
-    change: AtomicChange
-    with AtomicChange(engine) as change:
-        features: list[Feature] = begin(change, slots, grouping)
-        learn_as_records(engine, slots, features, source, target, grouping, times)
-        finish()
 
 
 @cython.cfunc
@@ -253,12 +239,3 @@ def map_columns(
     run_all([partial(work, rows, range(source.count)) for rows in shares])
 
 
-def map_groups(
-    engine: Engine,
-    slots: list[Slot],
-    source: Columns,
-    target: Columns,
-    grouping: Grouping,
-    inverse: cython.bint,
-) -> None:
-    GroupRuns(engine, slots, source, grouping).transform(target, inverse)

@@ -43,9 +43,6 @@ class RobustRule(Rule):
         self.with_centering, self.with_scaling = with_centering, with_scaling
         self.affine = Affine(1, 0, -clip, clip)
 
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return describe_digest(sketch) | self.fit(sketch).describe()
-
     @cython.cfunc
     def fit_centroids(self, centroids: Centroids) -> Mapping:
         center: float = 0
@@ -103,9 +100,6 @@ class PowerRule(Rule):
         self.positive_only, self.standardize = box_cox, standardize
         self.lmbda, self.clip = lmbda, clip
         self.needs_values = standardize or lmbda != lmbda
-
-    def describe(self, sketch: Any) -> dict[str, Any]:
-        return describe_digest(sketch) | self.fit(sketch).describe()
 
     @cython.cfunc
     def fit_centroids(self, centroids: Centroids) -> Mapping:

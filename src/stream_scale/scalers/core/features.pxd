@@ -22,7 +22,6 @@ cdef class Feature:
     cdef bint is_empty(self, Clock clock) except -1
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
-    cdef Mapping lasting(self, Clock clock)
     cdef double fill(self, Clock clock, bint final) except? -7
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
@@ -49,7 +48,6 @@ cdef class FixedFeature(Feature):
     cdef bint is_empty(self, Clock clock) except -1
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
-    cdef Mapping lasting(self, Clock clock)
     cdef double fill(self, Clock clock, bint final) except? -7
     cdef dict describe(self, Clock clock)
 

@@ -95,9 +95,6 @@ class Feature:
         """Scale a value by the working mapping."""
         return self.rule.apply(self.sketch, x)
 
-    def lasting(self, clock: Clock) -> Mapping:
-        """The working mapping, as an object that nothing will overwrite."""
-        return self.rule.fit(self.current(clock))
 
     def fill(self, clock: Clock, final: cython.bint) -> float:
         """The raw value for a gap, or NaN. A `final` one is fitted on everything learned."""
@@ -199,8 +196,6 @@ class FixedFeature(Feature):
     def apply(self, x: float, clock: Clock) -> float:
         return self.mapping.apply(x)
 
-    def lasting(self, clock: Clock) -> Mapping:
-        return self.mapping
 
     def fill(self, clock: Clock, final: cython.bint) -> float:
         return self.filler

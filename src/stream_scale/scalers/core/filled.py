@@ -70,8 +70,6 @@ class FilledFeature(Feature):
     def apply(self, x: float, clock: Clock) -> float:
         return self.inner.apply(x, clock)
 
-    def lasting(self, clock: Clock) -> Mapping:
-        return self.inner.lasting(clock)
 
     def fill(self, clock: Clock, final: cython.bint) -> float:
         if self.middle.is_empty(clock):

@@ -19,4 +19,4 @@ cdef class GroupRuns:
     cdef long long* last_rows
     cdef long long* stops
     cdef void learn(self, bint in_order)
-    cdef void transform(self, Columns target, bint inverse)
+    cpdef void transform(self, Columns target, bint inverse)

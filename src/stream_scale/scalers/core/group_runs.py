@@ -100,7 +100,7 @@ class GroupRuns:
             with cython.nogil:
                 self.source.scatter(column, self.places, values)
             for code in range(len(self.banks)):
-                mapping: Mapping = self.engine.mapping_for(slot, self.banks[code], False)
+                mapping: Mapping = self.engine.mapping_for(slot, self.banks[code])
                 run: cython.p_double = values + self.stops[code - 1]
                 if inverse:
                     mapping.invert_many(run, self.stops[code] - self.stops[code - 1], run)

@@ -23,7 +23,6 @@ cdef class PaneWindow(ScheduledFeature):
     cdef bint is_empty(self, Clock clock) except -1
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
-    cdef Mapping lasting(self, Clock clock)
     cdef dict state(self, Clock clock)
     cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
@@ -37,8 +36,6 @@ cdef class PaneWindow(ScheduledFeature):
     cdef double scale(self, double x) except? -7
     @cython.final
     cdef Py_ssize_t expire(self, long long records) except -1
-    @cython.final
-    cdef Py_ssize_t _learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1
     @cython.final
     cdef Py_ssize_t _drop_before(self, double first) except -1
     @cython.final

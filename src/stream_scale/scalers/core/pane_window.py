@@ -51,27 +51,17 @@ class PaneWindow(ScheduledFeature):
         before: cython.longlong,
         into: cython.p_double,
     ) -> cython.Py_ssize_t:
-        with cython.gil:
-            return self._learn_run(values, length, before, into)
-
-    def _learn_run(
-        self,
-        values: cython.p_double,
-        length: cython.Py_ssize_t,
-        before: cython.longlong,
-        into: cython.p_double,
-    ) -> cython.Py_ssize_t:
         done: cython.Py_ssize_t = 0
         while done < length:  # In spans that neither open nor expire a pane.
-            self.expire(before + done + 1)
-            pane_id: float = floor((before + done) / self.width)
-            end: float = min(
-                (pane_id + 1) * self.width, (self.first + 1) * self.width + self.rule.window - 1
-            )
-            stop: cython.Py_ssize_t = min(length, cython.cast(cython.Py_ssize_t, end) - before)
-            stop = max(stop, done + 1)
-            out: cython.p_double = cython.NULL if into == cython.NULL else into + done
-            self.put_run(pane_id, values + done, stop - done, out)
+            with cython.gil:
+                self.expire(before + done + 1)
+                pane_id: float = floor((before + done) / self.width)
+                expiry: float = (self.first + 1) * self.width + self.rule.window - 1
+                end: float = min((pane_id + 1) * self.width, expiry)
+                stop: cython.Py_ssize_t = min(length, cython.cast(cython.Py_ssize_t, end) - before)
+                stop = max(stop, done + 1)
+                out: cython.p_double = cython.NULL if into == cython.NULL else into + done
+                self.put_run(pane_id, values + done, stop - done, out)
             done = stop
         return 0
 
@@ -174,8 +164,6 @@ class PaneWindow(ScheduledFeature):
             self.refit()
         return cython.cast(Mapping, self.mapping).apply(x)
 
-    def lasting(self, clock: Clock) -> Mapping:
-        return self.working(clock) if self.rule.costly else self.rule.fit(self.current(clock))
 
     def state(self, clock: Clock) -> dict[str, Any]:
         self.expire(clock.records)

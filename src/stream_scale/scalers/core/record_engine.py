@@ -289,7 +289,7 @@ class RecordEngine(Engine):
             else:
                 if slot.whole is not None and slot.feature is None:
                     self.check_position(slot)
-                mapping: Mapping = self.mapping_for(slot, group, False)
+                mapping: Mapping = self.mapping_for(slot, group)
                 if mapping is None:
                     if isfinite(number):
                         self.refuse_unknown(slot)

@@ -45,7 +45,7 @@ class Rule:
 
     def describe(self, sketch: Sketch) -> dict[str, Any]:
         """Return the fitted values that a person wants to see."""
-        return self.fit(sketch).describe()
+        return describe_digest(sketch) | self.fit(sketch).describe()
 
     def fit(self, sketch: Sketch) -> Mapping:
         return self.fit_centroids(cython.cast(TDigest, sketch).gathered())

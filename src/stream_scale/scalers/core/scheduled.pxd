@@ -15,7 +15,6 @@ cdef class ScheduledFeature(Feature):
     cdef void settle(self)
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
-    cdef Mapping lasting(self, Clock clock)
     cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     cdef void refit(self)

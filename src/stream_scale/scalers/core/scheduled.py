@@ -102,8 +102,6 @@ class ScheduledFeature(Feature):
     def apply(self, x: float, clock: Clock) -> float:
         return self.working(clock).apply(x) if self.mapping is None else self.mapping.apply(x)
 
-    def lasting(self, clock: Clock) -> Mapping:
-        return self.working(clock)
 
     def load(self, state: Any, clock: Clock) -> cython.void:
         Feature.load(self, state, clock)

@@ -22,17 +22,12 @@ cdef class TimeWindow(Feature):
     cdef bint is_empty(self, Clock clock) except -1
     cdef Mapping working(self, Clock clock)
     cdef double apply(self, double x, Clock clock) except? -7
-    cdef Mapping lasting(self, Clock clock)
     cdef dict describe(self, Clock clock)
     cdef dict state(self, Clock clock)
     cdef void load(self, object state, Clock clock)
     cdef Py_ssize_t retrace(self, Journal journal) except -1
     @cython.final
-    cdef Py_ssize_t _learn_run(self, double* values, Py_ssize_t length, long long before, double* into) except -1
-    @cython.final
-    cdef Py_ssize_t _learn(self, double value) except -1
-    @cython.final
-    cdef inline Py_ssize_t _follow(self) except -1
+    cdef inline PaneWindow _follow(self)
     @cython.final
     cdef Py_ssize_t _switch(self) except -1
     @cython.final

@@ -31,7 +31,17 @@ class TimeWindow(Feature):
         self.seen, self.late, self.version = 0, 0, -1
 
     def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
-        return self._learn(value)
+        self._follow()
+        self.seen += 1
+        self.late += self.timeline.is_late
+        if self.timeline.fits:
+            self.active.expire(0)
+            self.active.put(self.timeline.pane, value)
+        if self.timeline.aside is not None:
+            window: PaneWindow = self._window_on(self.timeline.aside)
+            window.expire(0)
+            window.put(self.timeline.pane, value)
+        return 0
 
     def learn_run(
         self,
@@ -42,26 +52,16 @@ class TimeWindow(Feature):
     ) -> cython.Py_ssize_t:
         """The clock must have been steady since the first of these records."""
         with cython.gil:
-            return self._learn_run(values, length, before, into)
-
-    def _learn_run(
-        self,
-        values: cython.p_double,
-        length: cython.Py_ssize_t,
-        before: cython.longlong,
-        into: cython.p_double,
-    ) -> cython.Py_ssize_t:
-        self._follow()
-        self.active.expire(0)
-        if self.timeline.fits and self.timeline.aside is None:
-            self.seen -= self.active.seen
-            self.active.put_run(self.timeline.pane, values, length, into)
-            self.seen += self.active.seen
-            return 0
-        if isfinite(values[0]):  # Such a record is a run of its own.
-            self._learn(values[0])
-        if into != cython.NULL:
-            into[0] = self.active.scale(values[0])
+            self._follow().expire(0)
+            if self.timeline.fits and self.timeline.aside is None:
+                self.seen -= self.active.seen
+                self.active.put_run(self.timeline.pane, values, length, into)
+                self.seen += self.active.seen
+                return 0
+            if isfinite(values[0]):  # Such a record is a run of its own.
+                self.learn(values[0], cython.cast(Clock, None))
+            if into != cython.NULL:
+                into[0] = self.active.scale(values[0])
         return 0
 
     def settle(self) -> cython.void:
@@ -70,31 +70,23 @@ class TimeWindow(Feature):
             window.settle()
 
     def current(self, clock: Clock) -> Sketch:
-        self._follow()
-        return self.active.current(clock)
+        return self._follow().current(clock)
 
     def is_empty(self, clock: Clock) -> cython.bint:
-        self._follow()
-        return self.active.is_empty(clock)
+        return self._follow().is_empty(clock)
 
     def working(self, clock: Clock) -> Mapping:
-        self._follow()
-        return self.active.working(clock)
+        return self._follow().working(clock)
 
     def apply(self, x: float, clock: Clock) -> float:
-        self._follow()
-        return self.active.apply(x, clock)
+        return self._follow().apply(x, clock)
 
-    def lasting(self, clock: Clock) -> Mapping:
-        self._follow()
-        return self.active.lasting(clock)
 
     def describe(self, clock: Clock) -> dict[str, Any]:
         return Feature.describe(self, clock) | {"late": self.late}
 
     def state(self, clock: Clock) -> dict[str, Any]:
-        self._follow()
-        state = self.active.state(clock) | {"taken": self.active.seen, "late": self.late}
+        state = self._follow().state(clock) | {"taken": self.active.seen, "late": self.late}
         aside = []
         for track in self.timeline.others:
             window: PaneWindow = self._window_on(track)
@@ -119,21 +111,12 @@ class TimeWindow(Feature):
             window.retrace(journal)
         return 0
 
-    def _learn(self, value: float) -> cython.Py_ssize_t:
-        self._follow()
-        self.seen += 1
-        self.late += self.timeline.is_late
-        if self.timeline.fits:
-            self.active.expire(0)
-            self.active.put(self.timeline.pane, value)
-        if self.timeline.aside is not None:
-            window: PaneWindow = self._window_on(self.timeline.aside)
-            window.expire(0)
-            window.put(self.timeline.pane, value)
-        return 0
 
-    def _follow(self) -> cython.Py_ssize_t:
-        return 0 if self.version == self.timeline.version else self._switch()
+    def _follow(self) -> PaneWindow:
+        """Return the window of the current track."""
+        if self.version != self.timeline.version:
+            self._switch()
+        return self.active
 
     def _switch(self) -> cython.Py_ssize_t:
         tracks = self.timeline.current, *self.timeline.others

@@ -9,6 +9,7 @@ import numpy as np
 
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.core import batch_engine as core
+from stream_scale.scalers.core.group_runs import GroupRuns
 from stream_scale.scalers.core.loops import normalize_rows
 from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
 from stream_scale.scalers.core.threads import run_all, split, thread_count
@@ -41,12 +42,13 @@ def has_rivals(engine: RecordEngine, names: Sequence[Hashable]) -> bool:
 
 
 def open_table(engine: RecordEngine, X: Any, columns: Names, *, learning: bool = False) -> Table:
-    table = table_of(engine, X, columns)
-    return table if table.is_plain else resolved(table, learning)
+    return resolved(table_of(engine, X, columns), learning)
 
 
 def resolved(table: Table, learning: bool) -> Table:
     """Return the table with one column for each feature."""
+    if table.is_plain:
+        return table
     engine = table.engine
     if any(slot.meant for slot in table.slots):
         from stream_scale.scalers.inputs.rivals import RivalsTable
@@ -73,7 +75,7 @@ def open_features(
         refuse_featureless(engine, table.names)
     if fills and (filled := engine.filled()):
         table.add_gaps(list(filled))
-    return table if table.is_plain else resolved(table, learning)
+    return resolved(table, learning)
 
 
 def note_layout(engine: RecordEngine, table: Table) -> None:
@@ -110,18 +112,13 @@ def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
         from stream_scale.scalers.inputs import sparse
 
         sparse.learn(engine, X, columns)
-        return
-    table = open_features(engine, X, columns, learning=True)
-    places = table.mapped()
-    slots, source = table.pick(places), table.read(places)
-    core.check_signs(engine, slots, source)
-    times = all_seconds(t, table.rows) if engine.needs_time else None
-    core.learn_batch(
-        engine, slots, source, table.grouping(), times, partial(note_layout, engine, table)
-    )
+    else:
+        learn_table(engine, X, columns, t, as_records=False, emit=False)
 
 
-def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> Any:
+def learn_table(
+    engine: RecordEngine, X: Any, columns: Names, t: Any, *, as_records: bool, emit: bool
+) -> Any:
     table = open_features(engine, X, columns, learning=True, fills=emit)
     places = table.mapped()
     slots, source = table.pick(places), table.read(places)
@@ -133,7 +130,7 @@ def replay(engine: RecordEngine, X: Any, columns: Names, t: Any, emit: bool) -> 
         normalize(FilledTable(table, rows) if rows and engine.slots.selection.fills else table)
     target = table.write(places) if emit else None
     finish = partial(note_layout, engine, table)
-    core.learn_in_order(engine, slots, source, target, table.grouping(), times, finish)
+    core.learn_batch(engine, slots, source, target, table.grouping(), times, finish, as_records)
     return table.result() if emit else None
 
 
@@ -157,7 +154,7 @@ def scale(table: Table, inverse: bool) -> Any:
     places = table.mapped()
     if inverse and len(places) < len(table.slots):
         raise ConfigError(NOT_INVERTIBLE)
-    mappings = core.mappings_of(engine, table.pick(places))
+    mappings = engine.lasting_mappings(table.pick(places))
     scaled: Sequence[int] = range(len(table.slots))
     if not all(mappings):
         unknown = {place for place, m in zip(places, mappings, strict=True) if m is None}
@@ -172,7 +169,7 @@ def scale(table: Table, inverse: bool) -> Any:
         core.check_signs(engine, slots, source)
     table.prepare(scaled, keep_raw=engine.slots.selection.keep_raw and not inverse)
     if grouping := table.grouping():
-        core.map_groups(engine, slots, source, table.write(places), grouping, inverse)
+        GroupRuns(engine, slots, source, grouping).transform(table.write(places), inverse)
     else:
         core.map_columns(source, table.write(places), mappings, inverse)
     if len(places) < len(scaled):

@@ -123,7 +123,7 @@ def checked_mappings(
 ) -> list[Any]:
     """Return a mapping or None for every column, if they all keep zeros as zeros."""
     mappings: list[Any] = [None] * width
-    found = core.mappings_of(engine, list(slots.values()))
+    found = engine.lasting_mappings(list(slots.values()))
     for column, mapping in zip(slots, found, strict=True):
         mappings[column] = mapping
         if mapping is None:
