@@ -16,8 +16,7 @@ from stream_scale.panes.parts import HISTORY_PART, HistoryParts, is_own, restore
 from stream_scale.scalers.base import Learner
 from stream_scale.scalers.profile import Profile
 from stream_scale.scalers.registry import from_config
-from stream_scale.scalers.snapshots.structure import DAMAGE, checked_banks
-from stream_scale.scalers.storage import save_bank
+from stream_scale.scalers.storage import DAMAGE, save_bank
 
 VERSION = 2
 MAIN_PART = "scaler"
@@ -69,8 +68,7 @@ def restore_parts(parts: Mapping[str, bytes]) -> Any:
         groups = [data for name, data in parts.items() if name != MAIN_PART and not is_own(name)]
         groups.sort(key=lambda data: msgspec.json.decode(data, type=Stamped).stamp)
         scaler = from_config(main["scaler"])
-        banks = chain([main["overall"]], map(msgspec.json.decode, groups))
-        scaler.load_banks(checked_banks(banks, len(scaler.selection.by)))
+        scaler.load_banks(chain([main["overall"]], map(msgspec.json.decode, groups)))
         if HISTORY_PART in parts:
             scaler.adopt(*restore_history(parts))
     except DAMAGE as error:

@@ -1,15 +1,19 @@
 """An engine's whole state: as stored banks, and in a merge."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.snapshots import version_1
+from stream_scale.sketches.stored import truth
 
 Bank = dict[str, Any]
+# What reading a faulty bank may raise.
+DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
 
 
 def features_of(engine: RecordEngine) -> list[Any]:
@@ -61,12 +65,28 @@ def load_banks(engine: RecordEngine, banks: Iterable[Bank]) -> None:
         engine.keys.adopt(engine.groups)
 
 
+def try_banks(selection: Selection, banks: Iterator[Bank], *, restorable: bool) -> None:
+    """Load each bank as serving and learning would, without holding them all."""
+    engines = [RecordEngine(selection, frozen=frozen) for frozen in {True, not restorable}]
+    overall = next(banks, {})
+    for engine in engines:
+        load_banks(engine, [overall])
+    for bank in banks:
+        for engine in engines:
+            engine.groups[bank_state.load_group(engine, bank)] = None
+
+
 def take_fields(engine: RecordEngine, overall: Bank) -> Bank:
     """Set the engine's plan and layout, which it needs before it loads the bank."""
     selection, layout = engine.slots.selection, engine.layout
-    fields = overall.get("fields") or version_1.fields_of(overall, selection)
-    layout.has_bare_records, layout.from_version_1 = fields["bare"], fields["from_version_1"]
+    fields = overall["fields"] if "fields" in overall else version_1.fields_of(overall, selection)
+    layout.has_bare_records = truth(fields["bare"])
+    layout.from_version_1 = truth(fields["from_version_1"])
     layout.order = overall.get("order") or names_in(overall)
+    if len(set(layout.order)) < len(layout.order):
+        raise ValueError("it has a feature twice")
+    if type(fields["apart"]) is not list or not {str}.issuperset(map(type, fields["apart"])):
+        raise ValueError("the names that it keeps apart must be a list of texts")
     if any(rule.norm for rule in selection.rules.values()):
         for name in layout.order:
             rule = selection.rule_for(name)

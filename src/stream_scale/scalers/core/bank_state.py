@@ -72,36 +72,57 @@ def save_bank(engine: Engine, key: Any, *, mappings: cython.bint) -> dict[str, A
     return state
 
 
-def load_banks(engine: Engine, states: Iterable[dict[str, Any]]) -> None:
-    """Take on saved banks, with the groups oldest first. A frozen engine takes their mappings."""
+def load_banks(engine: Engine, states: Iterable[Any]) -> None:
+    """Take on the bank of all records, and then the groups', oldest first.
+
+    A frozen engine takes their mappings. A faulty bank raises one of `storage.DAMAGE`.
+    """
+    states = iter(states)
+    overall = next(states)
+    if "key" in overall:
+        raise ValueError("its first bank must be that of all records")
+    if "admission" in overall and not engine.frozen:
+        engine.admission.load(overall["admission"])
+    load_bank(engine, engine.overall, overall)
     for state in states:
-        bank: Bank = engine.overall
-        if "key" in state:
-            key = stored_key(state["key"])
-            if len(state["key"]) != len(engine.by) or key in engine.groups:
-                raise ValueError("a group's key does not match the scaler, or is there twice")
-            bank = engine.groups[key] = Bank(engine.windows)
-            bank.stamp = whole(state["stamp"])
-        elif "admission" in state and not engine.frozen:
-            engine.admission.load(state["admission"])
-        bank.records = whole(state["records"], 2**51)
-        if engine.windows:
-            bank.load_time(state)
-        for entry in state["features"]:
-            slot: Slot = engine.slots.top(entry["name"])
-            if slot.rule is None or slot.rule.norm:
-                raise ValueError(f"the scaler does not learn feature {slot.name!r}")
-            if bank.get(engine.slots.index_of(slot)) is not None:
-                raise ValueError(f"feature {slot.name!r} is there twice")
-            if not engine.frozen:
-                feature: Feature = bank.ensure(engine.slots.admit(slot), slot.rule)
-                feature.seen = whole(entry["seen"])
-                feature.load(entry["learned"], bank)
-            elif "mapping" in entry:
-                fill = finite(entry["fill"]) if "fill" in entry else slot.rule.fill
-                mapping = load_mapping(entry["mapping"])
-                fixed = FixedFeature(slot.rule, mapping, whole(entry["seen"]), fill)
-                bank.put(engine.slots.admit(slot), fixed)
+        load_group(engine, state)
+
+
+def load_group(engine: Engine, state: Any) -> Any:
+    """Take on a group's bank, and return its key."""
+    key = stored_key(state["key"])
+    if len(state["key"]) != len(engine.by) or key in engine.groups:
+        raise ValueError("a group's key does not match the scaler, or is there twice")
+    bank: Bank = Bank(engine.windows)
+    bank.stamp, engine.groups[key] = whole(state["stamp"]), bank
+    load_bank(engine, bank, state)
+    return key
+
+
+@cython.cfunc
+def load_bank(engine: Engine, bank: Bank, state: Any) -> cython.void:
+    bank.records = whole(state["records"], 2**51)
+    if engine.windows:
+        bank.load_time(state)
+    if type(state["features"]) is not list:
+        raise ValueError("a bank's features must be a list")
+    for entry in state["features"]:
+        if type(entry["name"]) is not str and type(entry["name"]) is not int and engine.frozen:
+            raise ValueError("a feature's name must be text or a whole number")
+        slot: Slot = engine.slots.top(entry["name"])
+        if slot.rule is None or slot.rule.norm:
+            raise ValueError(f"the scaler does not learn feature {slot.name!r}")
+        if bank.get(engine.slots.index_of(slot)) is not None:
+            raise ValueError(f"feature {slot.name!r} is there twice")
+        seen: cython.longlong = whole(entry["seen"])
+        if not engine.frozen:
+            feature: Feature = bank.ensure(engine.slots.admit(slot), slot.rule)
+            feature.seen = seen
+            feature.load(entry["learned"], bank)
+        elif "mapping" in entry:
+            fill = finite(entry["fill"]) if "fill" in entry else slot.rule.fill
+            fixed = FixedFeature(slot.rule, load_mapping(entry["mapping"]), seen, fill)
+            bank.put(engine.slots.admit(slot), fixed)
 
 
 def merge_engines(target: Engine, source: Engine) -> None:

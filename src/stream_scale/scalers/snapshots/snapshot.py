@@ -24,7 +24,7 @@ from stream_scale.scalers.snapshots.document import (
     check_names,
     parse,
 )
-from stream_scale.scalers.snapshots.structure import DAMAGE, checked_banks, try_banks
+from stream_scale.scalers.storage import DAMAGE, try_banks
 
 if TYPE_CHECKING:
     from stream_scale import FrozenScaler, Profile
@@ -216,9 +216,7 @@ class Snapshot:
         """Anyone can edit a snapshot and give it a new id, so its shape must be checked."""
         selection = from_config(self.config).selection
         try_banks(selection, self.banks(), restorable=self.restorable)
-        if self.has_profile:
-            next(checked_banks([msgspec.json.decode(self._document.profile)["bank"]], 0))
-            self._attached_profile()
+        self._attached_profile()
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Snapshot cannot be changed")
