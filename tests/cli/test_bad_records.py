@@ -222,12 +222,24 @@ def test_an_unforeseen_failure_is_one_line_and_status_2(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["standard", "quantile"])
 def test_a_fit_names_a_feature_that_its_last_window_holds_one_value_of(kind, caplog):
-    records = [{"at": 1.7e9 + i, "v": i} for i in range(50)] + [{"at": 1.8e9, "v": 7}]
+    records = [{"at": 1.7e9 + 10 * i, "v": min(i, 50)} for i in range(100)]
     window = "--window-size", "5m", "--time-field", "at"
-    fit(records[:-1], *window, scale=f"v={kind}")
+    fit(records[:60], *window, scale=f"v={kind}")
     assert "did not vary" not in caplog.text
     fit(records, *window, scale=f"v={kind}")
     assert "'v' did not vary in the last window" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["standard", "quantile"])
+def test_a_fit_leaves_out_a_last_record_from_the_future(kind, caplog):
+    records = [{"at": 1.7e9 + i, "v": i} for i in range(50)] + [{"at": 1.8e9, "v": 7}]
+    mappings = []
+    for given in (records[:-1], records):
+        assert "left out" not in caplog.text
+        fit(given, "--window-size", "5m", "--time-field", "at", scale=f"v={kind}")
+        mappings.append(ss.Snapshot.load("s.json").freeze().mappings())
+    assert mappings[0] == mappings[1]
+    assert "left out the last 1 record" in caplog.text
 
 
 def test_a_learning_job_refuses_a_subclass_whose_methods_it_would_not_call():

@@ -88,6 +88,58 @@ def test_it_is_undone_across_restarts(kind, reopen, before):
     assert bits(outputs[before + 2 :]) == bits(by_record(windowed(kind), rows)[before + 1 :])
 
 
+def learn_batch(scaler, rows):
+    times, values = np.array(rows).T
+    scaler.learn_many(pl.DataFrame({"x": values}).with_columns(key=pl.lit("a")), t=times)
+
+
+def served(scaler):
+    probes = [{"x": x, "key": "a"} for x in (8.0, 10.5, None)]
+    return [scaler.transform_one(probe) for probe in probes]
+
+
+@each("kind", ["standard", "minmax", "quantile"])
+@each("grouped", [False, True])
+@each("run", [by_record, learn_batch])
+@each(
+    ("before", "leads"),
+    [(400, [3e9]), (400, [3000] * 16), (400, [1e3, 1e4, 1e5, 1e6, 1e7]), (3, [3000])],
+)
+def test_the_last_records_do_not_spoil_a_snapshot(kind, grouped, run, before, leads):
+    columns = ss.ColumnScaler({"x": windowed(kind)}, fill="mean")
+    clean = ss.GroupScaler(columns, by="key", min_count=1) if grouped else columns
+    spoiled, rows = clean.clone(), stream(before)
+    run(clean, rows)
+    run(spoiled, rows + [(START + before + lead, 1e6) for lead in leads])
+    answer = served(clean.freeze())
+    for scaler in (spoiled, from_checkpoint(spoiled), spoiled.without_forgetting()):
+        assert served(reloaded(scaler).freeze()) == answer
+    assert spoiled.describe()["x"]["count"] == clean.describe()["x"]["count"]
+
+
+@each("grouped", [False, True])
+@each("reopen", [lambda scaler: scaler, from_checkpoint, lambda s: reloaded(s).restore()])
+def test_the_last_row_does_not_spoil_its_batch(grouped, reopen):
+    clean, spoiled = windowed("standard", grouped), windowed("standard", grouped)
+    evening, morning = stream(400), stream(30, START + 40_000)
+    learn_batch(clean, evening)
+    learn_batch(spoiled, evening + morning[:1])
+    spoiled = reopen(spoiled)
+    assert served(spoiled) == served(clean)
+    assert by_record(spoiled, morning[1:]) == by_record(clean.clone(), morning)[1:]
+
+
+@each(("step", "resumed"), [(1, 17), (100, 5), (1000, 2)])
+def test_a_snapshot_follows_a_stream_that_has_resumed(step, resumed):
+    """It takes 17 records, or as many as the old window held."""
+    rows = [(START + step * at, 1000.0 + at) for at in range(400)]
+    later = [(START + 1e7 + step * at, 10.0 + at) for at in range(resumed)]
+    scaler, fresh = windowed("maxabs"), windowed("maxabs")
+    by_record(scaler, rows + later)
+    by_record(fresh, later)
+    assert served(scaler.freeze()) == served(fresh.freeze())
+
+
 def test_it_does_not_count_when_the_stream_reaches_its_time():
     rows = stream(900)
     outputs = by_rows(windowed("maxabs"), [*rows[:50], (START + 500, 1e6), *rows[50:]])

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import stream_scale as ss
-from tests.support.scalers import bits, each, reloaded
+from tests.support.scalers import KINDS, bits, each, reloaded
 
 ROWS = 9000
 SCALERS = {
@@ -156,3 +156,37 @@ def test_a_digests_mapping_lags_by_at_most_an_eighth(window_size):
         known = scaler.inverse_transform_one({"x": 1.0})["x"]
         held = min(known, 9 / 8 * (window_size or known))
         assert count - known <= (held / 8 if count > 256 else 0)
+
+
+@each("rises", [False, True])
+@each(("kind", "lag"), [("robust", 1 / 8), ("quantile", 1 / 4), ("yeo-johnson", 1 / 2)])
+def test_a_refit_waits_longer_only_while_no_value_is_a_new_extreme(kind, lag, rises):
+    rng = np.random.default_rng(0)
+    values = np.arange(3000.0) if rises else np.append([0, 1], rng.random(3000))
+    scaler, last, known = KINDS[kind](), None, 0
+    for count, value in enumerate(values.tolist(), 1):
+        scaler.learn_one({"x": value})
+        scaler = reloaded(scaler).restore() if count % 700 == 0 else scaler
+        if (output := scaler.transform_one({"x": 0.5})) != last:
+            last, known = output, count
+        assert count - known <= known * (1 / 8 if rises else lag) + 3
+    unread = KINDS[kind]()
+    unread.learn_rows(values, columns=["x"])
+    assert unread.snapshot().id == scaler.snapshot().id
+
+
+@each("width", [2, 5, 16, 37, 150])
+@each("kinds", [["standard"], ["maxabs"], ["quantile-normal"], ["yeo-johnson"], list(KINDS)])
+def test_the_features_of_a_wide_record_get_the_bits_that_each_would_alone(kinds, width):
+    rng = np.random.default_rng(width)
+    rows = rng.lognormal(size=(40, width)).round(1) + 0.1
+    rows[rng.random(rows.shape) < 0.1] = np.nan
+    rows -= "box-cox" not in kinds
+    alone = [KINDS[kinds[column // 3 % len(kinds)]]() for column in range(width)]
+    scaler = alone[0].clone() if len(kinds) == 1 else ss.ColumnScaler(dict(enumerate(alone)))
+    outputs = []
+    for row in rows.tolist():
+        scaler.learn_one(record := {"note": "n"} | dict(enumerate(row)))
+        outputs.append(list(scaler.transform_one(record).values())[1:])
+    answer = [each.learn_rows(rows[:, at], transform=True) for at, each in enumerate(alone)]
+    assert bits(outputs) == bits(np.column_stack(answer))

@@ -12,6 +12,7 @@ from sklearn import impute
 import stream_scale as ss
 from stream_scale.scalers.frozen import frozen_from
 from stream_scale.scalers.inputs.matrix import Matrix
+from tests.support.commands import write_lines
 from tests.support.paths import WAYS, as_batch, max_abs, rows_of, serve, teach
 from tests.support.scalers import KINDS, bits, each, reloaded
 
@@ -136,6 +137,25 @@ def test_the_order_is_that_of_the_names_and_within_a_glob_that_of_the_fields(way
     ):
         assert user.order == ["z", "s9", "s1", "a"]
     assert teach(ss.MaxAbsScaler(), records, way).freeze().order == ["s9", "a", "s1", "z"]
+
+
+@each("blank", [ss.MaxAbsScaler(), ss.ColumnScaler({"*": ss.Normalizer()})])
+@each("cut", [1, 2, 3])
+@each("way", WAYS)
+def test_a_field_keeps_its_place_while_it_is_null(way, cut, blank):
+    records = [{"c": None, "a": 1, "b": None}] * 2 + [{"c": None, "a": 1, "b": 2}]
+    records.append({"c": 3, "a": 1, "b": 2})
+    scaler = teach(teach(blank.clone(), records[:cut], way), records[cut:], way)
+    assert scaler.order == reloaded(scaler).freeze().order == ["c", "a", "b"]
+
+
+@each("early", [None, "n/a"])
+@each("wait", [1, 40, 20_000])
+def test_the_order_of_a_fit_does_not_depend_on_its_batches(early, wait, tmp_path):
+    records = [{"c": early, "a": 1, "n": {"b": early}}] * wait + [{"n": {"b": 2}, "a": 1, "c": 3}]
+    source = write_lines(tmp_path / "in.jsonl", records)
+    fitted, learned = ss.fit(source, ss.MaxAbsScaler()), teach(ss.MaxAbsScaler(), records)
+    assert fitted.freeze().order == learned.order == ["c", "a", "n.b"]
 
 
 class TestVector:

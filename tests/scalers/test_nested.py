@@ -1,7 +1,10 @@
 """Objects and lists inside a record, in every container that holds them."""
 
-from types import MappingProxyType
+from collections import namedtuple
+from dataclasses import make_dataclass
+from types import MappingProxyType, SimpleNamespace
 
+import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -161,3 +164,47 @@ def test_lists_of_a_fixed_size_keep_their_type():
     scaler = ss.ColumnScaler({"v": ss.Normalizer(norm="max")})
     output = scaler.transform_many(pl.DataFrame({"v": column}))["v"]
     assert (output.dtype, output.to_list()) == (column.dtype, [[0.5, 1], None, [1, 0.5]])
+
+
+FIELDS = ["load", "site"]
+OBJECTS = {
+    "namedtuple": namedtuple("Cpu", FIELDS),
+    "dataclass": make_dataclass("Cpu", FIELDS, frozen=True, slots=True),
+    "struct": msgspec.defstruct("Cpu", FIELDS),
+    "namespace": SimpleNamespace,
+    "series": lambda **fields: pd.Series(fields),
+    "structured": lambda load, site: np.array([(load, site)], [("load", "f8"), ("site", "U1")])[0],
+}
+
+
+@each("kind", OBJECTS)
+@each("pattern", ["*", "cpu.load"])
+def test_any_object_with_named_fields_is_scaled(kind, pattern):
+    plain = [{"cpu": {"load": load, "site": site}} for load, site in [(2, "a"), (8, "a"), (5, "b")]]
+    records = [{"cpu": OBJECTS[kind](**record["cpu"])} for record in plain]
+    frame = pd.DataFrame({"cpu": np.fromiter((record["cpu"] for record in records), object)})
+    blank = ss.GroupScaler(max_abs(pattern), by="cpu.site", min_count=1)
+    by_record, by_frame = teach(blank.clone(), records), blank.clone()
+    by_frame.learn_many(frame)
+    assert by_record.snapshot() == by_frame.snapshot() == teach(blank, plain).snapshot()
+    answer = [{"load": 0.25, "site": "a"}, {"load": 1, "site": "a"}, {"load": 1, "site": "b"}]
+    frozen = by_record.freeze()
+    assert [frozen.transform_one(record)["cpu"] for record in records] == answer
+    assert frozen.transform_many(frame)["cpu"].tolist() == answer
+    assert teach(ss.Profile(), records).snapshot() == teach(ss.Profile(), plain).snapshot()
+
+
+def test_an_object_without_features_stays_as_it_is():
+    cpu = OBJECTS["dataclass"](None, "a")
+    assert ss.MaxAbsScaler().transform_one({"cpu": cpu, "x": 1})["cpu"] is cpu
+
+
+def test_a_namedtuple_that_is_named_exactly_is_a_list():
+    scaler = teach(max_abs("v", "*"), [{"v": OBJECTS["namedtuple"](2, 4)}])
+    assert scaler.features == ["v[0]", "v[1]"]
+
+
+@each("value", [pd.DataFrame({"load": [1]}), pd.Series([1, 2], ["load", "load"])])
+def test_an_object_that_cannot_be_read_is_refused_by_name(value):
+    with pytest.raises(ss.DataError, match="'cpu'"):
+        ss.MaxAbsScaler().learn_one({"cpu": value})

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from stream_scale import Profile, Scaler, Snapshot
 from stream_scale.defaults import MAX_BAD_SHARE
-from stream_scale.errors import ConfigError, DataError, listed
+from stream_scale.errors import ConfigError, DataError, counted, listed
 from stream_scale.jobs.loop import Job
 from stream_scale.jobs.matcher import Matcher
 from stream_scale.jobs.source import Place, Source
@@ -113,8 +113,12 @@ class _Partitions:
 
 
 def _name_constants(scaler: Scaler, profile: Profile) -> None:
-    constant, lately_constant = [], []
-    for name, facts in scaler.describe().items():
+    constant, lately_constant, described = [], [], scaler.describe()
+    if ahead := max((facts.get("ahead", 0) for facts in described.values()), default=0):
+        log.warning(
+            "left out the last %s for a time far ahead of the others", counted(ahead, "record")
+        )
+    for name, facts in described.items():
         rule = scaler.selection.rule_for(name)
         if not (rule and rule.needs_values and rule.kind != "maxabs" and name in profile):
             continue
@@ -126,7 +130,6 @@ def _name_constants(scaler: Scaler, profile: Profile) -> None:
         log.warning("%s never varied, and will scale to one value for good", listed(constant))
     if lately_constant:
         log.warning(
-            "%s did not vary in the last window, and will scale to one value for good; if the last "
-            "record's time is wrong, leave it out with --until",
+            "%s did not vary in the last window, and will scale to one value for good",
             listed(lately_constant),
         )

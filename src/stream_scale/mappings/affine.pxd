@@ -2,6 +2,7 @@ cimport cython
 
 from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.sketches.memory cimport doubles
+from stream_scale.sketches.stored cimport finite
 
 cdef class Affine(Mapping):
     cdef double center, divisor, shrink, width, offset, floor, ceiling

@@ -9,11 +9,10 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import INFINITY, fabs
 
-from stream_scale.sketches.stored import finite
-
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.sketches.memory import doubles
+    from stream_scale.sketches.stored import finite
 
 
 @cython.cfunc
@@ -78,7 +77,7 @@ class Affine(Mapping):
         affine.floor = finite(state["floor"]) if "floor" in state else -INFINITY
         affine.ceiling = finite(state["ceiling"], affine.floor) if "ceiling" in state else INFINITY
         affine.divisor = finite(state["divisor"]) if "divisor" in state else INFINITY
-        if 0 in (affine.width, affine.shrink, affine.divisor):
+        if affine.width == 0 or affine.shrink == 0 or affine.divisor == 0:
             raise ValueError("an affine mapping would divide by zero")
         return affine
 
@@ -125,9 +124,12 @@ class Affine(Mapping):
         into: cython.p_double,
     ) -> cython.void:
         """Scale each value by a fit of its own."""
+        width, offset, floor, ceiling = self.width, self.offset, self.floor, self.ceiling
         i: cython.Py_ssize_t
         for i in range(length):
-            into[i] = self.apply_fitted(centers[i], lows[i], highs[i], values[i])
+            shrink: float = shrink_for(centers[i], lows[i], highs[i])
+            center, divisor = centers[i] * shrink, divisor_for(lows[i], highs[i], shrink)
+            into[i] = scale(values[i], shrink, center, divisor, width, offset, floor, ceiling)
 
     def copy(self) -> Affine:
         twin: Affine = Affine.__new__(Affine)

@@ -44,8 +44,6 @@ class Logarithm(Mapping):
         return (expm1(y) if self.shift else exp(y)) + (y - y)
 
 
-
-
 class Polyline(Mapping):
     """A rising line through `knots`, which may step at each and is level beyond them.
 

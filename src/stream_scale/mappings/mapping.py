@@ -7,6 +7,9 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import fabs
 
+if not cython.compiled:
+    LANES = 16
+
 
 class Mapping:
     """A function from raw to scaled values; this base class is the identity.
@@ -35,6 +38,20 @@ class Mapping:
         index: cython.Py_ssize_t
         for index in range(length):
             into[index] = self.apply(values[index])
+
+    def apply_across(
+        self,
+        mappings: cython.pp_void,
+        cells: cython.pointer[cython.p_double],
+        count: cython.Py_ssize_t,
+    ) -> cython.void:
+        """Scale up to `LANES` cells in place, each by its own mapping of this class.
+
+        A curve is a long chain of steps. Taken side by side, the chains overlap.
+        """
+        lane: cython.Py_ssize_t
+        for lane in range(count):
+            cells[lane][0] = cython.cast(Mapping, mappings[lane]).apply(cells[lane][0])
 
     def invert_many(
         self, values: cython.p_double, length: cython.Py_ssize_t, into: cython.p_double

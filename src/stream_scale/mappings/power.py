@@ -20,7 +20,7 @@ from cython.cimports.libc.string import memcpy
 from stream_scale.sketches.stored import finite, truth
 
 if not cython.compiled:
-    from stream_scale.mappings.mapping import Mapping
+    from stream_scale.mappings.mapping import LANES, Mapping
 
 
 @cython.cfunc
@@ -75,11 +75,30 @@ def log_ratio(size: float, pivot: float, shift: float) -> float:
 @cython.nogil
 @cython.exceptval(check=False)
 def exp_minus_one(x: float) -> float:
+    half: float = 0
+    r: float = split_off(x, cython.address(half))
+    return grow(r, half)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def split_off(x: float, half: cython.p_double) -> float:
+    """Return a small `r` such that `exp(x)` is `2 * half * exp(r)`."""
     x = min(max(x, -60.0), 710.0)
     # Adding this constant leaves the nearest whole number of doublings in the lowest bits.
     rounded: float = x * 1.4426950408889634 + 1.5 * 2.0**52
     doublings: float = rounded - 1.5 * 2.0**52
-    r: float = (x - doublings * 0.693145751953125) - doublings * 1.4286068203094173e-06
+    half[0] = from_bits((bits_of(rounded) + 1022) << 52)
+    return (x - doublings * 0.693145751953125) - doublings * 1.4286068203094173e-06
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def grow(r: float, half: float) -> float:
     r2: float = r * r
     r4: float = r2 * r2
     series: float = (
@@ -87,7 +106,6 @@ def exp_minus_one(x: float) -> float:
         + (1.0 / 720 + 1.0 / 5040 * r + (1.0 / 40320 + 1.0 / 362880 * r) * r2) * r4
         + (1.0 / 3628800 + 1.0 / 39916800 * r + 1.0 / 479001600 * r2) * (r4 * r4)
     )
-    half: float = from_bits((bits_of(rounded) + 1022) << 52)
     return 2 * (half * (r + r2 * series) + (half - 0.5))
 
 
@@ -104,9 +122,37 @@ def logarithm_of(exponent: float, raised: float) -> float:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def height_of(far: cython.bint, raised: float, at_zero: float, far_scale: float) -> float:
+    return at_zero - far_scale * raised if far else raised
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def standardize(x: float, height: float, mean: float, deviation: float, clip: float) -> float:
     y: float = 0.0 if deviation == INFINITY else (height - mean) / deviation
     return (clip if y > clip else -clip if y < -clip else y) + (x - x)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def finish(curve: Power, x: float, grown: float) -> float:
+    """Return the output, given `exp_minus_one` of a value's position times its power."""
+    far: cython.bint = x * curve.side < 0
+    raised: float = grown * (curve.per_far_power if far else curve.per_near_power)
+    height: float = curve.side * height_of(far, raised, curve.at_zero, curve.far_scale)
+    return standardize(x, height, curve.mean, curve.deviation, curve.clip)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def position_of(x: float, pivot: float, shift: float) -> float:
+    return log_ratio(fabs(x), 0.0 if x < 0 else pivot, shift)
 
 
 class Power(Mapping):
@@ -173,8 +219,7 @@ class Power(Mapping):
         side, pivot, shift = self.side, self.pivot, self.shift
         index: cython.Py_ssize_t
         for index in range(length):
-            x: float = values[index] * side
-            positions[index] = log_ratio(fabs(x), 0.0 if x < 0 else pivot, shift)
+            positions[index] = position_of(values[index] * side, pivot, shift)
 
     def find_heights(
         self,
@@ -187,19 +232,24 @@ class Power(Mapping):
         side, at_zero, far_scale = self.side, self.at_zero, self.far_scale
         near_power, per_near_power = self.near_power, self.per_near_power
         far_power, per_far_power = self.far_power, self.per_far_power
+        halves = cython.declare(cython.double[256])
+        start: cython.Py_ssize_t
         index: cython.Py_ssize_t
-        for index in range(length):
-            far: cython.bint = values[index] * side < 0
-            grown: float = exp_minus_one((far_power if far else near_power) * positions[index])
-            across: float = at_zero - far_scale * (grown * per_far_power)
-            heights[index] = side * (across if far else grown * per_near_power)
+        for start in range(0, length, 256):  # Two short loops overlap better than one long one.
+            stop: cython.Py_ssize_t = min(start + 256, length)
+            for index in range(start, stop):
+                power: float = far_power if values[index] * side < 0 else near_power
+                heights[index] = split_off(power * positions[index], halves + (index - start))
+            for index in range(start, stop):
+                far: cython.bint = values[index] * side < 0
+                grown: float = grow(heights[index], halves[index - start])
+                raised: float = grown * (per_far_power if far else per_near_power)
+                heights[index] = side * height_of(far, raised, at_zero, far_scale)
 
     def apply(self, x: float) -> float:
-        position: float = 0
-        height: float = 0
-        self.find_positions(cython.address(x), 1, cython.address(position))
-        self.find_heights(cython.address(x), 1, cython.address(position), cython.address(height))
-        return standardize(x, height, self.mean, self.deviation, self.clip)
+        turned: float = x * self.side
+        power: float = self.far_power if turned < 0 else self.near_power
+        return finish(self, x, exp_minus_one(power * position_of(turned, self.pivot, self.shift)))
 
     def apply_many(
         self, values: cython.p_double, length: cython.Py_ssize_t, into: cython.p_double
@@ -217,6 +267,31 @@ class Power(Mapping):
             values += block
             into += block
             length -= block
+
+    def apply_across(
+        self,
+        mappings: cython.pp_void,
+        cells: cython.pointer[cython.p_double],
+        count: cython.Py_ssize_t,
+    ) -> cython.void:
+        xs = cython.declare(cython.double[LANES])
+        pivots = cython.declare(cython.double[LANES])
+        shifts = cython.declare(cython.double[LANES])
+        grown = cython.declare(cython.double[LANES])
+        lane: cython.Py_ssize_t
+        for lane in range(count):
+            curve: cython.p_void = mappings[lane]
+            xs[lane] = cells[lane][0] * cython.cast(Power, curve).side
+            pivots[lane] = cython.cast(Power, curve).pivot
+            shifts[lane] = cython.cast(Power, curve).shift
+            near: float = cython.cast(Power, curve).near_power
+            grown[lane] = cython.cast(Power, curve).far_power if xs[lane] < 0 else near
+        for lane in range(count):
+            grown[lane] *= position_of(xs[lane], pivots[lane], shifts[lane])
+        for lane in range(count):
+            grown[lane] = exp_minus_one(grown[lane])
+        for lane in range(count):
+            cells[lane][0] = finish(cython.cast(Power, mappings[lane]), cells[lane][0], grown[lane])
 
     def invert(self, y: float) -> float:
         """A curve may level off. A value that it never reaches gives the nearer learned extreme."""

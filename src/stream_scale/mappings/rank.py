@@ -10,10 +10,10 @@ from stream_scale.sketches.centroids import from_state
 from stream_scale.sketches.stored import truth
 
 if not cython.compiled:
-    from stream_scale.mappings.mapping import Mapping
+    from stream_scale.mappings.mapping import LANES, Mapping
     from stream_scale.mappings.normal import normal_score, normal_scores, normal_share
     from stream_scale.sketches.centroids import Centroids, reserve
-    from stream_scale.sketches.distribution import Distribution
+    from stream_scale.sketches.distribution import Distribution, rank_across
     from stream_scale.sketches.ties import aliases_of, single
 
 
@@ -50,6 +50,21 @@ class Rank(Mapping):
         self.table.rank_many(values, length, into)
         if self.normal:
             normal_scores(into, length)
+
+    def apply_across(
+        self,
+        mappings: cython.pp_void,
+        cells: cython.pointer[cython.p_double],
+        count: cython.Py_ssize_t,
+    ) -> cython.void:
+        tables = cython.declare(cython.p_void[LANES])
+        lane: cython.Py_ssize_t
+        for lane in range(count):
+            tables[lane] = cython.cast(cython.p_void, cython.cast(Rank, mappings[lane]).table)
+        rank_across(tables, cells, count)
+        for lane in range(count):
+            if cython.cast(Rank, mappings[lane]).normal:
+                cells[lane][0] = normal_score(cells[lane][0])
 
     def invert(self, y: float) -> float:
         x: float = self.table.value_at_rank(normal_share(y) if self.normal else y) + (y - y)

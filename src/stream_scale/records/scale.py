@@ -96,6 +96,7 @@ def learn(batch: Decoded, scaler: Scaler, others: Sequence[Learner] = (), *, emi
     """Learn each record, and with `emit` then scale it. `others` learn what `scaler` accepts."""
     step, before = _Step(batch, scaler, (scaler, *others), emit), scaler.tally
     twins = dict(_twin_records(batch, scaler)) if emit else {}
+    scaler.note_order(batch.fields)
     for features in batch.features():
         if features.kinds is not None or not features.names:
             features = _without_moved(batch, features)

@@ -65,6 +65,13 @@ class Learner(Described):
         with self._engine.turn:
             return inputs.learn_table(self._engine, X, columns, t, as_records=True, emit=transform)
 
+    def note_order(self, fields: Iterable[Hashable]) -> None:
+        """For a job, whose batches leave out a field until it holds a number: keep its place."""
+        with self._engine.turn:
+            layout, respelt = self._engine.layout, self.selection.respelt
+            new = [name for name in fields if name not in layout.met]
+            layout.meet(name for field in new for name in (*respelt(field), field))
+
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
         if not isinstance(other, Learner) or other._config() != self._config():

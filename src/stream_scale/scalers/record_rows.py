@@ -81,7 +81,7 @@ class RecordRows:
         keys: list[Any]
         for name, keys in self.labels:
             try:
-                keys.append(key_in(engine, engine.keys, as_dict(x), name))
+                keys.append(key_in(engine, engine.keys, as_dict(x), fields, name))
             except DataError:
                 keys.append(NO_KEY)
         self.count += 1

@@ -60,7 +60,7 @@ def names_in(bank: Bank) -> list[Any]:
 def load_banks(engine: RecordEngine, banks: Iterable[Bank]) -> None:
     """Take on the bank of all records, and then those of the groups, oldest first."""
     banks = iter(banks)
-    bank_state.load_banks(engine, chain([take_fields(engine, next(banks))], banks))
+    bank_state.load_banks(engine, chain([take_fields(engine, next(banks, {}))], banks))
     if engine.layout.from_version_1:
         engine.keys.adopt(engine.groups)
 
@@ -72,8 +72,8 @@ def try_banks(selection: Selection, banks: Iterator[Bank], *, restorable: bool) 
     for engine in engines:
         load_banks(engine, [overall])
     for bank in banks:
-        for engine in engines:
-            engine.groups[bank_state.load_group(engine, bank)] = None
+        for engine in engines:  # Its key stays, so that a second one is refused.
+            engine.groups[bank_state.load_group(engine, bank)] = engine.overall
 
 
 def take_fields(engine: RecordEngine, overall: Bank) -> Bank:

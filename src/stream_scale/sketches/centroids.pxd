@@ -1,6 +1,6 @@
 cimport cython
 
-from stream_scale.sketches.memory cimport allocate, count_below, doubles, pack
+from stream_scale.sketches.memory cimport all_finite, allocate, count_below, doubles, is_sorted, keep_finite, pack
 
 @cython.final
 cdef class Centroids:
@@ -15,5 +15,5 @@ cdef class Centroids:
     cdef double shrink(self) noexcept nogil
 
 cdef Centroids reserve(Py_ssize_t capacity)
-cdef Centroids of_sorted(double* values, Py_ssize_t length)
-cdef Centroids with_sorted(Centroids points, double* values, Py_ssize_t length)
+cdef Centroids points_of(double* finite, Py_ssize_t count, double* more, Py_ssize_t length)
+cdef Centroids with_value(Centroids points, double value)

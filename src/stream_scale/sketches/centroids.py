@@ -8,14 +8,22 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.cpython.mem import PyMem_Free
-from cython.cimports.libc.math import INFINITY, NAN
+from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memcpy, memset
 from numpy.typing import NDArray
 
 from stream_scale.sketches.memory import unpack
 
 if not cython.compiled:
-    from stream_scale.sketches.memory import allocate, count_below, doubles, pack
+    from stream_scale.sketches.memory import (
+        all_finite,
+        allocate,
+        count_below,
+        doubles,
+        is_sorted,
+        keep_finite,
+        pack,
+    )
 
 
 class Centroids:
@@ -48,7 +56,6 @@ class Centroids:
             "weights": pack(self.weights, self.size),
             "points": base64.b64encode(np.packbits(self.arrays()[2]).data).decode(),
         }
-
 
     def is_exact(self) -> cython.bint:
         index: cython.Py_ssize_t
@@ -92,8 +99,30 @@ def reserve(capacity: cython.Py_ssize_t) -> Centroids:
     return centroids
 
 
+def points_of(
+    finite: cython.p_double,
+    count: cython.Py_ssize_t,
+    more: cython.p_double,
+    length: cython.Py_ssize_t,
+) -> Centroids:
+    """Return one point for each distinct value of two arrays. The second may have gaps."""
+    if count == 0 and is_sorted(more, length, True):
+        return of_sorted(more, length)
+    ordered = np.empty(count + length)
+    data: cython.p_double = doubles(ordered)
+    if count:
+        memcpy(data, finite, count * 8)
+    if length and all_finite(more, length):
+        memcpy(data + count, more, length * 8)
+    elif length:
+        length = keep_finite(more, length, data + count)
+        ordered = ordered[: count + length]
+    ordered.sort()
+    return of_sorted(data, count + length)
+
+
+@cython.cfunc
 def of_sorted(values: cython.p_double, length: cython.Py_ssize_t) -> Centroids:
-    """Return one point for each distinct value."""
     new: Centroids = reserve(length)
     if length > 4096:
         with cython.nogil:
@@ -112,7 +141,11 @@ def count_runs(values: cython.p_double, length: cython.Py_ssize_t, new: Centroid
     previous: float = NAN
     run_start: cython.Py_ssize_t = 0
     distinct, weights = new.values, new.weights
-    for index in range(length):  # Without branches, since ties fall at random.
+    if is_sorted(values, length, False):
+        for index in range(length):
+            distinct[index], weights[index] = values[index] + 0.0, 1
+        last = length - 1
+    for index in range(last + 1, length):  # Without branches, since ties fall at random.
         value: float = values[index] + 0.0  # This makes -0.0 a zero like any other.
         fresh: cython.Py_ssize_t = value != previous
         last += fresh
@@ -122,29 +155,19 @@ def count_runs(values: cython.p_double, length: cython.Py_ssize_t, new: Centroid
     memset(new.points, 1, new.size)
 
 
-def with_sorted(points: Centroids, values: cython.p_double, length: cython.Py_ssize_t) -> Centroids:
-    """Return a list of points with a few more values, as `of_sorted` would give them all."""
-    new: Centroids = reserve(points.size + length)
-    done: cython.Py_ssize_t = 0
-    size: cython.Py_ssize_t = 0
-    index: cython.Py_ssize_t
-    for index in range(length + 1):
-        value: float = values[index] + 0.0 if index < length else INFINITY
-        if length < 4:
-            stop: cython.Py_ssize_t = done + count_below(points.values + done, points.size - done, value)
-            memcpy(new.values + size, points.values + done, 8 * (stop - done))
-            memcpy(new.weights + size, points.weights + done, 8 * (stop - done))
-            size, done = size + stop - done, stop
-        while done < points.size and points.values[done] <= value:
-            new.values[size], new.weights[size] = points.values[done], points.weights[done]
-            size, done = size + 1, done + 1
-        if size and new.values[size - 1] == value:
-            new.weights[size - 1] += 1
-        elif index < length:
-            new.values[size], new.weights[size] = value, 1
-            size += 1
-    new.size, new.total = size, points.total + length
-    memset(new.points, 1, size)
+def with_value(points: Centroids, value: float) -> Centroids:
+    """Return a list of points with one more value, as `points_of` would give them all."""
+    place: cython.Py_ssize_t = count_below(points.values, points.size, value)
+    is_tie: cython.bint = place < points.size and points.values[place] == value
+    rest: cython.Py_ssize_t = points.size - place - is_tie
+    new: Centroids = reserve(place + 1 + rest)
+    memcpy(new.values, points.values, 8 * place)
+    memcpy(new.weights, points.weights, 8 * place)
+    new.values[place], new.weights[place] = value + 0.0, points.weights[place] + 1 if is_tie else 1
+    memcpy(new.values + place + 1, points.values + place + is_tie, 8 * rest)
+    memcpy(new.weights + place + 1, points.weights + place + is_tie, 8 * rest)
+    new.size, new.total = new.capacity, points.total + 1
+    memset(new.points, 1, new.size)
     return new
 
 

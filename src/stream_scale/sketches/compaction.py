@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import cython
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, sqrt
 from cython.cimports.libc.string import memcpy
 
 if not cython.compiled:
@@ -15,6 +15,7 @@ EXACT_UP_TO = cython.declare(cython.double, 256)
 # Where the ranks bend by more than BEND of a centroid's weight, as at the edge of a mode, straight
 # lines between centroids would miss. There they are kept FINER.
 BEND = cython.declare(cython.double, 0.4)
+NOISE = cython.declare(cython.double, 1.15)  # Chance alone bends by under this times its root.
 FINER = cython.declare(cython.double, 0.25)
 
 
@@ -24,6 +25,8 @@ def compact(centroids: Centroids, compression: float) -> Centroids:
     if centroids.size <= room:
         return trimmed(centroids)
     limits: Limits = Limits(centroids.total, compression)
+    while limits.body < 2:  # No two values could be joined.
+        limits.loosen(1.1)
     while True:
         limits.keep_repeats(centroids, room / 5)
         coarse: Centroids = reserve(centroids.size)
@@ -89,8 +92,9 @@ def refine(old: Centroids, coarse: Centroids, limits: Limits, finer: float) -> C
     index: cython.Py_ssize_t
     behind: cython.bint = False
     here: cython.bint = False
+    sharp: float = max(BEND * limits.body, NOISE * sqrt(limits.body))
     for index in range(coarse.size):
-        ahead: cython.bint = bend(coarse, index + 1) > BEND * limits.body
+        ahead: cython.bint = bend(coarse, index + 1) > sharp
         # A centroid in the middle of a gap lies on a line, but both its neighbours bend.
         until: float = new.total + coarse.weights[index]
         if start > 0 and (here or (behind and ahead)):

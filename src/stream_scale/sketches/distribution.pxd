@@ -29,3 +29,4 @@ cdef class Distribution:
     cdef double value_at_rank(self, double rank) noexcept nogil
 
 cdef Distribution for_quantiles(Centroids centroids)
+cdef void rank_across(void** tables, double** cells, Py_ssize_t count) noexcept nogil

@@ -200,3 +200,28 @@ def for_quantiles(centroids: Centroids) -> Distribution:
     table: Distribution = Distribution.__new__(Distribution)
     table.lay_out(centroids, 1)
     return table
+
+
+def rank_across(
+    tables: cython.pp_void, cells: cython.pointer[cython.p_double], count: cython.Py_ssize_t
+) -> cython.void:
+    """Replace up to 16 cells by their ranks, each in its own table. The searches overlap."""
+    found = cython.declare(cython.p_double[16])  # type: ignore[type-arg, valid-type]
+    lasts = cython.declare(cython.p_double[16])  # type: ignore[type-arg, valid-type]
+    xs = cython.declare(cython.double[16])
+    step: cython.Py_ssize_t = 1
+    lane: cython.Py_ssize_t
+    for lane in range(count):
+        size: cython.Py_ssize_t = cython.cast(Distribution, tables[lane]).size
+        found[lane], xs[lane] = cython.cast(Distribution, tables[lane]).values, cells[lane][0]
+        lasts[lane] = found[lane] + (size - 1)
+        while 2 * step < size:
+            step *= 2
+    while step:
+        for lane in range(count):
+            trial: cython.p_double = min(found[lane] + step, lasts[lane])
+            found[lane] = trial if xs[lane] >= trial[0] else found[lane]
+        step >>= 1
+    for lane in range(count):
+        cell: cython.Py_ssize_t = found[lane] - cython.cast(Distribution, tables[lane]).values
+        cells[lane][0] = cython.cast(Distribution, tables[lane])._rank_in(cell, xs[lane])

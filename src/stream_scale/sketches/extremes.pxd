@@ -1,6 +1,7 @@
 cimport cython
 
 from stream_scale.sketches.sketch cimport FLAT_SIZE, FlatSketch, Sketch
+from stream_scale.sketches.stored cimport finite, whole
 
 cdef class Extremes(FlatSketch):
     cdef double low, high

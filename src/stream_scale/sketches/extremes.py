@@ -7,10 +7,9 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import INFINITY, NAN, isfinite
 
-from stream_scale.sketches.stored import finite, whole
-
 if not cython.compiled:
     from stream_scale.sketches.sketch import FLAT_SIZE, FlatSketch, Sketch
+    from stream_scale.sketches.stored import finite, whole
 
 
 class Extremes(FlatSketch):
@@ -67,7 +66,6 @@ class Extremes(FlatSketch):
         part: Extremes = cython.cast(Extremes, other)
         self._widen(part.total, part.low, part.high)
         return 0
-
 
     def store(self, state: cython.p_double) -> cython.void:
         state[0], state[1], state[2], state[3], state[4] = self.total, self.low, self.high, 0, 0

@@ -47,14 +47,15 @@ def all_finite(values: cython.p_double, length: cython.Py_ssize_t) -> cython.bin
     return gaps == 0
 
 
-def is_sorted(values: cython.p_double, length: cython.Py_ssize_t) -> cython.bint:
-    """Whether the values are finite and never fall."""
+def is_sorted(values: cython.p_double, length: cython.Py_ssize_t, ties: cython.bint) -> cython.bint:
+    """Whether the values are finite and rise, or with `ties` never fall."""
     start: cython.Py_ssize_t
     index: cython.Py_ssize_t
     for start in range(1, length, 64):
         rises: cython.longlong = 0
         for index in range(start, min(start + 64, length)):
-            rises += values[index - 1] <= values[index]
+            before, after = values[index - 1], values[index]
+            rises += before <= after if ties else before < after
         if rises < min(64, length - start):
             return False
     return length == 0 or (isfinite(values[0]) and isfinite(values[length - 1]))

@@ -2,6 +2,7 @@ cimport cython
 
 from stream_scale.sketches.memory cimport keep_finite
 from stream_scale.sketches.sketch cimport FLAT_SIZE, FlatSketch, Sketch
+from stream_scale.sketches.stored cimport finite
 
 cdef class Moments(FlatSketch):
     cdef double center, residue, squares, factor

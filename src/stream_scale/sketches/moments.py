@@ -7,11 +7,10 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import NAN, fabs, isfinite, sqrt
 
-from stream_scale.sketches.stored import finite
-
 if not cython.compiled:
     from stream_scale.sketches.memory import keep_finite
     from stream_scale.sketches.sketch import FLAT_SIZE, FlatSketch, Sketch
+    from stream_scale.sketches.stored import finite
 
 # Squares of values in this range can neither overflow nor underflow. Outside it, the state is held
 # multiplied by a power of two, `factor`, which is exact.
@@ -193,7 +192,6 @@ class Moments(FlatSketch):
         self._combine(part.total, part.center, part.residue, part.squares, part.factor)
         return 0
 
-
     def store(self, state: cython.p_double) -> cython.void:
         state[0], state[1], state[2] = self.total, self.center, self.residue
         state[3], state[4] = self.squares, self.factor
@@ -256,7 +254,6 @@ class Moments(FlatSketch):
                 self._step(state, end[0])
             Moments.fetch(self, state)
             Moments.store(self, states + index * FLAT_SIZE)
-
 
     def _step(self, state: cython.p_double, value: float) -> cython.void:
         """Add a value, if it is finite, to a state that a loop can keep in registers."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from cython.cimports.libc.math import INFINITY, NAN, isfinite
+import cython
+from cython.cimports.libc.math import INFINITY, NAN, floor, isfinite
 
 
 def finite(value: Any, least: float = -INFINITY, most: float = INFINITY) -> float:
@@ -14,12 +15,12 @@ def finite(value: Any, least: float = -INFINITY, most: float = INFINITY) -> floa
     return number
 
 
-def whole(value: Any, most: float = 2**53) -> int:
+def whole(value: Any, most: float = 2.0**53) -> cython.longlong:
     """Return a count, which another language's JSON library may have written as 3.0."""
-    count = int(finite(value, 0, most))
-    if count != value:
+    number: float = finite(value, 0, most)
+    if number != floor(number):
         raise ValueError("a stored count is not whole")
-    return count
+    return cython.cast(cython.longlong, number)
 
 
 def truth(value: Any) -> bool:

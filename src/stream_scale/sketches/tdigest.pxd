@@ -1,11 +1,11 @@
 cimport cython
 
-from stream_scale.sketches.centroids cimport Centroids, of_sorted, reserve, with_sorted
+from stream_scale.sketches.centroids cimport Centroids, points_of, reserve, with_value
 from stream_scale.sketches.compaction cimport compact
 from stream_scale.sketches.distribution cimport Distribution
 from stream_scale.sketches.folding cimport fold
 from stream_scale.sketches.journal cimport Journal
-from stream_scale.sketches.memory cimport all_finite, doubles, is_sorted, keep_finite, pack
+from stream_scale.sketches.memory cimport all_finite, doubles, keep_finite, pack
 from stream_scale.sketches.sketch cimport Sketch
 
 cdef Py_ssize_t LONG_RUN
@@ -31,7 +31,7 @@ cdef class TDigest(Sketch):
     @cython.final
     cdef Centroids gathered_settled(self)
     @cython.final
-    cdef bint just_began_to_vary(self) noexcept nogil
+    cdef bint add_event(self, double value) except -1
     @cython.final
     cdef Py_ssize_t uneventful(self, double* values, Py_ssize_t length) noexcept nogil
     @cython.final

@@ -26,12 +26,12 @@ from stream_scale.sketches.memory import as_floats, unpack
 from stream_scale.sketches.stored import finite, whole
 
 if not cython.compiled:
-    from stream_scale.sketches.centroids import Centroids, of_sorted, reserve, with_sorted
+    from stream_scale.sketches.centroids import Centroids, points_of, reserve, with_value
     from stream_scale.sketches.compaction import compact
     from stream_scale.sketches.distribution import Distribution
     from stream_scale.sketches.folding import fold
     from stream_scale.sketches.journal import Journal
-    from stream_scale.sketches.memory import all_finite, doubles, is_sorted, keep_finite, pack
+    from stream_scale.sketches.memory import all_finite, doubles, keep_finite, pack
     from stream_scale.sketches.sketch import Sketch
 
 BUFFER_SIZE = cython.declare(cython.Py_ssize_t, 4096)
@@ -56,7 +56,7 @@ class TDigest(Sketch):
     """
 
     buffer: Any
-    ranked: Centroids | None  # A cache: the first buffered values, as points.
+    ranked: Centroids | None  # A cache: the first few buffered values, as points.
     pending: cython.p_double
     alike: cython.Py_ssize_t  # A cache: this many buffered values are known to equal the first.
     noted: cython.bint  # Whether a journal may still need the buffered values.
@@ -208,9 +208,12 @@ class TDigest(Sketch):
             self.pending = doubles(self.buffer) if self.capacity else cython.NULL
         return 0
 
-    def just_began_to_vary(self) -> cython.bint:
-        """Whether the last value added is the first to differ from all before it."""
-        return self.merged.size <= 1 and self._count_alike() == self.buffered - 1
+    def add_event(self, value: float) -> cython.bint:
+        """Add a value. Return whether it flushed the buffer, or is the first to differ from all."""
+        TDigest.add(self, value)
+        if self.merged.size > 1:
+            return self.buffered == 0
+        return self.buffered == 0 or self._count_alike() == self.buffered - 1
 
     def uneventful(self, values: cython.p_double, length: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """How many of these can be added before one may flush the buffer, or begin to vary."""
@@ -241,35 +244,23 @@ class TDigest(Sketch):
 
     def gathered(self) -> Centroids:
         """Everything learned."""
+        if self.answers is not None and self.answers.total == self.total:
+            return self.answers.centroids
         return self._gathered_with(cython.NULL, 0) if self.buffered else self.merged
 
     def gathered_settled(self) -> Centroids:
-        """Everything settled. Only what has settled since the last call is sorted."""
-        known: Centroids = NO_CENTROIDS if self.ranked is None else self.ranked
-        start: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, known.total)
-        fresh: cython.p_double = self.pending + start
-        if not is_sorted(fresh, self.settled - start):
-            ordered = np.empty(self.settled - start)
-            fresh = cython.cast(cython.p_double, memcpy(doubles(ordered), fresh, 8 * len(ordered)))
-            ordered.sort()
-        if start < self.settled:
-            self.ranked = known = with_sorted(known, fresh, self.settled - start)
-        return fold(self.merged, known, self.compression)
+        """Everything settled. A young digest settles value by value, and so inserts each."""
+        points: Centroids | None = self.ranked
+        if points is not None and points.total + 1 == self.settled:
+            points = with_value(points, self.pending[self.settled - 1])
+        else:
+            points = points_of(self.pending, self.settled, cython.NULL, 0)
+        self.ranked = points if self.settled < 256 else None
+        return fold(self.merged, points, self.compression)
 
     def _gathered_with(self, values: cython.p_double, length: cython.Py_ssize_t) -> Centroids:
-        if self.buffered == 0 and is_sorted(values, length):
-            return fold(self.merged, of_sorted(values, length), self.compression)
-        ordered = np.empty(self.buffered + length)
-        data: cython.p_double = doubles(ordered)
-        if self.buffered:
-            memcpy(data, self.pending, self.buffered * 8)
-        if length and all_finite(values, length):
-            memcpy(data + self.buffered, values, length * 8)
-        elif length:
-            length = keep_finite(values, length, data + self.buffered)
-            ordered = ordered[: self.buffered + length]
-        ordered.sort()
-        return fold(self.merged, of_sorted(data, self.buffered + length), self.compression)
+        points: Centroids = points_of(self.pending, self.buffered, values, length)
+        return fold(self.merged, points, self.compression)
 
     def _absorb(
         self, centroids: Centroids, values: cython.p_double, length: cython.Py_ssize_t

@@ -8,6 +8,7 @@ from stream_scale.scalers.core.pane_window cimport PaneWindow
 from stream_scale.scalers.core.rules cimport Rule
 from stream_scale.scalers.core.scheduled cimport ScheduledFeature
 from stream_scale.scalers.core.time_window cimport TimeWindow
+from stream_scale.scalers.core.timeline cimport Timeline
 
 @cython.final
 @cython.no_gc
@@ -19,4 +20,4 @@ cdef class Bank(Clock):
     cdef Feature ensure(self, Py_ssize_t index, Rule rule)
     cdef Py_ssize_t put(self, Py_ssize_t index, Feature feature) except -1
     cdef list places(self)
-    cdef void settle(self)
+    cdef void end_batch(self, long long rows)

@@ -14,6 +14,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.rules import Rule
     from stream_scale.scalers.core.scheduled import ScheduledFeature
     from stream_scale.scalers.core.time_window import TimeWindow
+    from stream_scale.scalers.core.timeline import Timeline
 
 
 class Bank(Clock):
@@ -62,15 +63,14 @@ class Bank(Clock):
         near = [index for index in range(len(self.features)) if self.features[index] is not None]
         return near + [index for index, far in (self.scattered or {}).items() if far is not None]
 
-    def settle(self) -> cython.void:
-        feature: Feature | None
-        for feature in self.features:
-            if feature is not None:
-                feature.settle()
-        if self.scattered is not None:
-            for feature in self.scattered.values():
+    def end_batch(self, rows: cython.longlong) -> cython.void:
+        """Bring the working mappings up to date."""
+        for timeline in self.timelines:
+            cython.cast(Timeline, timeline).end_batch(rows)
+        for features in (self.features, (self.scattered or {}).values()):
+            for feature in features:
                 if feature is not None:
-                    feature.settle()
+                    cython.cast(Feature, feature).settle()
 
 
 @cython.cfunc

@@ -11,7 +11,6 @@ import cython
 
 from stream_scale.mappings import load_mapping
 from stream_scale.scalers.core.admission import stored_key
-from stream_scale.sketches.stored import finite, whole
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
@@ -21,6 +20,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.features import Feature, FixedFeature
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.sketches.sketch import Sketch
+    from stream_scale.sketches.stored import finite, whole
 
 PLAIN_NAMES = ({str}, {int})
 
@@ -55,12 +55,11 @@ def save_bank(engine: Engine, key: Any, *, mappings: cython.bint) -> dict[str, A
         if not engine.frozen:
             entry["learned"] = feature.state(bank)
         serves: cython.bint = key is None or feature.seen >= engine.min_count
-        if mappings and serves and not feature.is_empty(bank):
-            mapping: Mapping = (
-                feature.working(bank) if engine.frozen else feature.rule.fit(feature.current(bank))
-            )
-            if mapping is not None:
-                entry["mapping"] = mapping.state()
+        mapping: Mapping | None = (
+            final_mapping(engine, bank, feature) if mappings and serves else None
+        )
+        if mapping is not None:
+            entry["mapping"] = mapping.state()
             if feature.rule.middle is not None and math.isfinite(fill := feature.fill(bank, True)):
                 entry["fill"] = fill
         entries.append(entry)
@@ -72,13 +71,21 @@ def save_bank(engine: Engine, key: Any, *, mappings: cython.bint) -> dict[str, A
     return state
 
 
+@cython.cfunc
+def final_mapping(engine: Engine, bank: Bank, feature: Feature) -> Mapping | None:
+    if engine.frozen:
+        return feature.working(bank)
+    sketch: Sketch = feature.current(bank)
+    return feature.rule.fit(sketch) if sketch.total else None
+
+
 def load_banks(engine: Engine, states: Iterable[Any]) -> None:
     """Take on the bank of all records, and then the groups', oldest first.
 
     A frozen engine takes their mappings. A faulty bank raises one of `storage.DAMAGE`.
     """
     states = iter(states)
-    overall = next(states)
+    overall: Any = next(states, {})
     if "key" in overall:
         raise ValueError("its first bank must be that of all records")
     if "admission" in overall and not engine.frozen:

@@ -13,7 +13,7 @@ cdef class Engine:
     cdef readonly Slots slots
     cdef readonly Bank overall
     cdef readonly object groups
-    cdef public object evicted
+    cdef public object evicted, layout
     cdef readonly tuple by
     cdef readonly bint needs_time, frozen, pass_unknown
     cdef bint keep_raw, checks_signs, has_digests, fills
@@ -34,6 +34,8 @@ cdef class Engine:
     @cython.final
     cdef inline Bank _bank_for(self, Bank group, Py_ssize_t index)
     cpdef bint holds_numbers(self, Slot slot) except -1
+    cpdef bint has_values(self, object name) except -1
+    cpdef Py_ssize_t check_position(self, Slot slot) except -1
     cdef Py_ssize_t check_sign(self, Slot slot, double number) except -1
     cpdef Py_ssize_t refuse_text(self, Slot slot, str kind) except -1
     cpdef Py_ssize_t refuse_unknown(self, Slot slot) except -1

@@ -9,6 +9,7 @@ import cython
 from cython.cimports.libc.math import isfinite
 
 from stream_scale.errors import DataError, UnknownFeatureError
+from stream_scale.scalers.layout import Layout
 
 if not cython.compiled:
     from stream_scale.mappings.affine import Affine
@@ -27,9 +28,7 @@ class Engine:
     dropped: list[tuple[Any, Bank]] | None  # In a transaction: the evicted, if they came before it.
     dropped_before: cython.longlong
 
-    def __init__(
-        self, selection: Any, *, frozen: cython.bint = False, pass_unknown: cython.bint = False
-    ) -> None:
+    def __init__(self, selection: Any, *, frozen: cython.bint = False) -> None:
         timed = [rule.window for rule in selection.rules.values() if rule.by_time and not frozen]
         self.windows = tuple(sorted(set(timed)))
         self.slots, self.overall = Slots(selection), Bank(self.windows)
@@ -40,11 +39,12 @@ class Engine:
         self.min_count: cython.longlong = selection.min_count
         self.max_groups: cython.longlong = selection.max_groups
         self.needs_time: cython.bint = selection.needs_time
-        self.frozen, self.pass_unknown = frozen, pass_unknown
+        self.frozen, self.pass_unknown = frozen, selection.passes_unknown
+        self.layout = Layout(list(selection.patterns))
         self.keep_raw: cython.bint = selection.keep_raw
         self.checks_signs = any(rule.positive_only for rule in selection.rules.values())
         self.has_digests = any(rule.has_digest for rule in selection.rules.values())
-        self.fills = any(rule.middle or isfinite(rule.fill) for rule in selection.rules.values())
+        self.fills = selection.fills
         self.row_rules: list[Rule] = [rule for rule in selection.rules.values() if rule.norm]
 
     def group(self, key: Any) -> Bank:
@@ -141,6 +141,17 @@ class Engine:
         """Whether a selected field is known to be a feature, and not perhaps one of text."""
         feature: Feature = self.overall.get(self.slots.index_of(slot))
         return slot.named or (feature is not None and feature.seen > 0)
+
+    def has_values(self, name: Any) -> cython.bint:
+        """Whether the feature of exactly this name has held a number."""
+        feature: Feature = self.overall.get(self.slots.indexes.get(name, -1))
+        return feature is not None and feature.seen > 0
+
+    def check_position(self, slot: Slot) -> cython.Py_ssize_t:
+        """Refuse a list in a feature that has held single numbers."""
+        if slot.whole is not None and self.has_values(slot.whole):
+            self.refuse_text(self.slots.top(slot.whole), "a list")
+        return 0
 
     def check_sign(self, slot: Slot, number: float) -> cython.Py_ssize_t:
         if slot.rule.positive_only and number <= 0 and isfinite(number):

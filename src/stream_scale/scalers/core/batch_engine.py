@@ -41,8 +41,6 @@ PART_VALUES = 1 << 20
 GATHERED_ROWS, ADJACENT_ROWS, DIGEST_ROWS = 256, 16384, 32768
 
 
-
-
 def check_signs(engine: Engine, slots: list[Slot], source: Columns) -> None:
     tile = cython.declare(cython.double[256])
     slot: Slot
@@ -87,11 +85,11 @@ def learn_batch(
         finish()
     if as_records:
         return
-    engine.overall.settle()
+    engine.overall.end_batch(source.rows)
     for key in () if grouping is None else grouping.keys:
         bank: Bank = engine.group(key)
         if bank is not None:
-            bank.settle()
+            bank.end_batch(source.rows)
 
 
 def learn_sketches(
@@ -101,8 +99,6 @@ def learn_sketches(
     change: AtomicChange
     with AtomicChange(engine) as change:
         feed_features(engine, begin(change, slots, None), rows, feed)
-
-
 
 
 @cython.cfunc
@@ -237,5 +233,3 @@ def map_columns(
             height = cycle.period * (1 + 2048 // cycle.period)
     work = partial(sweep, INVERT if inverse else APPLY, mappings, source, target, height, 0)
     run_all([partial(work, rows, range(source.count)) for rows in shares])
-
-

@@ -70,7 +70,7 @@ class QuantileRule(Rule):
 
     def __init__(self, normal: cython.bint) -> None:
         super().__init__("quantile-normal" if normal else "quantile", TDigest())
-        self.normal = normal
+        self.normal, self.curved, self.patience = normal, True, 2
 
     def describe(self, sketch: Any) -> dict[str, Any]:
         return describe_digest(sketch)
@@ -98,7 +98,8 @@ class PowerRule(Rule):
     ) -> None:
         super().__init__("box-cox" if box_cox else "yeo-johnson", TDigest())
         self.positive_only, self.standardize = box_cox, standardize
-        self.lmbda, self.clip = lmbda, clip
+        self.lmbda, self.clip, self.curved = lmbda, clip, True
+        self.patience = 4
         self.needs_values = standardize or lmbda != lmbda
 
     @cython.cfunc

@@ -81,10 +81,11 @@ class Feature:
         """Bring the working mapping up to date with everything learned."""
 
     def current(self, clock: Clock) -> Sketch:
-        """The values that count now. The sketch is only to be read, and only at once."""
+        """The values that a snapshot is fitted on. Only read the sketch, and only at once."""
         return self.sketch
 
     def is_empty(self, clock: Clock) -> cython.bint:
+        """Whether the working mapping has no values behind it."""
         return self.current(clock).total == 0
 
     def working(self, clock: Clock) -> Mapping:
@@ -94,7 +95,6 @@ class Feature:
     def apply(self, x: float, clock: Clock) -> float:
         """Scale a value by the working mapping."""
         return self.rule.apply(self.sketch, x)
-
 
     def fill(self, clock: Clock, final: cython.bint) -> float:
         """The raw value for a gap, or NaN. A `final` one is fitted on everything learned."""
@@ -195,7 +195,6 @@ class FixedFeature(Feature):
 
     def apply(self, x: float, clock: Clock) -> float:
         return self.mapping.apply(x)
-
 
     def fill(self, clock: Clock, final: cython.bint) -> float:
         return self.filler

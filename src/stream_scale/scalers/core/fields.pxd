@@ -17,7 +17,7 @@ cdef class Fields:
     cdef double* numbers
     cdef char* kinds
     cdef char* selected
-    cdef Py_ssize_t count, others, shape
+    cdef Py_ssize_t count, others, shape, met_shape
     cdef Py_ssize_t read(self, Engine engine, dict record) except -1
     cdef Py_ssize_t _walk(self, Engine engine, dict record, Slot parent, Py_ssize_t place, Py_ssize_t depth) except -1
     cdef Py_ssize_t _spread(self, Engine engine, list values, Slot parent, Py_ssize_t place) except -1
@@ -28,8 +28,8 @@ cdef class Fields:
     cdef void _grow(self)
     cdef Py_ssize_t classify(self, Engine engine, object value, Py_ssize_t place) except -1
 
-cdef dict as_dict(object x)
-cdef bint is_object(object value) except -1
+cpdef dict as_dict(object x)
+cpdef bint is_object(object value) except -1
 cpdef bint is_list(object value) except -1
 cpdef list as_list(object values)
 cpdef Py_ssize_t check_depth(object name, Py_ssize_t depth) except -1

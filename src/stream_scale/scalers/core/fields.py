@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-from collections import abc
 from typing import Any
 
 import cython
@@ -15,6 +14,7 @@ from cython.cimports.cpython.object import PyObject
 from cython.cimports.libc.math import NAN
 
 from stream_scale.errors import DataError
+from stream_scale.scalers.objects import reader_for
 from stream_scale.scalers.selection import MAX_DEPTH
 
 if not cython.compiled:
@@ -45,6 +45,7 @@ class Fields:
         self.flat = False
         self.storage = np.empty(0)
         self.count = self.shape = 0
+        self.met_shape = 0  # The last shape that the layout was told of.
         self.others = 0  # The fields that are not numbers to be scaled.
         # Whether any record so far had a dot in a key, or a feature at a position in a list.
         self.dotted = self.positions = False
@@ -112,7 +113,7 @@ class Fields:
             if kind == NESTED:
                 check_depth(slot.name, depth + 1)
                 self.nested = True
-                place = self._walk(engine, as_dict(value), slot, place, depth + 1)
+                place = self._walk(engine, opened(slot, value), slot, place, depth + 1)
             elif kind == LIST:
                 self.nested = True
                 place = self._spread(engine, as_list(value), slot, place)
@@ -210,14 +211,22 @@ class Fields:
 
 
 @cython.cfunc
+def opened(slot: Slot, value: Any) -> dict[Any, Any]:
+    try:
+        return as_dict(value)
+    except DataError as error:
+        raise DataError(f"field {slot.name!r} cannot be read: {error}") from None
+
+
+@cython.cfunc
 def kind_of_container(engine: Engine, slot: Slot, value: Any) -> cython.Py_ssize_t:
     engine.slots.explore(slot)
-    if slot.children is not None and is_object(value):
-        is_feature: cython.bint = slot.rule is not None and engine.holds_numbers(slot)
-        return (
-            PASSING if is_feature and not engine.slots.selection.points_into(slot.name) else NESTED
-        )
-    return LIST if slot.positions is not None and is_list(value) else PASSING
+    if slot.positions is not None and is_list(value):
+        return LIST
+    if slot.children is None or not is_object(value):
+        return PASSING
+    is_feature: cython.bint = slot.rule is not None and engine.holds_numbers(slot)
+    return PASSING if is_feature and not engine.slots.selection.points_into(slot.name) else NESTED
 
 
 @cython.cfunc
@@ -237,7 +246,9 @@ def is_same_text(key: Any, other: Any) -> cython.bint:
 
 
 def is_object(value: Any) -> cython.bint:
-    return type(value) is dict or (not is_scalar(value) and isinstance(value, abc.Mapping))
+    return type(value) is dict or (
+        not is_scalar(value) and reader_for(cython.cast(object, type(value))) is not None
+    )
 
 
 def is_list(value: Any) -> cython.bint:
@@ -264,9 +275,10 @@ def refuse_twice(name: Any) -> None:
 def as_dict(x: Any) -> dict[Any, Any]:
     if type(x) is dict:
         return x
-    if not hasattr(x, "keys"):
+    reader = reader_for(cython.cast(object, type(x)))
+    if reader is None:
         raise DataError(f"a record must be a mapping from names to values, not {kind_of(x)}")
-    return dict(x)
+    return reader(x)
 
 
 @cython.cfunc

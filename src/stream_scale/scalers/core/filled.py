@@ -70,13 +70,11 @@ class FilledFeature(Feature):
     def apply(self, x: float, clock: Clock) -> float:
         return self.inner.apply(x, clock)
 
-
     def fill(self, clock: Clock, final: cython.bint) -> float:
-        if self.middle.is_empty(clock):
-            return NAN
         if final:
-            return self.middle.rule.fit(self.middle.current(clock)).invert(0)
-        return self.middle.working(clock).invert(0)
+            sketch: Sketch = self.middle.current(clock)
+            return self.middle.rule.fit(sketch).invert(0) if sketch.total else NAN
+        return NAN if self.middle.is_empty(clock) else self.middle.working(clock).invert(0)
 
     def describe(self, clock: Clock) -> dict[str, Any]:
         return self.inner.describe(clock) | {"fill": self.fill(clock, True)}

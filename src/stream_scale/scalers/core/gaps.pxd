@@ -1,6 +1,6 @@
 from stream_scale.scalers.core.bank cimport Bank
 from stream_scale.scalers.core.banks cimport Engine
-from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, Fields
+from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, Fields, as_dict, is_object
 from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.sketches.memory cimport doubles
 

@@ -13,7 +13,7 @@ from stream_scale.errors import ConfigError, DataError
 if not cython.compiled:
     from stream_scale.scalers.core.bank import Bank
     from stream_scale.scalers.core.banks import Engine
-    from stream_scale.scalers.core.fields import NOTHING, NUMBER, Fields
+    from stream_scale.scalers.core.fields import NOTHING, NUMBER, Fields, as_dict, is_object
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.sketches.memory import doubles
 
@@ -97,13 +97,13 @@ def with_null(record: Any, name: Any, filled: abc.Container[Any], prefix: str) -
 
     A gap in a feature that is `filled` will hold a number, so it does not become an object.
     """
-    copy = dict(record)
+    copy = as_dict(record).copy()
     parent, dot, rest = name.partition(".") if isinstance(name, str) else (name, "", "")
     inner, path = copy.get(parent), f"{prefix}{parent}"
     is_free = dot and inner is None and path not in filled
     is_new = is_free and (parent in copy or "." not in "".join(map(str, copy)))
-    if is_new or (dot and isinstance(inner, abc.Mapping)):
-        copy[parent] = with_null(inner or {}, rest, filled, f"{path}.")
+    if is_new or (dot and is_object(inner)):
+        copy[parent] = with_null({} if is_new else inner, rest, filled, f"{path}.")
     else:
         copy.setdefault(name, None)
     return copy

@@ -161,7 +161,9 @@ class Keys:
 
     def of(self, values: Any) -> Any:
         """Return the key for a value, or for a tuple of them. None if one is missing."""
-        texts = tuple([self.part(value) for value in (values if isinstance(values, tuple) else (values,))])
+        texts = tuple(
+            [self.part(value) for value in (values if isinstance(values, tuple) else (values,))]
+        )
         return None if None in texts else texts[0] if len(texts) == 1 else texts
 
     def encode(self, values: list[Any], places: dict[Any, int]) -> NDArray[np.intp]:

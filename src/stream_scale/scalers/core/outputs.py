@@ -67,8 +67,8 @@ class Pattern:
 @cython.cfunc
 @cython.inline
 def references(floats: list[Any], place: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    held: object = floats[place]
-    return 0 if held is None else Py_REFCNT(held)
+    held = PyList_GET_ITEM(floats, place)
+    return 0 if cython.cast(object, held) is None else Py_REFCNT(cython.cast(object, held))
 
 
 def count_when_unshared() -> cython.Py_ssize_t:

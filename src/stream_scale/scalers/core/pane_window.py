@@ -164,7 +164,6 @@ class PaneWindow(ScheduledFeature):
             self.refit()
         return cython.cast(Mapping, self.mapping).apply(x)
 
-
     def state(self, clock: Clock) -> dict[str, Any]:
         self.expire(clock.records)
         return {"panes": [[pane_id, pane.state()] for pane_id, pane in self.panes]}

@@ -5,4 +5,4 @@ from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.values cimport is_nothing, read_number
 
 cdef list resolve(Engine engine, Fields fields)
-cdef object key_in(Engine engine, Keys keys, dict record, object name)
+cdef object key_in(Engine engine, Keys keys, dict record, Fields fields, object name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import abc
 from typing import Any
 
 import cython
@@ -110,27 +109,37 @@ def refuse_ambiguous(name: Any, meant: Any, rival: Any) -> None:
     raise DataError(f"fields {rival!r} and {name!r} could both be {meant[0]!r}; name one exactly")
 
 
-def key_in(engine: Engine, keys: Keys, record: dict[Any, Any], name: Any) -> Any:
+def key_in(engine: Engine, keys: Keys, record: dict[Any, Any], fields: Fields, name: Any) -> Any:
     """Return the key that a record holds in one of the `by` fields, however that is spelled."""
     value: Any = record.get(name)
     if value is None and isinstance(name, str) and "." in name:
         value = record
         for step in name.split("."):
-            value = value.get(step) if isinstance(value, abc.Mapping) else None
+            value = as_dict(value).get(step) if is_object(value) else None
     key = keys.part(value)
-    if key is not None or not isinstance(name, str):
+    if key is not None or not (isinstance(name, str) and may_be_elsewhere(engine, fields)):
         return key
-    respelt: list[Any] = labelled(engine, record, engine.slots.root, name, 0)
-    if not respelt:
-        return None
     found: dict[Any, Any] = {}
-    for written, value in respelt:
+    for written, value in labelled(engine, record, engine.slots.root, name, 0):
         found.setdefault(keys.part(value), written)
     found.pop(None, None)
     if len(found) > 1:
         first, second = list(found.values())[:2]
         refuse_ambiguous(second, (name,), first)
     return next(iter(found), None)
+
+
+@cython.cfunc
+def may_be_elsewhere(engine: Engine, fields: Fields) -> cython.bint:
+    """Whether the record has a respelt label, or is too involved to tell at a glance."""
+    place: cython.Py_ssize_t
+    for place in range(fields.count):
+        slot: Slot = cython.cast(Slot, fields.slots[place])
+        if not slot.explored:
+            engine.slots.explore(slot)
+        if slot.label is not None and slot.label != slot.name:
+            return True
+    return not fields.flat
 
 
 @cython.cfunc

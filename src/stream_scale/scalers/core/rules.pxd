@@ -10,8 +10,9 @@ from stream_scale.sketches.tdigest cimport TDigest
 cdef class Rule:
     cdef readonly str kind
     cdef readonly Sketch empty
-    cdef readonly bint has_digest, costly, positive_only, needs_values
+    cdef readonly bint has_digest, costly, curved, positive_only, needs_values
     cdef readonly double norm
+    cdef Py_ssize_t patience
     cdef public bint by_time
     cdef public double window, half_life, fill
     cdef readonly Rule middle

@@ -28,6 +28,8 @@ class Rule:
         self.norm = norm  # The order of the norm, where whole rows are scaled; otherwise 0.
         self.has_digest = isinstance(empty, (TDigest, Summary))
         self.costly = isinstance(empty, TDigest)  # Too slow to fit for every record.
+        self.curved = False  # Whether its mappings are slow enough to be applied side by side.
+        self.patience = 1  # How many eighths a refit may wait for, while no value is a new extreme.
         self.positive_only = self.by_time = False
         self.needs_values = empty is not None
         self.window = self.half_life = 0.0

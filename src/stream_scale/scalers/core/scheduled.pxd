@@ -3,6 +3,8 @@ cimport cython
 from stream_scale.mappings.mapping cimport Mapping
 from stream_scale.scalers.core.clock cimport Clock
 from stream_scale.scalers.core.features cimport Feature
+from stream_scale.scalers.core.rules cimport Rule
+from stream_scale.sketches.extremes cimport Extremes
 from stream_scale.sketches.journal cimport Journal
 from stream_scale.sketches.tdigest cimport TDigest
 

@@ -11,6 +11,8 @@ if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
     from stream_scale.scalers.core.clock import Clock
     from stream_scale.scalers.core.features import Feature
+    from stream_scale.scalers.core.rules import Rule
+    from stream_scale.sketches.extremes import Extremes
     from stream_scale.sketches.journal import Journal
     from stream_scale.sketches.tdigest import TDigest
 
@@ -20,12 +22,13 @@ EVERY_VALUE_UP_TO = cython.declare(cython.const_longlong, 256)
 class ScheduledFeature(Feature):
     """Settles after each of the first 256 values, and then when the data outgrows an eighth more.
 
-    It also settles when the digest has just flushed, and at a flat feature's first outlier. The
-    working mapping is that of the settled values, and is fitted only when it is asked for.
+    A patient rule lets some eighths pass, but not one with a new extreme: a stale curve could send
+    that very far. It also settles when the digest has just flushed, and at a flat feature's first
+    outlier. The working mapping is that of the settled values, and is fitted when it is asked for.
     """
 
     mapping: Mapping | None
-    leeway: cython.longlong  # How many more values may come before it must settle.
+    leeway: cython.longlong  # How many more values may come before it may have to settle.
 
     def learn(self, value: float, clock: Clock) -> cython.Py_ssize_t:
         return self.take(cython.cast(TDigest, self.sketch), value)
@@ -43,14 +46,13 @@ class ScheduledFeature(Feature):
         """Add a value to one of the feature's digests."""
         self.seen += 1
         self.leeway -= 1
-        digest.add(value)
-        if (
-            self.leeway < 0
-            or self.seen <= EVERY_VALUE_UP_TO
-            or digest.buffered == 0
-            or digest.just_began_to_vary()
-        ):
+        if digest.add_event(value) or self.seen <= EVERY_VALUE_UP_TO:
             self.settle()
+        elif self.leeway < 0:
+            if can_wait(digest, self.rule):
+                self.find_leeway()
+            else:
+                self.settle()
         return 0
 
     def take_run(
@@ -102,7 +104,6 @@ class ScheduledFeature(Feature):
     def apply(self, x: float, clock: Clock) -> float:
         return self.working(clock).apply(x) if self.mapping is None else self.mapping.apply(x)
 
-
     def load(self, state: Any, clock: Clock) -> cython.void:
         Feature.load(self, state, clock)
         self.find_leeway()
@@ -113,4 +114,19 @@ class ScheduledFeature(Feature):
 
 
 def leeway_for(held: float, unsettled: cython.longlong) -> cython.longlong:
-    return max((cython.cast(cython.longlong, held) - unsettled) // 8 - unsettled, 0)
+    eighth: cython.longlong = (cython.cast(cython.longlong, held) - unsettled) // 8
+    return eighth - unsettled % (eighth + 1)
+
+
+@cython.cfunc
+def can_wait(digest: TDigest, rule: Rule) -> cython.bint:
+    """Whether the values that have not settled are few enough, and lie among those that have."""
+    unsettled: cython.Py_ssize_t = digest.buffered - digest.settled
+    if rule.window or 8 * unsettled > rule.patience * (digest.total - unsettled):
+        return False
+    known: Extremes = Extremes()
+    known.add_many(digest.merged.values, digest.merged.size)
+    known.add_many(digest.pending, digest.settled)
+    low, high = known.low, known.high
+    known.add_many(digest.pending + digest.settled, unsettled)
+    return known.low == low and known.high == high

@@ -9,7 +9,7 @@ cdef class Slot:
     cdef readonly Rule rule
     cdef readonly tuple meant
     cdef readonly bint named
-    cdef bint dotted, explored
+    cdef bint dotted, explored, met
     cdef Py_ssize_t index
     cdef object key, label
     cdef dict children

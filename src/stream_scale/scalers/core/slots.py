@@ -35,6 +35,7 @@ class Slot:
     meant: tuple[Any, ...]  # The features whose names this one respells, or None.
     whole: Any  # For a feature at a position in a list: the list's name. Otherwise None.
     dotted: cython.bint  # Whether the key has a dot, so that a nested field may have its name.
+    met: cython.bint  # Whether the layout has been told of it.
     explored: cython.bint  # Whether the next three are set.
     label: Any  # Which of the plan's labels this field is, or None.
     children: dict[Hashable, Slot]  # None unless the plan reaches into an object in this field.

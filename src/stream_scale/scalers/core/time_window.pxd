@@ -29,6 +29,10 @@ cdef class TimeWindow(Feature):
     @cython.final
     cdef inline PaneWindow _follow(self)
     @cython.final
+    cdef inline PaneWindow _serving(self)
+    @cython.final
+    cdef PaneWindow _proven(self)
+    @cython.final
     cdef Py_ssize_t _switch(self) except -1
     @cython.final
     cdef PaneWindow _window_on(self, Track track)

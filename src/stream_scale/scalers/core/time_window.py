@@ -70,20 +70,22 @@ class TimeWindow(Feature):
             window.settle()
 
     def current(self, clock: Clock) -> Sketch:
-        return self._follow().current(clock)
+        return self._proven().current(clock)
 
     def is_empty(self, clock: Clock) -> cython.bint:
-        return self._follow().is_empty(clock)
+        return self._serving().is_empty(clock)
 
     def working(self, clock: Clock) -> Mapping:
-        return self._follow().working(clock)
+        return self._serving().working(clock)
 
     def apply(self, x: float, clock: Clock) -> float:
-        return self._follow().apply(x, clock)
-
+        return self._serving().apply(x, clock)
 
     def describe(self, clock: Clock) -> dict[str, Any]:
-        return Feature.describe(self, clock) | {"late": self.late}
+        facts = Feature.describe(self, clock) | {"late": self.late}
+        if self._proven() is not self.active:
+            facts["ahead"] = min(self.timeline.tenure, self.active.seen)
+        return facts
 
     def state(self, clock: Clock) -> dict[str, Any]:
         state = self._follow().state(clock) | {"taken": self.active.seen, "late": self.late}
@@ -111,12 +113,26 @@ class TimeWindow(Feature):
             window.retrace(journal)
         return 0
 
-
     def _follow(self) -> PaneWindow:
         """Return the window of the current track."""
         if self.version != self.timeline.version:
             self._switch()
         return self.active
+
+    def _serving(self) -> PaneWindow:
+        return self._proven() if self.timeline.waits else self._follow()
+
+    def _proven(self) -> PaneWindow:
+        """Return the window from before an unproven jump, if that has more values to offer."""
+        best: PaneWindow = self._follow()
+        most: float = min(self.timeline.tenure, best.seen)
+        for track in self.timeline.others:
+            if self.timeline.outweighs_jump(track):
+                window: PaneWindow = self._window_on(track)
+                window.expire(0)
+                if window.held > most:
+                    best, most = window, window.held
+        return best
 
     def _switch(self) -> cython.Py_ssize_t:
         tracks = self.timeline.current, *self.timeline.others

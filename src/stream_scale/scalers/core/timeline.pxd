@@ -16,9 +16,11 @@ cdef class Timeline:
     cdef Track current, aside
     cdef tuple others
     cdef long long tenure, votes, version, set_aside
-    cdef bint fits, is_late
+    cdef bint fits, is_late, waits
     cdef Py_ssize_t tick(self, double time) except -1
     cdef bint is_steady(self, double time) noexcept
+    cdef bint outweighs_jump(self, Track track) noexcept
+    cdef void end_batch(self, long long rows)
     cdef void infer(self, long long held, long long late) noexcept
     cdef dict state(self)
     cdef void load(self, object state)

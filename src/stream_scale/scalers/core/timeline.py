@@ -3,6 +3,8 @@
 A record more than a window ahead may end a quiet night, or come from a wrong clock. Only later
 records tell which. So the window follows it at once, on a new *track*, and the old track is kept
 for a while. If the records come back to that track, so does the window, and it has lost nothing.
+
+A frozen mapping has no later records to wait for. So it follows a jump only once that is proven.
 """
 
 from __future__ import annotations
@@ -12,7 +14,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import INFINITY, fabs, floor
 
-from stream_scale.sketches.stored import finite, whole
+from stream_scale.sketches.stored import finite, truth, whole
 
 if not cython.compiled:
     from stream_scale.sketches.journal import Journal
@@ -29,9 +31,7 @@ class Track:
     def __init__(self) -> None:
         self.latest = self.first = -INFINITY
         self.records = self.idle = 0
-        self.unreported = (
-            0  # The records that would be counted if this turned out to be the future.
-        )
+        self.unreported = 0  # The records to be counted, if this turns out to be the future.
 
     def retrace(self, journal: Journal) -> cython.Py_ssize_t:
         self.latest, self.first = journal.number(self.latest), journal.number(self.first)
@@ -44,7 +44,8 @@ class Timeline:
     """The tracks of one stream, for one length of window.
 
     After `tick`, the record belongs in `pane`: of the current track if it `fits`, and of the track
-    `aside` if there is one. `version` changes whenever the tracks do.
+    `aside` if there is one. `version` changes whenever the tracks do. The timeline `waits` after a
+    batch that ended in a jump: until the next record, its rows are scaled as a snapshot would.
     """
 
     aside: Track | None
@@ -56,13 +57,13 @@ class Timeline:
         self.tenure = 0  # The records on the current track since it took over.
         self.votes = 0  # The records for other tracks, less those for this one since.
         self.version = self.set_aside = 0
-        self.fits = self.is_late = False
+        self.fits = self.is_late = self.waits = False
 
     def tick(self, time: float) -> cython.Py_ssize_t:
         ahead: cython.bint = self.current.records > 0 and time > self.current.latest + self.window
         self.pane = floor(time / self.width)
         self.fits = not ahead and self.pane >= self.current.first
-        self.aside, self.is_late, self.set_aside = None, False, 0
+        self.aside, self.is_late, self.set_aside, self.waits = None, False, 0, False
         if self.others or not self.fits:
             self._route(time, ahead)
         if self.fits:
@@ -82,6 +83,18 @@ class Timeline:
             and floor((time - self.window) / self.width) <= self.current.first
         )
 
+    def outweighs_jump(self, track: Track) -> cython.bint:
+        """Whether too few records have come since this track to prove that time has moved on."""
+        return (
+            self.tenure <= FEW
+            and track.idle < FEW
+            and track.latest < self.current.latest
+            and track.records > 2 * self.current.records
+        )
+
+    def end_batch(self, rows: cython.longlong) -> cython.void:
+        self.waits |= len(self.others) > 0 and self.tenure <= FEW and self.tenure < rows
+
     def advance(self, track: Track, time: float) -> cython.void:
         track.records += 1
         if time > track.latest:
@@ -96,7 +109,8 @@ class Timeline:
         track: Track
         for track in (self.current, *self.others):
             tracks.append([track.latest, track.records, track.idle])
-        return {"tracks": tracks, "tenure": self.tenure, "votes": self.votes}
+        state = {"tracks": tracks, "tenure": self.tenure, "votes": self.votes}
+        return state | {"waits": True} if self.waits else state
 
     def load(self, state: Any) -> cython.void:
         if not 1 <= len(state["tracks"]) <= MOST_TRACKS:
@@ -109,12 +123,13 @@ class Timeline:
             tracks.append(track)
         self.current, self.others = tracks[0], tuple(tracks[1:])
         self.tenure, self.votes = whole(state["tenure"]), whole(state["votes"])
-        self.current.unreported = self.tenure
+        self.current.unreported, self.waits = self.tenure, truth(state.get("waits", False))
         self.version += 1
 
     def retrace(self, journal: Journal) -> cython.Py_ssize_t:
         self.current, self.others = journal.thing(self.current), journal.thing(self.others)
         self.tenure, self.votes = journal.count(self.tenure), journal.count(self.votes)
+        self.waits = journal.count(self.waits) != 0
         self.version += journal.rewinding
         track: Track
         for track in self.others:

@@ -9,9 +9,10 @@ import numpy as np
 
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.core import batch_engine as core
+from stream_scale.scalers.core.field_loops import NOT_INVERTIBLE
 from stream_scale.scalers.core.group_runs import GroupRuns
 from stream_scale.scalers.core.loops import normalize_rows
-from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
+from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.threads import run_all, split, thread_count
 from stream_scale.scalers.core.values import all_seconds
 from stream_scale.scalers.inputs.arrays import ArrayTable
@@ -47,7 +48,7 @@ def open_table(engine: RecordEngine, X: Any, columns: Names, *, learning: bool =
 
 def resolved(table: Table, learning: bool) -> Table:
     """Return the table with one column for each feature."""
-    if table.is_plain:
+    if table.heading.is_plain:
         return table
     engine = table.engine
     if any(slot.meant for slot in table.slots):
@@ -80,6 +81,8 @@ def open_features(
 
 def note_layout(engine: RecordEngine, table: Table) -> None:
     """Learn what a batch shows beside its numbers."""
+    if table.rows:
+        table.heading.meet(engine)
     if table.apart:
         engine.slots.keep_apart(table.apart)
     for place, slot in enumerate(table.slots if engine.row_rules else ()):

@@ -13,6 +13,7 @@ from stream_scale.scalers.core.slots import Slot
 from stream_scale.scalers.core.values import to_floats
 from stream_scale.scalers.inputs.heading import heading_of
 from stream_scale.scalers.inputs.table import Labels, Table, output_type
+from stream_scale.scalers.objects import reader_for
 from stream_scale.scalers.selection import RAW_SUFFIX
 
 
@@ -30,9 +31,8 @@ class ArrayTable(Table):
         self.is_vector = array.ndim == 1
         self.original = array[:, None] if self.is_vector else array
         self.rows, width = self.original.shape
-        heading = heading_of(engine, width, names)
+        self.heading = heading = heading_of(engine, width, names)
         self.names, self.positions, self.slots = heading.names, heading.positions, heading.slots
-        self.is_plain = heading.is_plain
         self.text_columns = False
         if array.dtype.kind in "biuf":
             self.matrix = readable(self.original)
@@ -53,7 +53,7 @@ class ArrayTable(Table):
             if numbers is not None:
                 matrix[:, position] = numbers
                 continue
-            if any(hasattr(value, "keys") for value in values):
+            if any(map(reader_for, set(map(type, values)))):
                 raise DataError("a batch is an array or a frame; give records one at a time")
             if self.is_vector and any(isinstance(v, list | tuple | np.ndarray) for v in values):
                 raise DataError("the rows of a batch must all have the same length")

@@ -77,8 +77,7 @@ class FrameTable(Table):
         }
         self.names = list(self.leaves)
         self.slots, self.arrays, self.written = [], [], []
-        heading = heading_of(engine, len(self.names), self.names)
-        self.is_plain = heading.is_plain
+        self.heading = heading = heading_of(engine, len(self.names), self.names)
         for position, slot in zip(heading.positions, heading.slots, strict=True):
             name = self.names[position]
             numbers = self._numbers(slot, self.leaves[name])

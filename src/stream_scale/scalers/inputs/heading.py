@@ -15,13 +15,21 @@ class Heading:
     def __init__(self, engine: RecordEngine, names: Sequence[Any]) -> None:
         self.names = names
         self.every = list(map(engine.slots.top, names))
+        # Whether no column is a respelling or a list's position.
         self.is_plain = not [slot for slot in self.every if slot.meant or slot.whole]
         self.respells = not self.is_plain and any(slot.meant for slot in self.every)
         if self.respells:
             self._resolve(engine)
         self.positions = [i for i, slot in enumerate(self.every) if slot.rule or slot.meant]
         self.slots = [self.every[position] for position in self.positions]
+        self.is_met = False
         self.sparse: Any = None  # What a sparse matrix makes of them.
+
+    def meet(self, engine: RecordEngine) -> None:
+        """Tell the layout of these columns, once a batch of them is learned."""
+        if not self.is_met:
+            self.is_met = True
+            engine.layout.meet(name for s in self.slots for name in (*(s.meant or ()), s.name))
 
     def _resolve(self, engine: RecordEngine) -> None:
         """A respelling that has no rival gets the slot of its feature."""

@@ -1,14 +1,14 @@
 """Columns whose cells are objects with fields of their own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from stream_scale.errors import DataError
+from stream_scale.scalers.core.fields import as_dict, is_object
 from stream_scale.scalers.inputs.cells import (
     Column,
     Series,
@@ -18,6 +18,7 @@ from stream_scale.scalers.inputs.cells import (
     nulls_like,
     of_arrow,
 )
+from stream_scale.scalers.objects import reader_for
 
 SPARSEST, FREE_PLACES = 50, 1 << 22
 
@@ -48,7 +49,7 @@ class Nest(ABC):
 
 def open_nest(name: Any, column: Column) -> Nest | None:
     if isinstance(column, list):
-        has_objects = any(issubclass(kind, Mapping) for kind in set(map(type, column)))
+        has_objects = any(map(reader_for, set(map(type, column))))
         return Dicts(name, column) if has_objects else None
     dtype = column.dtype
     if dtype == nw.Struct:
@@ -87,8 +88,8 @@ class Structs(Nest):
 class Dicts(Nest):
     def __init__(self, name: Any, cells: list[Any]) -> None:
         self.cells = cells
-        self.rows = [c if type(c) is dict or isinstance(c, Mapping) else {} for c in cells]
-        self.others = [cell for cell, row in zip(cells, self.rows, strict=True) if cell is not row]
+        self.rows = [as_dict(cell) if is_object(cell) else {} for cell in cells]
+        self.others = list(filterfalse(is_object, cells))
         keys = dict.fromkeys(chain.from_iterable(self.rows))
         check_density(name, len(keys) * len(cells), sum(map(len, self.rows)))
         self.members = {key: [row.get(key) for row in self.rows] for key in keys}
@@ -105,7 +106,7 @@ class Dicts(Nest):
                 if column[place] is not row.get(key)
             }
             new |= {key: row.get(old) for key, old in kept.items() if old in row or old in new}
-            if new and (row is cells[place] or is_null(cells[place])):
+            if new and (is_object(cells[place]) or is_null(cells[place])):
                 cells[place] = {**row, **new}
         return cells
 

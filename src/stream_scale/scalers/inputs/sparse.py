@@ -12,8 +12,9 @@ import numpy as np
 from stream_scale.errors import ConfigError, DataError
 from stream_scale.scalers.core import batch_engine as core
 from stream_scale.scalers.core import sparse_loops as loops
+from stream_scale.scalers.core.field_loops import NOT_INVERTIBLE
 from stream_scale.scalers.core.gaps import fill_of
-from stream_scale.scalers.core.record_engine import NOT_INVERTIBLE, RecordEngine
+from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous
 from stream_scale.scalers.core.slots import Slot
 from stream_scale.scalers.inputs.heading import Heading, heading_of, refuse_featureless
@@ -24,7 +25,7 @@ class SparseColumns:
     """The features of a matrix by their column: all of them, and those scaled one by one."""
 
     def __init__(self, engine: RecordEngine, heading: Heading) -> None:
-        names = heading.names
+        self.heading, names = heading, heading.names
         for slot in heading.slots if heading.respells else ():
             # No value is missing here, so a column beside the exact one is another.
             if slot.meant and not (set(slot.meant) <= set(names) or kin_of(engine, slot, names)):
@@ -75,6 +76,7 @@ def learn(engine: RecordEngine, given: Any, names: Sequence[Hashable] | None) ->
                 engine.refuse_sign(slot)
     feed = partial(loops.feed_runs, matrix.data, edges, slots, rows)
     core.learn_sketches(engine, list(slots.values()), rows, feed)
+    features.heading.meet(engine)
     for slot in features.slots.values() if engine.row_rules else ():
         if slot.rule.norm:
             engine.layout.note_row(slot.name)

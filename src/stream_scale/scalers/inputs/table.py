@@ -12,6 +12,7 @@ from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.respellings import refuse_ambiguous
 from stream_scale.scalers.core.row_groups import Grouping
 from stream_scale.scalers.core.slots import Slot
+from stream_scale.scalers.inputs.heading import Heading
 
 
 class Labels(NamedTuple):
@@ -34,9 +35,9 @@ class Table(ABC):
 
     engine: RecordEngine
     rows: int
+    heading: Heading
     slots: list[Slot]
     names: Sequence[Any]  # Of every column, as they are written.
-    is_plain = False  # Whether it is known that no column is a respelling or a list's position.
     has_lists = False  # Whether a column holds lists of features, even if they are all empty.
     apart: Sequence[Any] = ()  # Columns that turned out to respell nothing.
 

@@ -1,0 +1,47 @@
+"""The Python objects that hold named fields, and so may hold features."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from functools import lru_cache
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from stream_scale.errors import DataError
+
+# Where a namedtuple, a pydantic model and a msgspec struct list their fields.
+_LISTS_OF_NAMES = ("_fields", "model_fields", "__struct_fields__")
+
+
+@lru_cache(maxsize=256)
+def reader_for(kind: type[Any]) -> Callable[[Any], dict[Any, Any]] | None:
+    """Return what turns an object of this type into a dict, or None if it has no fields."""
+    if issubclass(kind, Mapping):
+        return dict
+    if issubclass(kind, SimpleNamespace):
+        return vars
+    if issubclass(kind, np.void):  # A row of a structured array.
+        return lambda row: {name: row[name] for name in row.dtype.names or ()}
+    if hasattr(kind, "keys") and hasattr(kind, "__iter__"):  # A pandas Series, an SQL row.
+        return _by_key
+    if hasattr(kind, "asDict"):  # A Spark row.
+        return lambda row: row.asDict()
+    if is_dataclass(kind):
+        names = [field.name for field in fields(kind)]
+    elif hasattr(kind, "__attrs_attrs__"):
+        names = [field.name for field in kind.__attrs_attrs__]
+    else:
+        names = next((list(getattr(kind, at)) for at in _LISTS_OF_NAMES if hasattr(kind, at)), [])
+    return (lambda value: {name: getattr(value, name, None) for name in names}) if names else None
+
+
+def _by_key(value: Any) -> dict[Any, Any]:
+    if getattr(value, "ndim", 1) != 1:
+        raise DataError("a frame is a batch, and cannot be a record or a field of one")
+    keys = list(value.keys())
+    if len(set(keys)) < len(keys):
+        twice = Counter(keys).most_common(1)[0][0]
+        raise DataError(f"two fields of a {type(value).__name__} have the name {twice!r}")
+    return dict(value)
