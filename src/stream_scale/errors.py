@@ -1,6 +1,7 @@
 """The errors that stream_scale raises. Each message names the cause."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
@@ -24,6 +25,16 @@ class UnknownFeatureError(DataError):
 
 class SnapshotError(Error, ValueError):
     """A snapshot is damaged, too new, or lacks what the call needs."""
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Import what an extra installs, and say how to install it if it is missing."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        remedy = f"pip install 'stream-scale[{extra}]'"
+        raise ConfigError(f"{purpose} needs {error.name}: {remedy}") from None
 
 
 def listed(names: Iterable[object]) -> str:

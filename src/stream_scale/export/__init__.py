@@ -1,11 +1,10 @@
 """A frozen scaler for other runtimes: as an ONNX model, as SQL, or as the smallest snapshot."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from stream_scale.defaults import SQL_DIALECTS
-from stream_scale.errors import ConfigError
+from stream_scale.errors import needing
 from stream_scale.export.model_inputs import require_frozen
 from stream_scale.scalers import FrozenScaler
 from stream_scale.scalers.parameters import choice
@@ -19,14 +18,14 @@ __all__ = ["join_onnx", "to_onnx", "to_serving", "to_sql"]
 
 def to_onnx(frozen: FrozenScaler) -> "ModelProto":
     """Return a model from `X`, doubles with the columns of `frozen.order`, to `scaled`."""
-    with _extra():
+    with needing("export", "ONNX"):
         from stream_scale.export.onnx_model import scaler_model
     return scaler_model(frozen)
 
 
 def join_onnx(frozen: FrozenScaler, model: "ModelProto") -> "ModelProto":
     """Return one model that scales `X` as `to_onnx` does, and gives `model`'s outputs for that."""
-    with _extra():
+    with needing("export", "ONNX"):
         from stream_scale.export.onnx_model import joined_model
     return joined_model(frozen, model)
 
@@ -40,7 +39,7 @@ def to_sql(
 ) -> str:
     """Return a SELECT of the `keep` columns of `table`, and then of its features, scaled."""
     choice("dialect", dialect, *SQL_DIALECTS)
-    with _extra():
+    with needing("export", "SQL"):
         from stream_scale.export.sql_query import query
     return query(frozen, dialect, table, [keep] if isinstance(keep, str) else keep)
 
@@ -53,11 +52,3 @@ def to_serving(frozen: FrozenScaler) -> Snapshot:
     banks = [overall, *([bank for bank in groups if bank["features"]] or stand_in)]
     bare = Snapshot.of(frozen.snapshot().config, banks, restorable=False)
     return bare.with_metadata(exported_from=frozen.id)
-
-
-@contextmanager
-def _extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise ConfigError(f"this needs {error.name}: pip install 'stream-scale[export]'") from None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
-from stream_scale.errors import ConfigError
+from stream_scale.errors import ConfigError, needing
 from stream_scale.records.batch import Mask, Messages
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.formats import Formats
@@ -74,11 +74,6 @@ class SchemaPlan(ABC):
 def plan_type(kind: str) -> type[SchemaPlan]:
     if kind not in _KINDS:
         raise ConfigError(f"the schema is {kind}: only Avro, JSON Schema and Protobuf are read")
-    try:
+    with needing("protobuf" if kind == "PROTOBUF" else "registry", f"reading {kind}"):
         found: type[SchemaPlan] = resolve_name(f"{__package__}.{_KINDS[kind]}")
-    except ModuleNotFoundError as error:
-        extra = "protobuf" if kind == "PROTOBUF" else "registry"
-        raise ConfigError(
-            f"{kind} records need {error.name}: pip install 'stream-scale[{extra}]'"
-        ) from None
     return found

@@ -7,7 +7,7 @@ from typing import Any
 
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
-from stream_scale.errors import ConfigError
+from stream_scale.errors import ConfigError, needing
 from stream_scale.kafka.clients.properties import MSK_IAM, ClientProperties
 from stream_scale.kafka.clients.tokens import Tokens
 
@@ -48,11 +48,9 @@ class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
 
 
 def _check_aws() -> None:
-    try:
+    with needing("msk", MSK_IAM):
         from botocore.exceptions import BotoCoreError
         from botocore.session import Session
-    except ImportError:
-        raise ConfigError(f"{MSK_IAM} needs botocore: pip install 'stream-scale[msk]'") from None
     try:
         session = Session()
         if not session.get_config_variable("region"):
