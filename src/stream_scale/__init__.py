@@ -12,10 +12,9 @@ if TYPE_CHECKING:
     from stream_scale.jobs.drift import calibrate, watch
     from stream_scale.jobs.fit import fit
     from stream_scale.jobs.transform import learn, transform
-    from stream_scale.kafka.observer import Observer
+    from stream_scale.kafka.observer import Observer, Totals
     from stream_scale.kafka.snapshots.follower import follow
     from stream_scale.kafka.snapshots.topic import history, load_published, publish, rollback
-    from stream_scale.kafka.worker.processor import Totals
     from stream_scale.scalers import (
         ColumnScaler,
         FrozenScaler,
@@ -80,7 +79,7 @@ _HOMES = {
     **dict.fromkeys(["DriftHistory", "DriftMonitor", "DriftReport", "FeatureDrift"], "drift"),
     **dict.fromkeys(["history", "load_published", "publish", "rollback"], "kafka.snapshots.topic"),
     "Observer": "kafka.observer",
-    "Totals": "kafka.worker.processor",
+    "Totals": "kafka.observer",
     "follow": "kafka.snapshots.follower",
     **dict.fromkeys(["fit", "learn", "transform"], "jobs"),
     **dict.fromkeys(["calibrate", "watch"], "jobs.drift"),

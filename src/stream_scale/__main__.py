@@ -12,19 +12,22 @@ _READERS = ("fit", "transform", "profile", "drift")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-class _WithoutPandas:
-    """Arrow would import pandas, our slowest import, only to see that a list is not a frame."""
+class _Unneeded:
+    """Keeps Arrow from importing what it does well without.
+
+    It would load pandas only to see that a list is not a frame, and the clouds to open a file.
+    """
 
     def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("this command runs without pandas", name=name)
+        if name in ("pandas", "pyarrow._azurefs", "pyarrow._gcsfs", "pyarrow._s3fs"):
+            raise ModuleNotFoundError(f"this command runs without {name}", name=name)
 
 
 def run() -> None:
     """Set what a library may not set in its user's process, and run the command."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin as they start.
     if sys.argv[1:2] and sys.argv[1] in _READERS:
-        sys.meta_path.insert(0, _WithoutPandas())
+        sys.meta_path.insert(0, _Unneeded())
         _keep_freed_memory()
     try:
         main(prog_name="stream-scale")

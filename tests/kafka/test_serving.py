@@ -13,8 +13,7 @@ from sklearn import preprocessing
 import stream_scale as ss
 from stream_scale.kafka.commit import Committer
 from stream_scale.kafka.errors import TransientError
-from stream_scale.kafka.observer import Observer
-from stream_scale.kafka.worker.processor import Totals
+from stream_scale.kafka.observer import Observer, Totals
 from stream_scale.records.codec import TryAgain
 from stream_scale.records.json.codec import JsonCodec
 from tests.support.pipeline import standard

@@ -10,6 +10,7 @@ import click
 from stream_scale.cli.framework import option_group, was_typed
 from stream_scale.cli.values import SECONDS, START
 from stream_scale.errors import ConfigError, counted
+from stream_scale.kafka.observer import Observer
 from stream_scale.kafka.worker.options import WORKER_ONLY, WorkerOptions
 
 if TYPE_CHECKING:
@@ -48,9 +49,12 @@ class Launch:
         return Route(source, sink, options)
 
     def run(self, route: "Route", work: "Work") -> None:
-        from stream_scale.jobs.launch import launch
+        if self.workers == 1 and self.metrics is None:
+            totals = work(Observer(), None)
+        else:
+            from stream_scale.jobs.launch import launch
 
-        totals = launch(route, work, workers=self.workers, metrics=self.metrics)
+            totals = launch(route, work, workers=self.workers, metrics=self.metrics)
         log.info("done: %s, %s of them bad", counted(totals.records, "record"), totals.dead_letters)
 
 

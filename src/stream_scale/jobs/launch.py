@@ -1,4 +1,4 @@
-"""Runs a worker here, or several in processes of their own, with metrics on request."""
+"""Runs several workers in processes of their own, or a worker with metrics."""
 
 import os
 import threading
@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 from stream_scale.jobs.transform import Route
 from stream_scale.kafka.clients.properties import ClientProperties, variable_for
-from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.observer import Observer, Totals
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.turns import take_turns
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.processes import run_processes
-from stream_scale.kafka.worker.processor import Totals
 
 if TYPE_CHECKING:
     from stream_scale.kafka.metrics import WorkerMetrics
@@ -28,8 +27,6 @@ Work = Callable[[Observer, threading.Event | None], Totals]
 def launch(route: Route, work: Work, *, workers: int, metrics: str | None) -> Totals:
     """Do the `work` in each worker. One `metrics` port serves them all."""
     member = _Member(work, route.options)
-    if workers == 1 and metrics is None:
-        return member()
     instance = (
         ClientProperties(route.source.connection.properties)
         .for_role("consumer")

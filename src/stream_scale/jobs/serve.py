@@ -9,10 +9,7 @@ from stream_scale.errors import ConfigError
 from stream_scale.jobs.source import Source
 from stream_scale.jobs.transform import Route
 from stream_scale.kafka.address import Address, is_address, is_topic_name
-from stream_scale.kafka.observer import Observer
-from stream_scale.kafka.snapshots.follower import follow
-from stream_scale.kafka.snapshots.topic import load_published
-from stream_scale.kafka.worker.processor import Totals
+from stream_scale.kafka.observer import Observer, Totals
 from stream_scale.scalers.base import OnUnknown
 
 
@@ -49,6 +46,8 @@ class SnapshotChoice:
                     f"there is no file {self.place}: for a topic, add --id or --follow"
                 )
             return Snapshot.load(self.place)
+        from stream_scale.kafka.snapshots.topic import load_published
+
         client, properties = source.connection.client, source.connection.properties
         return load_published(
             self.topic(source.name), self.id, client=client, properties=properties
@@ -68,6 +67,8 @@ def serve(
         observer.loaded(snapshot)
         frozen = snapshot.freeze(on_unknown=on_unknown)
         return route.serve(lambda: frozen, observer, stop)
+    from stream_scale.kafka.snapshots.follower import follow
+
     with follow(
         choice.topic(route.source.name),
         on_unknown=on_unknown,

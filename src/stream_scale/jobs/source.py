@@ -1,4 +1,4 @@
-"""Any source, as decoded batches."""
+"""Any source, as decoded batches. What only a topic needs is imported when one is read."""
 
 import logging
 import math
@@ -16,13 +16,10 @@ from stream_scale.errors import ConfigError
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.kafka.address import Address, is_address
 from stream_scale.kafka.clients.connection import Connection
-from stream_scale.kafka.reader import read_topic
-from stream_scale.kafka.tail import tail_topic
 from stream_scale.records.batch import Decoded, Messages
 from stream_scale.records.codec import Codec, TryAgain
 from stream_scale.records.files.locations import expand, format_of, refuse_overwrite, total_size
 from stream_scale.records.formats import FILE_FORMATS, FileFormat, FileRequest, Formats
-from stream_scale.records.json.codec import JsonCodec
 from stream_scale.records.times import Period, TimeReader
 from stream_scale.scalers.core.values import seconds
 from stream_scale.scalers.selection import Selection
@@ -95,6 +92,8 @@ class Source:
     def codec(self, sink_topic: str | None = None) -> Codec:
         """The codec for a topic's records, and for those that it writes to `sink_topic`."""
         if self.formats.registry is None:
+            from stream_scale.records.json.codec import JsonCodec
+
             return JsonCodec(self.formats, self.period)
         try:
             from stream_scale.records.registry.codec import RegistryCodec
@@ -165,6 +164,9 @@ class Source:
     def _messages(
         self, address: Address, follow: threading.Event | None, show: Callable[[int, int], None]
     ) -> Iterator[Messages]:
+        from stream_scale.kafka.reader import read_topic
+        from stream_scale.kafka.tail import tail_topic
+
         if follow:
             return tail_topic(address, self.connection, stop=follow)
         since, until = (None, None) if self.formats.time_field else (self.since, self.until)

@@ -5,30 +5,29 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stream_scale import FrozenScaler, Profile, Scaler, Snapshot
 from stream_scale.errors import ConfigError
 from stream_scale.jobs.loop import Job
-from stream_scale.jobs.matcher import Matcher, check_topic
+from stream_scale.jobs.matcher import Matcher
 from stream_scale.jobs.scaled_batch import OnBatch, with_callback
 from stream_scale.jobs.sink import open_sink
 from stream_scale.jobs.source import Place, Plan, Source
-from stream_scale.kafka.address import Address, is_address
+from stream_scale.kafka.address import is_address
 from stream_scale.kafka.clients.connection import CLIENTS
-from stream_scale.kafka.observer import Commit, Observer
+from stream_scale.kafka.observer import Commit, Observer, Totals
 from stream_scale.kafka.signals import stop_on_signals
-from stream_scale.kafka.state.store import state_topic_name
-from stream_scale.kafka.worker import run as workers
 from stream_scale.kafka.worker.options import WorkerOptions
-from stream_scale.kafka.worker.processor import Totals
 from stream_scale.records import scale
 from stream_scale.records.batch import Decoded
-from stream_scale.records.codec import TryAgain
 from stream_scale.records.formats import Formats
+
+if TYPE_CHECKING:
+    from stream_scale.jobs.worker import RouteWorker
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +103,7 @@ class Route:
         serving = scale.Serving(current, inverse=self.options.inverse)
         matcher = Matcher(self.source, serving.plan())
         if self.is_for_worker:
-            return workers.serve(self._assignment(observer, stop), serving)
+            return self._worker(observer, stop).serve(serving)
 
         def check() -> None:
             # A frozen scaler may well meet a file that lacks some of its features.
@@ -132,13 +131,7 @@ class Route:
         plan = replace(plan, watched=watched)
         matcher = Matcher(self.source, plan)
         if self.is_for_worker:
-            assignment = self._assignment(observer, stop)
-            with self.source.connection.open(assignment.source.servers) as cluster:
-                is_new = cluster.describe(state_topic_name(assignment.group)) is None
-            if is_new and not isinstance(start, Snapshot):
-                with suppress(TryAgain):  # The worker sits out an outage of the registry.
-                    check_topic(self.source, plan)
-            return workers.learn(assignment, start)
+            return self._worker(observer, stop).learn(start, plan)
         if plan.needs_time:
             self.source.require_times("a window of time")
         of_partition = cache(lambda _: fresh())
@@ -152,13 +145,10 @@ class Route:
 
         return self._copy(lambda: plan, step, matcher, check, observer, stop)
 
-    def _assignment(self, observer: Observer, stop: threading.Event | None) -> workers.WorkerJob:
-        assert self.source.address is not None
-        sink = None if self.sink is None else Address.parse(self.sink)
-        codec = self.source.codec(sink.topic if sink else None)
-        return workers.WorkerJob(
-            self.source.address, sink, codec, self.source.connection, self.options, observer, stop
-        )
+    def _worker(self, observer: Observer, stop: threading.Event | None) -> "RouteWorker":
+        from stream_scale.jobs.worker import RouteWorker
+
+        return RouteWorker(self, observer, stop)
 
     def _copy(
         self,

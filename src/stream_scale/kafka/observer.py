@@ -29,6 +29,14 @@ class Commit:
         return cls(sum(map(len, batches)), bad, seconds, batches[0].served, batches)
 
 
+@dataclass(frozen=True)
+class Totals:
+    """The input records that a job committed or wrote, and how many of them were dead letters."""
+
+    records: int = 0
+    dead_letters: int = 0
+
+
 class Observer:
     """Hears from the worker's own thread, and does nothing. Override what you need."""
 

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from stream_scale.kafka.errors import TransientError
 from stream_scale.kafka.group import CHECK_SECONDS, Group
 from stream_scale.kafka.intake import Intake
+from stream_scale.kafka.observer import Totals
 from stream_scale.kafka.reader import POLL_SECONDS
 from stream_scale.kafka.worker.options import WorkerOptions
-from stream_scale.kafka.worker.processor import Processor, Totals
+from stream_scale.kafka.worker.processor import Processor
 from stream_scale.kafka.worker.transaction import Input, Pace, Transaction
 
 log = logging.getLogger(__name__)

@@ -1,10 +1,9 @@
 """From what a worker has polled to what it commits."""
 
 import logging
-from dataclasses import dataclass
 
 from stream_scale.errors import counted
-from stream_scale.kafka.observer import Commit, Observer
+from stream_scale.kafka.observer import Commit, Observer, Totals
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.output import DeadLetters, Sink
 from stream_scale.kafka.worker.tasks import Task
@@ -15,14 +14,6 @@ from stream_scale.records.notices import Notices
 log = logging.getLogger(__name__)
 
 _FEWEST_AT_FIRST = 100
-
-
-@dataclass(frozen=True)
-class Totals:
-    """The input records that a worker committed, and how many of them were dead letters."""
-
-    records: int = 0
-    dead_letters: int = 0
 
 
 class Processor:

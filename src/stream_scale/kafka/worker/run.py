@@ -15,13 +15,13 @@ from stream_scale.kafka.clients.connection import Connection
 from stream_scale.kafka.clients.protocol import Client
 from stream_scale.kafka.group import Group
 from stream_scale.kafka.intake import SourceTopic
-from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.observer import Observer, Totals
 from stream_scale.kafka.signals import stop_on_signals
 from stream_scale.kafka.worker.learner import LearningTask
 from stream_scale.kafka.worker.loop import Worker
 from stream_scale.kafka.worker.options import WorkerOptions
 from stream_scale.kafka.worker.output import DeadLetters, Sink
-from stream_scale.kafka.worker.processor import Processor, Totals
+from stream_scale.kafka.worker.processor import Processor
 from stream_scale.kafka.worker.tasks import FrozenTask, Task
 from stream_scale.records.codec import Codec
 from stream_scale.records.scale import Serving
