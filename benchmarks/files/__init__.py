@@ -2,13 +2,18 @@
 
 Each side runs as the programs a user would start, so start-up counts. We run two commands, which
 read the file twice and also keep every feature's digest. A peer runs one script: Polars scans the
-file for its statistics and then scans it into the sink, and pandas holds it in memory.
+file for its statistics and then scans it into the sink, and pandas holds it in memory. Three rows
+also run our two steps as one script, which starts once as the peer's does.
 """
 
+import filecmp
+import math
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -52,11 +57,11 @@ WORDY = Shape("5 sentences and 3 short floats", 3, digits=2, sentences=5)
 
 
 class Side:
-    """Scales a file when called, and keeps its peak memory in MB."""
+    """Scales a file when called, and keeps its best time and its peak memory in MB."""
 
     def __init__(self, name: str, source: Path) -> None:
         self.sink = source.with_stem(name)
-        self.peak = 0.0
+        self.seconds, self.peak = math.inf, 0.0
         if name == "ours":
             program, snapshot = ["-m", "stream_scale"], source.with_name("scaler.json")
             self.commands = [
@@ -67,12 +72,17 @@ class Side:
             self.commands = [["-P", PEERS, name, source, self.sink]]
 
     def __call__(self) -> None:
+        # No side pays for deleting an old output, or for writing another side's to the disk.
+        self.sink.unlink(missing_ok=True)
+        getattr(os, "sync", lambda: None)()
+        start = time.perf_counter()
         for command in self.commands:
             line = [sys.executable, "-S", "-c", MEASURE, sys.executable, *command]
             done = subprocess.run(line, capture_output=True, text=True)
             if done.returncode:
                 raise RuntimeError(done.stderr)
             self.peak = max(self.peak, float(done.stdout))
+        self.seconds = min(self.seconds, time.perf_counter() - start)
 
 
 def make(path: Path, shape: Shape, count: int) -> Path:
@@ -101,7 +111,7 @@ def check(ours: Path, theirs: Path) -> None:
 
 
 def compare(
-    source: Path, shape: Shape, count: int, goals: dict[str, float | None], memory: bool = False
+    source: Path, shape: Shape, count: int, goals: dict[str, float | None], in_depth: bool = False
 ) -> Iterator[Row]:
     source.parent.mkdir()
     size = make(source, shape, count).stat().st_size / 1e6
@@ -109,12 +119,15 @@ def compare(
         f"Fit and transform {KINDS[source.suffix]}, {count:,} rows of {shape.name}, {size:,.4g} MB"
     )
     ours, *peers = (Side(name, source) for name in ("ours", *goals))
-    our_time, *times = race(ours, *peers, rounds=3, patience=8)
-    for (name, goal), peer, time in zip(goals.items(), peers, times, strict=True):
+    script = Side("stream_scale", source)
+    race(ours, *peers, *[script] * in_depth, rounds=3, patience=8)
+    for (name, goal), peer in zip(goals.items(), peers, strict=True):
         check(ours.sink, peer.sink)
-        yield Row(work, "s", our_time, PEER_NAMES[name], time, goal=goal)
-    if memory:
+        yield Row(work, "s", ours.seconds, PEER_NAMES[name], peer.seconds, goal=goal)
+    if in_depth:
         name = PEER_NAMES[next(iter(goals))]
+        assert filecmp.cmp(script.sink, ours.sink, shallow=False)
+        yield Row("The same: ours as one script", "s", script.seconds, name, peers[0].seconds)
         yield Row("The same: peak memory", "MB", ours.peak, name, peers[0].peak, bound=MEMORY_GOAL)
         quarter = Side("ours", make(source, shape, count // 4))
         quarter()
@@ -127,9 +140,9 @@ def rows(quick: bool) -> Iterator[Row]:
     large = LARGE // 10 if quick else LARGE
     with tempfile.TemporaryDirectory(prefix="stream-scale-bench-") as scratch:
         csv, parquet, jsonl = (Path(scratch, "files", f"source{suffix}") for suffix in KINDS)
-        yield from compare(csv, USUAL, large, {"polars": None, "pandas": 3}, memory=True)
-        yield from compare(parquet, USUAL, large, {"polars": None, "pandas": None}, memory=True)
-        yield from compare(jsonl, USUAL, large, {"polars": None}, memory=True)
+        yield from compare(csv, USUAL, large, {"polars": None, "pandas": 3}, in_depth=True)
+        yield from compare(parquet, USUAL, large, {"polars": None, "pandas": None}, in_depth=True)
+        yield from compare(jsonl, USUAL, large, {"polars": None}, in_depth=True)
         for source in (csv, parquet, jsonl):
             for shape, count in ((NARROW, large), (WIDE, large // 30), (WORDY, large)):
                 yield from compare(source, shape, count, {"polars": None})

@@ -1,4 +1,4 @@
-"""Standardises a file's features with a peer: `peers.py (pandas | polars) SOURCE SINK`."""
+"""Standardises a file's features in one script: `peers.py LIBRARY SOURCE SINK`."""
 
 import sys
 
@@ -27,6 +27,14 @@ def with_polars(source: str, sink: str) -> None:
     getattr(frame.with_columns(scaled), f"sink_{kind}")(sink)
 
 
+def with_stream_scale(source: str, sink: str) -> None:
+    import stream_scale as ss
+
+    ss.transform(
+        source, sink, ss.fit(source, ss.ColumnScaler({"f*": ss.StandardScaler()})).freeze()
+    )
+
+
 if __name__ == "__main__":
-    peer, source, sink = sys.argv[1:]
-    {"pandas": with_pandas, "polars": with_polars}[peer](source, sink)
+    library, source, sink = sys.argv[1:]
+    globals()[f"with_{library}"](source, sink)

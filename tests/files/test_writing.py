@@ -69,6 +69,21 @@ def test_any_text_survives(cells, delimiter):
     assert list(rows) == [[cell, cell] for cell in cells]
 
 
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("seed", range(10))
+def test_runs_of_numbers_and_text_keep_their_columns(seed, delimiter):
+    random = np.random.default_rng(seed)
+    numbers = [None, None, 0.5, -3.0, 1e-300, 2**-20, math.pi * 1e5]
+    words = [None, "a", "x" * 8, "y" * 15 + '"', "z" * 20 + ",\t", "é\n"]
+    kinds = random.choice(["double", "float", "string"], 30, p=[0.7, 0.15, 0.15])
+    columns = [pa.array(["id"] * 50)]
+    columns += [pa.array(random.choice(words if k == "string" else numbers, 50), k) for k in kinds]
+    text = csv_rows(pa.table(columns, list(map(str, range(31)))), delimiter, False).to_pybytes()
+    rows = csv.reader(io.StringIO(text.decode(), newline=""), delimiter=delimiter)
+    for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+        assert pa.array([cell or None for cell in cells]).cast(column.type) == column
+
+
 def test_formulas_stay_text(tmp_path):
     formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\t1+1", '=HYPERLINK("a","b")']
     harmless = ["-5", "+1.5e3", "-", "a=b", "ann@example.com"]

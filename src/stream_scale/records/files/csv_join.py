@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import cython
@@ -11,7 +12,7 @@ from cython.cimports.libc.string import memchr, memcpy, memset
 from numpy.typing import NDArray
 
 if not cython.compiled:
-    from stream_scale.records.c_types import Byte, Bytes, ByteView, Output, ReadOnlyView
+    from stream_scale.records.c_types import Bits, Byte, Bytes, ByteView, Output, ReadOnlyView
 
     Offsets: TypeAlias = NDArray[np.int32]
     TwoPlaces: TypeAlias = Any
@@ -29,13 +30,15 @@ def join_rows(
 ) -> NDArray[np.uint8]:
     """Return rows that have a cell of each of `kinds`, with `sign` between them.
 
-    `printed` has a JSON array of the DOUBLE cells and one of the SINGLE cells, row by row.
-    `offsets` cut `text` into the TEXT cells, column by column.
+    `printed` has the DOUBLE cells and the SINGLE cells: row by row, in brackets, and with `sign`
+    between them. `offsets` cut `text` into the TEXT cells, column by column.
     """
     width: cython.Py_ssize_t = len(kinds)
     if offsets.shape[0] != kinds.count(TEXT) * rows + 1:
         raise ValueError("the text does not fit the rows")
     kind: Bytes = kinds
+    lengths = [len(list(run)) for _, run in groupby(kinds)]
+    runs: Offsets = np.repeat(np.array(lengths, np.int32), lengths)  # Of each column's neighbours.
     words: ReadOnlyView = text
     delimiter: Byte = ord(sign)
     numbers = cython.declare(TwoPlaces)
@@ -52,7 +55,7 @@ def join_rows(
     word: Bytes = missing
     word_size: cython.Py_ssize_t = len(missing)
     result = np.empty(
-        sum(map(len, printed)) + 2 * len(words) + 3 * rows * (width + 1) + 1, np.uint8
+        sum(map(len, printed)) + 2 * len(words) + 3 * rows * (width + 1) + 9, np.uint8
     )
     view: ByteView = result
     first: Output = cython.cast(Output, cython.address(view[0]))
@@ -62,20 +65,20 @@ def join_rows(
         for row in range(rows):
             start: Output = out
             cell: cython.Py_ssize_t = row
-            for column in range(width):
+            column = 0
+            while column < width:
                 source: Byte = kind[column]
+                count: cython.Py_ssize_t = 1
                 if source == 2:
                     size: cython.Py_ssize_t = offsets[cell + 1] - offsets[cell]
                     out = _put_text(out, cython.address(words[offsets[cell]]), size, delimiter)
                     cell += rows
-                elif numbers[source] < ends[source]:
-                    size = ends[source] - numbers[source]
-                    comma: Bytes = cython.cast(Bytes, memchr(numbers[source], 44, size))
-                    size = comma - numbers[source] if comma else size
-                    if numbers[source][0] != 110:  # The n of null.
-                        memcpy(out, numbers[source], size)
-                        out += size
+                else:
+                    count = runs[column]
+                    size = _put_numbers(out, numbers[source], ends[source], count, delimiter)
+                    out += size
                     numbers[source] += size + 1
+                column += count
                 out[0] = delimiter
                 out += 1
             if out - start == width:
@@ -92,11 +95,17 @@ def join_rows(
 @cython.exceptval(check=False)
 def _put_text(out: Output, text: Bytes, size: cython.Py_ssize_t, delimiter: Byte) -> Output:
     """Write a cell, in quotes if it needs them, and return its end."""
-    needs_quotes: Byte = 0
+    needs_quotes: Bits = 0
+    word: Bits = 0
     at: cython.Py_ssize_t
-    for at in range(size):
-        letter: Byte = text[at]
-        needs_quotes |= (letter == 34) | (letter == delimiter) | (letter == 10) | (letter == 13)
+    for at in range(size if size < 8 else 0):
+        word = word << 8 | text[at]
+    for at in range(0, size, 8):
+        if size >= 8:
+            memcpy(cython.address(word), text + min(at, size - 8), 8)
+        needs_quotes |= (
+            _where(word, 34) | _where(word, delimiter) | _where(word, 10) | _where(word, 13)
+        )
     if not needs_quotes:
         memcpy(out, text, size)
         return out + size
@@ -109,3 +118,39 @@ def _put_text(out: Output, text: Bytes, size: cython.Py_ssize_t, delimiter: Byte
         if not quote:
             out[0] = 34
             return out + 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_numbers(
+    out: Output, text: Bytes, end: Bytes, count: cython.Py_ssize_t, delimiter: Byte
+) -> cython.Py_ssize_t:
+    """Copy `count` cells and the delimiters between them, and return their size."""
+    ones: Bits = 0x0101010101010101
+    word: Bits = 0
+    size: cython.Py_ssize_t = 0
+    while size + 8 <= end - text:
+        memcpy(cython.address(word), text + size, 8)
+        memcpy(out + size, cython.address(word), 8)
+        so_far: Bits = _where(word, delimiter) * ones  # Each byte counts the delimiters up to it.
+        found: cython.Py_ssize_t = so_far >> 56
+        if found >= count:  # The bytes before the last delimiter have counted fewer.
+            return size + 8 - (((so_far + (128 - count) * ones) >> 7 & ones) * ones >> 56)
+        size, count = size + 8, count - found
+    while size < end - text and (count > 1 or text[size] != delimiter):
+        out[size] = text[size]
+        size, count = size + 1, count - (text[size] == delimiter)
+    return size
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _where(word: Bits, sign: Byte) -> Bits:
+    """Return 1 in each byte that is `sign`, and 0 in the others."""
+    ones: Bits = 0x0101010101010101
+    differences: Bits = word ^ ones * sign
+    return ~((differences & ones * 127) + ones * 127 | differences) >> 7 & ones

@@ -1,3 +1,3 @@
 from stream_scale.records.c_types cimport FloatView
 
-ctypedef const double[:, :] Values
+ctypedef const double[:, ::1] Values
