@@ -18,7 +18,7 @@ from tests.support.schemas import halving
 def read(path, encoding="utf-8"):
     return [
         pair
-        for lines, _ in blocks.read_blocks(str(path), encoding)
+        for lines in blocks.read_blocks(str(path), encoding, id)
         for pair in zip(lines.offsets.tolist(), lines.values, strict=True)
     ]
 
@@ -44,7 +44,7 @@ def test_an_endless_line_is_cut_short_and_the_next_is_read(tmp_path, monkeypatch
 def test_gzip_and_another_encoding(tmp_path):
     (tmp_path / "f.gz").write_bytes(gzip.compress('{"é":1}\r\n'.encode("utf-16")))
     assert read(tmp_path / "f.gz", "utf-16") == [(1, '{"é":1}'.encode())]
-    with pytest.raises(ss.DataError, match="not in ascii"):
+    with pytest.raises(ss.DataError, match="does not fit --encoding ascii"):
         read(tmp_path / "f.gz", "ascii")
 
 
@@ -78,7 +78,7 @@ def test_other_layouts_give_the_same_lines(tmp_path, monkeypatch, block, ending,
 def test_an_array_is_read_a_block_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 10_000)
     (tmp_path / "f").write_text(json.dumps([{"a": number} for number in range(20_000)]))
-    read_blocks = [block for block, _ in blocks.read_blocks(str(tmp_path / "f"), "utf-8")]
+    read_blocks = list(blocks.read_blocks(str(tmp_path / "f"), "utf-8", id))
     assert sum(map(len, read_blocks)) == 20_000
     assert max(len(block.values.data) for block in read_blocks) < 10_100
 

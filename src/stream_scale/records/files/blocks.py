@@ -12,11 +12,11 @@ from stream_scale.records.files.batch import budget_for
 from stream_scale.records.files.columns import is_utf8
 from stream_scale.records.files.csv_scan import OPEN_QUOTE, Scanner
 from stream_scale.records.files.header import HEAD_LINES, Header
-from stream_scale.records.files.locations import Reading
+from stream_scale.records.files.locations import KEEP_BYTES, Reading
 
 MAX_ROW = 16 << 20
 BLOCK = 2 << 20
-_KEEP_BYTES = "surrogateescape"  # Bytes that fit no letter spoil only their row.
+_PATIENCE = 0.1  # Seconds that a row from a pipe may wait for others.
 _TAIL = 2048  # The last block has at least this much of a file, so that it shows the file's end.
 
 
@@ -52,13 +52,12 @@ class Block:
 
 
 class CsvText:
-    """A file's text as UTF-8. From a pipe, rows are handed on as they come."""
+    """From a pipe, rows are handed on as they come."""
 
-    def __init__(self, file: Reading, path: str, encoding: str) -> None:
+    def __init__(self, file: Reading, path: str) -> None:
+        file.keep_odd_bytes()
         self._file = file
         self._path = path
-        codec = codecs.lookup(encoding)
-        self._decoder = None if codec.name == "utf-8" else codec.incrementaldecoder(_KEEP_BYTES)
         self._data = b""
         self._line = 1
         self._has_short_rows = False
@@ -66,7 +65,7 @@ class CsvText:
     def heads(self) -> Generator[tuple[list[str], bool], None, None]:
         """Yield the first lines whenever a pipe pauses, and say when they are all there."""
         while True:
-            self._read(max(BLOCK, len(self._data)))
+            self._data += self._file.read(max(BLOCK, len(self._data)), _PATIENCE)
             self._data = self._data.removeprefix(codecs.BOM_UTF8)
             lines = self._data.splitlines(keepends=True)[: HEAD_LINES + 1]
             for number, line in enumerate(lines, 1):
@@ -75,7 +74,7 @@ class CsvText:
                 lines = lines[:-1]
             is_full = len(lines) >= (HEAD_LINES if len(self._data) < 4 << 20 else 4)
             if (is_all := is_full or self._file.at_end) or self._file.is_paused:
-                yield [line.decode(errors=_KEEP_BYTES) for line in lines], is_all
+                yield [line.decode(errors=KEEP_BYTES) for line in lines], is_all
 
     def blocks(self, header: Header) -> Generator[Block, None, None]:
         """Yield the rows below the header: at least one block, even if it is empty."""
@@ -101,13 +100,7 @@ class CsvText:
             if is_last:
                 return
             if not cells.used or (len(block) < _most_rows(header, size) and not file.at_end):
-                self._read(max(size, len(self._data)))
-
-    def _read(self, size: int) -> None:
-        more = self._file.read(size)
-        if self._decoder:
-            more = self._decoder.decode(more, self._file.at_end).encode(errors=_KEEP_BYTES)
-        self._data += more
+                self._data += file.read(max(size, len(self._data)), _PATIENCE)
 
     def _check_length(self, line: int, length: int) -> None:
         if length > MAX_ROW:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import starmap
 
 import pyarrow as pa
 
@@ -18,27 +19,24 @@ from stream_scale.records.files.options import FileOptions
 from stream_scale.records.files.scaled_table import float_columns
 from stream_scale.records.files.threads import in_order
 from stream_scale.records.files.totals import TotalRows
+from stream_scale.records.formats import FileRequest
 
 log = logging.getLogger(__name__)
 
 _NAMED_TOTALS = 5
 
 
-def read_delimited(
-    path: str, names: Names, options: FileOptions
-) -> Iterator[tuple[TableBatch, int]]:
+def read_delimited(path: str, names: Names, request: FileRequest) -> Iterator[TableBatch]:
     """Yield a file's rows in order: at least one batch, even if there is no row."""
-    with reading(path) as file:
-        try:
-            text = CsvText(file, path, options.encoding)
-            header = _header(text, path, names, options)
-            converter = _Converter(path, header, names, options)
-            blocks = in_order(converter.features.parse_ahead, text.blocks(header), [path])
-            with closing(blocks):
-                for block, ahead in blocks:
-                    yield converter.convert(block, ahead), file.advance()
-        except UnicodeError as error:
-            raise DataError(f"{path} does not fit --encoding {options.encoding}: {error}") from None
+    options = request.formats
+    with reading(path, options.encoding, request.advance) as file:
+        text = CsvText(file, path)
+        header = _header(text, path, names, options)
+        converter = _Converter(path, header, names, options)
+        with closing(
+            in_order(converter.features.parse_ahead, text.blocks(header), [path])
+        ) as blocks:
+            yield from starmap(converter.convert, blocks)
 
 
 def _header(text: CsvText, path: str, names: Names, options: FileOptions) -> Header:

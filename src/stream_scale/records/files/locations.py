@@ -1,5 +1,6 @@
 """From a source or sink as the user names it to streams of bytes."""
 
+import codecs
 import glob
 import gzip
 import io
@@ -8,7 +9,7 @@ import select
 import sys
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -28,7 +29,7 @@ _UNSUPPORTED = {".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".orc", 
 # On digits, higher levels take several times as long and save about a tenth.
 _GZIP_LEVEL = 1
 _HELD_BYTES = 16 << 20
-_PIPE_PATIENCE = 0.1  # Seconds that a row may wait for others.
+KEEP_BYTES = "surrogateescape"
 
 
 def format_of(name: str, given: str | None = None) -> str:
@@ -83,51 +84,64 @@ def refuse_overwrite(source: str, target: str) -> None:
 
 
 class Reading:
-    """An open file's content, and how far it has been read."""
+    """An open file's text, in UTF-8. `advance` hears of the bytes on disk that have been read."""
 
-    def __init__(self, stream: BinaryIO, on_disk: BinaryIO) -> None:
-        self.stream = stream
-        self._on_disk = on_disk
+    def __init__(
+        self, stream: BinaryIO, on_disk: BinaryIO, encoding: str, advance: Callable[[int], object]
+    ) -> None:
+        self.stream, self._on_disk, self._advance = stream, on_disk, advance
+        codec = codecs.lookup(encoding)
+        self._decoder = None if codec.name == "utf-8" else codec.incrementaldecoder()
         self._reported = 0
         self.at_end = self.is_paused = False
 
-    def read(self, size: int) -> bytes:
-        """Return `size` bytes, or fewer if the file is `at_end` or a pipe `is_paused`."""
-        if self._on_disk.seekable() or self.stream is not self._on_disk:
+    def keep_odd_bytes(self) -> None:
+        """Let bytes that do not fit the encoding through, so that they spoil only their row."""
+        if self._decoder:
+            self._decoder.errors = KEEP_BYTES
+
+    def read(self, size: int, patience: float = 0) -> bytes:
+        """Take `size` bytes, or fewer if the file is `at_end` or a pipe `is_paused`.
+
+        What a pipe has given waits for more for `patience` seconds.
+        """
+        if self._on_disk.seekable():
             block = self.stream.read(size)
             self.at_end = len(block) < size
-            return block
-        read = cast(io.BufferedReader, self.stream).read1
-        pieces = [read(size)]
-        deadline = time.monotonic() + _PIPE_PATIENCE
-        while pieces[-1] and (size := size - len(pieces[-1])) and _has_more(self.stream, deadline):
-            pieces.append(read(size))
-        self.at_end, self.is_paused = not pieces[-1], size > 0
-        return b"".join(pieces)
-
-    def advance(self) -> int:
-        """Return the bytes on disk that were used since the last call; 0 for a pipe."""
-        before = self._reported
-        if self._on_disk.seekable():
+            self._advance(self._on_disk.tell() - self._reported)
             self._reported = self._on_disk.tell()
-        return self._reported - before
+        else:
+            read = cast(io.BufferedReader, self.stream).read1
+            pieces = [read(size)]
+            deadline = time.monotonic() + patience
+            while (
+                pieces[-1] and (size := size - len(pieces[-1])) and _has_more(self.stream, deadline)
+            ):
+                pieces.append(read(size))
+            block, self.at_end, self.is_paused = b"".join(pieces), not pieces[-1], size > 0
+        if self._decoder:
+            return self._decoder.decode(block, self.at_end).encode(errors=KEEP_BYTES)
+        return block
 
 
 @contextmanager
-def reading(name: str) -> Iterator[Reading]:
+def reading(
+    name: str, encoding: str = "utf-8", advance: Callable[[int], object] = lambda _: None
+) -> Iterator[Reading]:
     """Open a file, or standard input for `-`, and unpack it if it is gzipped."""
     if name == "-" and (sys.stdin is None or sys.stdin.closed):
         raise ConfigError("standard input is closed")
     with ExitStack() as stack:
         on_disk = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))
-        if not is_gzipped(name):
-            yield Reading(on_disk, on_disk)
-            return
+        stream = (
+            stack.enter_context(gzip.GzipFile(fileobj=on_disk)) if is_gzipped(name) else on_disk
+        )
         try:
-            unpacked = stack.enter_context(gzip.GzipFile(fileobj=on_disk))
-            yield Reading(cast(BinaryIO, unpacked), on_disk)
+            yield Reading(cast(BinaryIO, stream), on_disk, encoding, advance)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise DataError(f"{name} is not a whole gzip file: {error}") from None
+        except UnicodeError as error:
+            raise DataError(f"{name} does not fit --encoding {encoding}: {error}") from None
 
 
 @contextmanager

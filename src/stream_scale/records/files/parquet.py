@@ -28,8 +28,8 @@ from stream_scale.records.files.locations import is_gzipped, reading, total_size
 from stream_scale.records.files.names import Names
 from stream_scale.records.files.notes import index_columns
 from stream_scale.records.files.numbers import survey
-from stream_scale.records.files.options import FileOptions
 from stream_scale.records.files.row_groups import RowGroups
+from stream_scale.records.formats import FileRequest
 from stream_scale.records.remarks import remark
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -37,7 +37,7 @@ _SAMPLE = 10_000
 _AS_TEXT = "it holds numbers as text; store them as numbers to scale them"
 
 
-def read_parquet(path: str, names: Names, options: FileOptions) -> Iterator[tuple[TableBatch, int]]:
+def read_parquet(path: str, names: Names, request: FileRequest) -> Iterator[TableBatch]:
     """Yield a file's rows in order: at least one batch, even if there is no row."""
     with _seekable(path) as source, closing(RowGroups(source, path)) as file:
         converter = _Converter(path, names, file.schema)
@@ -45,7 +45,8 @@ def read_parquet(path: str, names: Names, options: FileOptions) -> Iterator[tupl
         size, reported, done = total_size([path]) or 0, 0, 0
         for table in file.tables(converter.needed):
             progress = size * (done + table.num_rows) // file.rows if file.rows else size
-            yield converter.convert(table, done + 1), progress - reported
+            request.advance(progress - reported)
+            yield converter.convert(table, done + 1)
             done, reported = done + table.num_rows, progress
 
 

@@ -23,21 +23,20 @@ def read_files(request: FileRequest) -> Iterator[Decoded]:
     """Blocks are scanned ahead by the latest plan, and again if it has changed by their turn."""
     plan = request.plan()
 
-    def scan(block: tuple[Messages, int]) -> tuple[Any, ...]:
+    def scan(block: Messages) -> tuple[Any, ...]:
         selection = plan
-        return *block, selection, scanned(block[0].values, selection)
+        return block, selection, scanned(block.values, selection)
 
-    encoding = request.formats.encoding
-    blocks = (block for path in request.paths for block in read_blocks(path, encoding))
+    encoding, advance = request.formats.encoding, request.advance
+    blocks = (block for path in request.paths for block in read_blocks(path, encoding, advance))
     with closing(blocks), closing(in_order(scan, blocks, request.paths)) as scans:
-        for messages, size, selection, ahead in scans:
+        for messages, selection, ahead in scans:
             plan = request.plan()
             found = ahead if plan is selection else scanned(messages.values, plan)
             batch = json_batch(messages, plan, request.formats, found)
             if batch.bad.get(0, "").startswith("not ") and messages.offsets[0] == 1:
                 batch.bad[0] += _ADVICE
             yield batch
-            request.advance(size)
 
 
 @contextmanager
