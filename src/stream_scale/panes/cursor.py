@@ -39,7 +39,10 @@ class Cursor:
         # Leaving out the first pane by count spares every run the levels that it will never fill.
         if place == NO_TIME or not (self.by_time or number):
             return NOWHERE
-        block, halvings = floor(number / self.block), self.halvings
+        halvings: cython.Py_ssize_t = self.halvings
+        block: cython.longlong = number if self.block == 1 else floor(number / self.block)
+        if not halvings:
+            return number
         if self.kept >> halvings != block >> halvings:
             self.kept = kept_beside(block, halvings)
         if block == self.kept:
