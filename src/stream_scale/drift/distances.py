@@ -19,7 +19,7 @@ class _Walk:
     arrays: object  # They own what the pointers point to.
     values: cython.p_double
     weights: cython.p_double
-    points: cython.p_double
+    points: cython.p_char
     index: cython.Py_ssize_t
     size: cython.Py_ssize_t
     unit: cython.double
@@ -30,10 +30,9 @@ class _Walk:
 
     def __init__(self, centroids: Centroids) -> None:
         values, weights, points = centroids
-        points = points.astype(float)
         self.arrays = values, weights, points
         self.values, self.weights = doubles(values), doubles(weights)
-        self.points = doubles(points)
+        self.points = cython.cast(cython.p_char, doubles(points))
         self.index, self.size = 0, len(values)
         total: cython.double = 0
         index: cython.Py_ssize_t

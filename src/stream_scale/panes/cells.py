@@ -79,24 +79,21 @@ def add_pairs(
     y_step: cython.Py_ssize_t,
     length: cython.Py_ssize_t,
 ) -> cython.void:
-    own = cython.declare(cython.double[8])
-    memcpy(own, cell, 64)
+    """Add the records that have both values."""
     index: cython.Py_ssize_t
+    count, x_pivot, y_pivot = cell[0], cell[1], cell[2]
+    xs, ys, xx, yy, xy = cell[3], cell[4], cell[5], cell[6], cell[7]
     for index in range(length):
         first: float = cython.cast(cython.p_double, x + index * x_step)[0]
         second: float = cython.cast(cython.p_double, y + index * y_step)[0]
         if first - first == second - second:  # Both are finite.
-            if own[0] == 0:
-                own[1], own[2] = first, second
-            first -= own[1]
-            second -= own[2]
-            own[0] += 1
-            own[3] += first
-            own[4] += second
-            own[5] += first * first
-            own[6] += second * second
-            own[7] += first * second
-    memcpy(cell, own, 64)
+            if count == 0:
+                x_pivot = cell[1] = first
+                y_pivot = cell[2] = second
+            first, second, count = first - x_pivot, second - y_pivot, count + 1
+            xs, ys = xs + first, ys + second
+            xx, yy, xy = xx + first * first, yy + second * second, xy + first * second
+    cell[0], cell[3], cell[4], cell[5], cell[6], cell[7] = count, xs, ys, xx, yy, xy
 
 
 def fold_row(
