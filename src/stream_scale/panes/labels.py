@@ -4,8 +4,6 @@ import zlib
 from collections.abc import Collection, Hashable, Sequence
 from typing import Self
 
-import numpy as np
-
 from stream_scale.panes.levels import Rung
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.table import PaneTable
@@ -41,7 +39,7 @@ class Categories:
             else:
                 table.admit(new)
         keys = map(bucket_of, coded.keys) if self.hashed else (k or MISSING for k in coded.keys)
-        table.add(piece, np.array([table.keys.get(key, -1) for key in keys], np.intp)[coded.codes])
+        table.add(piece, Coded(coded.codes, list(keys)))
 
     def merge(self, other: Self) -> None:
         if other.hashed or len(self.table.keys | other.table.keys) > MOST_CATEGORIES + 1:
@@ -75,9 +73,7 @@ class Segments:
         if room > 0 and any(key and key not in table.keys for key in coded.keys):
             new = [key for key in coded.in_order() if key and key not in table.keys]
             self.admit(new[:room], ())
-            table = self.table
-        rows = np.array([table.keys.get(key, -1) for key in coded.keys], np.intp)
-        table.add(piece, rows[coded.codes])
+        self.table.add(piece, coded)
 
     def admit(self, keys: Sequence[str], columns: Collection[Hashable]) -> None:
         table = self.table

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -51,6 +52,11 @@ class Piece:
     numbers: dict[Hashable, Floats]
     labels: dict[Any, Coded]
     times: Floats | None
+
+    @cached_property
+    def is_in_order(self) -> bool:
+        """Whether all records have times, which never fall."""
+        return self.times is not None and bool((self.times[1:] >= self.times[:-1]).all())
 
     def matrix(self) -> Floats:
         return np.array(list(self.numbers.values())).reshape(len(self.numbers), self.rows).T

@@ -29,6 +29,7 @@ if not cython.compiled:
 EVERY_PAIR = cython.declare(cython.Py_ssize_t, 64)
 EVERY_PAIR_OF_WINDOW = cython.declare(cython.Py_ssize_t, 512)
 PAIR_STEP = cython.declare(cython.Py_ssize_t, 8)
+STRIDE = cython.declare(cython.Py_ssize_t, 16)  # Through times that are in order.
 TILE = cython.declare(cython.Py_ssize_t, 1024)
 CATEGORY_CELLS = cython.declare(cython.Py_ssize_t, 48)  # What a pane of counts is reckoned as.
 
@@ -56,6 +57,7 @@ class Adder:
     timed: cython.Py_ssize_t  # The levels of time come first.
     pending: cython.p_double
     whole: cython.p_double
+    codes: cython.p_Py_ssize_t  # A record's row is `keys[codes[record]]`.
     keys: cython.p_Py_ssize_t
     starts: cython.pp_char
     steps: cython.p_Py_ssize_t
@@ -65,7 +67,7 @@ class Adder:
     low: float  # The stretch that the cursors which moved last have in common.
     high: float
 
-    def __init__(self, table: Any, columns: list[Any], keys: Any) -> None:
+    def __init__(self, table: Any, columns: list[Any], keys: Any = None) -> None:
         self.table, self.cursors, self.paired = table, [], table.paired
         self.key_count, self.length = table.whole.shape
         self.width, self.depth = len(columns) // (2 if self.paired else 1), len(table.levels)
@@ -76,7 +78,9 @@ class Adder:
         self.steps = self.ends + self.key_count
         self.starts = cython.cast(cython.pp_char, self.steps + len(columns))
         self.pending, self.whole = doubles(table.pending), doubles(table.whole)
-        self.keys = cython.NULL if keys is None else cython.cast(cython.p_Py_ssize_t, doubles(keys))
+        if keys is not None:
+            self.codes = cython.cast(cython.p_Py_ssize_t, doubles(keys[0]))
+            self.keys = cython.cast(cython.p_Py_ssize_t, doubles(keys[1]))
         view = cython.declare(Py_buffer)
         index: cython.Py_ssize_t
         for index in range(TILE):
@@ -94,7 +98,7 @@ class Adder:
             self.cursors.append(cursor)
             self.timed += cursor.by_time
 
-    def add(self, rows: cython.Py_ssize_t, times: Any) -> None:
+    def add(self, rows: cython.Py_ssize_t, times: Any, in_order: cython.bint) -> None:
         """Add the next `rows` records. `times` is None, or has NaN for a record without one."""
         clock: cython.p_double = cython.NULL if times is None else doubles(times)
         before: float = self.table.records
@@ -109,6 +113,8 @@ class Adder:
             self.move(0, self.timed, time, row)
             row = stop if clock == cython.NULL else row + 1
             low, high = self.low, self.high
+            while in_order and row + STRIDE < stop and clock[row + STRIDE] < high:
+                row += STRIDE
             while row < stop and low <= or_no_time(clock[row]) < high:
                 row += 1
         self.sum_rows(max(self.summed, 0), rows)
@@ -196,24 +202,24 @@ class Adder:
             self.pending[0] += count
             self.ends[0] = count
             return
-        keys: cython.p_Py_ssize_t = self.keys + start
+        codes, keys, ends = self.codes + start, self.keys, self.ends
         row: cython.Py_ssize_t
         key: cython.Py_ssize_t
         total: cython.Py_ssize_t = 0
         memset(self.ends, 0, self.key_count * cython.sizeof(cython.Py_ssize_t))
         for row in range(count):
-            if keys[row] >= 0:
-                self.ends[keys[row]] += 1
+            if (key := keys[codes[row]]) >= 0:
+                ends[key] += 1
         for key in range(self.key_count):
-            size: cython.Py_ssize_t = self.ends[key]
+            size: cython.Py_ssize_t = ends[key]
             if size:
                 self.pending[key * self.length] += size
-            self.ends[key] = total
+            ends[key] = total
             total += size
         for row in range(count if self.width else 0):
-            if keys[row] >= 0:
-                self.rows[self.ends[keys[row]]] = row
-                self.ends[keys[row]] += 1
+            if (key := keys[codes[row]]) >= 0:
+                self.rows[ends[key]] = row
+                ends[key] += 1
 
     @cython.cfunc
     @cython.exceptval(check=False)

@@ -4,12 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_scale.panes.cells import fold
 from stream_scale.panes.cursor import NO_PANE
 from stream_scale.panes.levels import Floats, Level, Rung
-from stream_scale.panes.pieces import Piece
+from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.runs import Adder
 
 CELL = 9
@@ -61,10 +60,15 @@ class PaneTable:
         for level in self.levels:
             level.room = widened(level.panes)
 
-    def add(self, piece: Piece, keys: NDArray[np.intp] | None = None) -> None:
-        """`keys` has each record's row, or -1 to leave it out."""
+    def add(self, piece: Piece, labels: Coded | None = None) -> None:
+        """A record whose label is none of the keys is left out."""
         names = [name for pair in self.columns for name in pair] if self.paired else self.columns
-        Adder(self, list(map(piece.numbers.get, names)), keys).add(piece.rows, piece.times)
+        keys = None
+        if labels is not None:
+            rows = np.array([self.keys.get(key, -1) for key in labels.keys], np.intp)
+            keys = np.ascontiguousarray(labels.codes, np.intp), rows
+        adder = Adder(self, list(map(piece.numbers.get, names)), keys)
+        adder.add(piece.rows, piece.times, bool(self.levels) and piece.is_in_order)
 
     def total(self) -> Floats:
         """The sums over all records of a table without panes, whose run never ends."""
@@ -87,7 +91,7 @@ class PaneTable:
 
         Panes of one time are added up. The other's panes by count come after ours.
         """
-        Adder(self, [], None).end_run()
+        Adder(self, []).end_run()
         self.open[:] = NO_PANE
         other.add_to(self.whole[None], self, rename=rename)
         for index, (level, theirs) in enumerate(zip(self.levels, other.levels, strict=True)):
@@ -100,7 +104,7 @@ class PaneTable:
                 goals[kept] = level.places_for(numbers[kept] + offset)
                 other.add_to(level.room, self, index, goals, rename)
         if self.records:
-            Adder(self, [], None).thin()
+            Adder(self, []).thin()
         self.records += other.records
 
     def copy_to(self, target: Floats, like: "PaneTable", index: int, places: Any) -> None:

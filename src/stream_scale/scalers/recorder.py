@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from stream_scale.errors import ConfigError
 from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.pieces import Piece
@@ -32,8 +34,10 @@ class Recorder:
         if self.unscaled is not None:
             numbers = {name: piece.labels[name].numbers() for name in self.unscaled.selection.rules}
             found = {name: column for name, column in numbers.items() if column is not None}
-            self.unscaled.learn_rows(replace(piece, numbers=found).matrix(), columns=list(found))
-            piece = replace(piece, numbers=piece.numbers | found)
+            if found:  # It counts only records with a number, so that text costs it nothing.
+                values = replace(piece, numbers=found).matrix()
+                self.unscaled.learn_rows(values[np.isfinite(values).any(axis=1)], columns=[*found])
+                piece = replace(piece, numbers=piece.numbers | found)
         self.history.add(piece)
 
     def saved_unscaled(self) -> dict[str, Any] | None:
