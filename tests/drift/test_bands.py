@@ -10,6 +10,7 @@ import pytest
 import stream_scale as ss
 from benchmarks import drift_streams
 from benchmarks.drift_trials import FAULTS, ORDINARY, Trial
+from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 from tests.support.drift import (
     DAY,
     HOUR,
@@ -169,6 +170,64 @@ def test_a_feature_that_usually_rests_or_is_absent_is_not_broken():
         past = np.where(wet, rng.exponential(size=2400), rest)
         assert check(past, np.full(24, rest)).drifted == []
         assert check(past, np.full(24, 0.7)).broken == ["x"]
+
+
+def test_a_feature_that_comes_in_rare_bursts_may_do_so_again():
+    rng = np.random.default_rng(0)
+    wet = np.repeat(np.isin(np.arange(100), [10, 11, 12, 50, 51, 80]), 24)
+    past = wet * rng.exponential(5, 2400) * (rng.random(2400) < 0.5)
+    shower = rng.exponential(0.3, 24) * (np.arange(24) % 3 == 0)
+    assert check(past, shower).drifted == check(past, past[240:264][::-1]).drifted == []
+    assert check(past, past[240:264] * 1000).broken == ["x"]
+
+
+def test_a_level_that_passes_zero_is_no_change_of_unit():
+    rng = np.random.default_rng(0)
+    past = np.repeat(rng.uniform(5, 60, 200), 100) + rng.normal(size=20_000)
+    past[:300] -= past[:300].mean()
+    assert check(past, rng.normal(size=100)).drifted == []
+    assert check(past, past[-100:] / 60).broken == ["x"]
+
+
+def test_losing_half_of_the_values_is_an_alarm_unless_usual_windows_do():
+    rng = np.random.default_rng(0)
+
+    def gappy(shares):
+        return np.concatenate(
+            [np.where(rng.permutation(100) < 100 * p, np.nan, rng.normal(size=100)) for p in shares]
+        )
+
+    shares = rng.permutation(np.linspace(0, 1, 200) ** 4)
+    assert check(gappy(0.5 * shares), gappy([0.55])).broken == ["x"]
+    assert check(gappy(0.8 * shares), gappy([0.55])).drifted == []
+
+
+def test_a_collapse_of_a_small_steady_volume_is_seen_despite_outages():
+    rng, times = np.random.default_rng(0), MONDAY + 300.0 * np.arange(30_000)
+    is_on = np.repeat(rng.random(1000) > 0.15, 30)
+    profile = ss.Profile()
+    profile.learn_many(rng.normal(size=(is_on.sum(), 1)), times[is_on], columns=["x"])
+    live = pd.DataFrame({"time": times[:60], "x": rng.normal(size=60)}).drop(range(25, 36))
+    reports = reports_on(profile.snapshot(), live, HOUR)
+    assert [report.drifted for report in reports] == [[], [], ["volume"], [], []]
+
+
+def test_a_segment_of_two_records_is_named_if_it_alone_explains_an_alarm(reference):
+    hour = TODAY[TODAY.time < MONDAY + 42 * 86_400 + 3600].assign(
+        store=lambda f: f.store.replace("d", "a")
+    )
+    hour.iloc[:2, hour.columns.get_indexer(["store", "price"])] = "d", 3000.0
+    assert "price[store=d]" in reports_on(reference, hour, HOUR)[0].broken
+
+
+def test_checkpoints_of_many_small_partitions_still_give_quiet_hours():
+    """Most of their hours have too few records for their figures to be stored."""
+    merged = profile_of(PAST[:0])
+    for _, part in PAST.groupby(np.random.default_rng(0).integers(8, size=len(PAST))):
+        merged.merge(restore_parts(Checkpointer(profile_of(part)).changes()))
+    reference = merged.snapshot()
+    assert np.mean([bool(r.drifted) for r in reports_on(reference, LIVE, HOUR)]) <= 0.02
+    assert names_in(reports_on(reference, LIVE.assign(wait=LIVE.wait * 60), HOUR), "wait") > 0.9
 
 
 def test_one_of_100_metrics_that_changes_its_unit_is_named():

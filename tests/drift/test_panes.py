@@ -137,6 +137,38 @@ def test_partitions_merge_into_the_history_of_the_whole():
         assert not any(report.drifted for report in reports_on(merged.snapshot(), live, window))
 
 
+def test_the_order_of_the_records_does_not_change_the_panes_of_time():
+    """Thinning and skipping ahead must keep the same panes, also before 1970."""
+    sales = SALES.assign(time=SALES.time - MONDAY - 10 * 86_400)[["time", "price"]]
+    found = []
+    for frame in (sales, sales[::-1], sales.sample(frac=1, random_state=0)):
+        profile = ss.Profile(["price"])
+        profile.learn_many(frame, frame["time"])
+        found.append(profile.recorder.history.numbers.arranged([], ["price"]))
+    for seconds in (1, 10, 60, 300, 900, 3600):
+        counts = sales.groupby(sales["time"] // seconds).size()
+        for table in found:
+            numbers, panes = panes_of(table, seconds)
+            assert np.array_equal(numbers, panes_of(found[0], seconds)[0])
+            assert np.array_equal(panes[:, 0, 0], counts[numbers])
+            assert len(numbers) > 30
+
+
+def test_single_records_of_any_shape_give_the_history_of_their_columns():
+    options = {"watch": ["at.site"], "segment": ["at.site"]}
+    one, many = (ss.Profile(["m.*", "v"], **options) for _ in range(2))
+    rng, rows = np.random.default_rng(0), []
+    for row in range(5000):
+        record = {"m": {f"x{n}": rng.normal() for n in range(1 + row // 1500)}, "v": row % 7}
+        one.learn_one(record | {"at": {"site": row % 3}}, float(row))
+        rows.append(
+            {f"m.{k}": v for k, v in record["m"].items()} | {"v": row % 7, "at.site": row % 3}
+        )
+    many.learn_many(pd.DataFrame(rows), np.arange(5000.0))
+    ours, theirs = one.saved_history(), many.saved_history()
+    assert (ours["tables"], ours["fields"]) == (theirs["tables"], theirs["fields"])
+
+
 def test_profiles_that_watch_other_fields_do_not_merge():
     with pytest.raises(ss.ConfigError, match="different fields"):
         profile_of(SALES[:9]).merge(profile_of(SALES[:9], watch=[]))

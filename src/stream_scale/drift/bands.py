@@ -55,7 +55,8 @@ class Bands:
 
     `least` is the smallest change in each column that matters. With a `clock`, each column follows
     a daily or a weekly cycle if it shows one. A column with too few windows has a band of NaN.
-    A band leaves out bad days, and then the `tail` share of windows on each side.
+    A band leaves out bad days, and then the `tail` share of windows on each side. A column
+    that comes in `bursts` has no bad days, since its rare windows are all that it has to show.
     """
 
     @np.errstate(all="ignore")
@@ -66,13 +67,15 @@ class Bands:
         centres: Floats,
         clock: Cycle | None,
         tail: float = 0.02,
+        bursts: NDArray[np.bool_] | bool = False,
     ) -> None:
         self.clock, self._tail = clock, tail
         everywhen = np.zeros(len(figures), np.intp)
         middle, count = _medians(figures, everywhen, 1)
         middle[count < FEWEST_WINDOWS] = np.nan
         residuals = figures - middle
-        below, above = _reach(residuals, everywhen, 1, least, tail)
+        gaps = np.where(bursts, np.inf, least)
+        below, above = _reach(residuals, everywhen, 1, gaps, tail)
         self._bands = np.array([middle, below, above])
         self.is_known = np.isfinite(middle[0])
         if clock is None or not len(figures):
@@ -93,7 +96,7 @@ class Bands:
             if not len(better):
                 continue
             residuals[:, better], error[better] = own[:, better], own_error[better]
-            reach = self._reach_by_hour(own[:, better], hours, clock.bins, least[better])
+            reach = self._reach_by_hour(own[:, better], hours, clock.bins, gaps[better])
             known = np.tile(count[:, better] > 1, (7 // days, 1))
             found = [np.tile(middle[:, better], (7 // days, 1)), *np.tile(reach, (1, 7, 1))]
             self._bands[:, :, better] = np.where(known, found, self._bands[:, :, better])

@@ -48,6 +48,10 @@ def distributions(reference: Floats, current: Floats, alarmed: bool) -> bytes:
         edges = _bin_edges(axes, list(sides.values()))
         axes.set_xlim(edges[0], edges[-1])
         warp = axes.xaxis.get_transform().transform
+        if axes.get_xscale() == "asinh":  # Its ticks crowd around 0.
+            ticks, width = axes.get_xticks(), np.ptp(warp(edges))
+            is_clear = (ticks == 0) | (np.abs(warp(ticks)) > width / 10)
+            axes.set_xticks(ticks[is_clear & (edges[0] <= ticks) & (ticks <= edges[-1])])
         for label, percentiles in sides.items():
             shares = np.diff(np.interp(warp(edges), warp(percentiles), PERCENTS))
             if label == "reference":
@@ -86,20 +90,21 @@ def banded(
     title: str,
     axis: Axis,
     trace: Floats,
-    alarms: Any,
+    alarms: Any = False,
     *,
     is_share: bool = False,
     width: float = 4.1,
 ) -> bytes:
-    """`trace` has a figure and the edges of its band by window. `alarms` says which to mark."""
+    """`trace` has a figure and the edges of its band by window. Those outside are marked, and so
+    are the `alarms`."""
     axes = axis.axes(title, width)
-    values, low, high = trace.clip(-_DRAWABLE, _DRAWABLE).T
+    values, low, high = np.where(np.isinf(trace), np.nan, trace).clip(-_DRAWABLE, _DRAWABLE).T
     if len(values) == 1:
         axes.bar(axis.places, high - low, 1, low, color=_BAND, label="usual")
     elif np.isfinite(low).any():
         axes.fill_between(axis.places, low, high, color=_BAND, linewidth=0, label="usual")
     axes.plot(axis.places, values, color=_CURRENT, linewidth=1.1, marker="." * (len(values) < 30))
-    marked = (values < low) | (values > high) if alarms is None else alarms
+    marked = (values < low) | (values > high) | alarms
     axes.plot(axis.places[marked], values[marked], ".", color=_ALARM, markersize=5)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     if is_share:

@@ -33,7 +33,7 @@ def render(history: Verdicts, source: str) -> str:
                     "Mean", axis, trace[:, 1:4], trace[:, 0] > 1
                 ),
                 "The missing share in each window, against its usual band": charts.banded(
-                    "Missing", axis, trace[:, 4:], None, is_share=True
+                    "Missing", axis, trace[:, 4:], is_share=True
                 ),
                 "The reference distribution against that of the worst window": charts.distributions(
                     reference, worst.percentiles, worst.score > 1
@@ -43,7 +43,9 @@ def render(history: Verdicts, source: str) -> str:
             overall = points.overall()
             overview = charts.scores(axis, overall[:, 0], overall[:, 1] > 0)
             if isinstance(monitor.window_size, timedelta):
-                volume = charts.banded("Records", axis, overall[:, 2:], None, width=6.1)
+                volume = charts.banded(
+                    "Records", axis, overall[:, 2:], overall[:, 2] == 0, width=6.1
+                )
 
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

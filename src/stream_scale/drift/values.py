@@ -88,7 +88,8 @@ class Verdict:
         elif not parts:
             parts.append("the shape has changed: it is flatter than usual, or has two peaks")
         jumps = np.array([change[SPREAD], change[SIZE] * np.log(2)])[scores[[SPREAD, SIZE]] > 1]
-        lost = scores[MISSING] > 1 and share_at(now[MISSING]) > share_at(middle[MISSING]) + 0.2
+        rise = share_at(now[MISSING]) - share_at(middle[MISSING])
+        lost = scores[MISSING] > 1 and rise > max(0.2, FEWEST / self.now.records[column])
         broken = bool(lost or np.any(np.abs(jumps) > _TENFOLD))
         return Finding(float(scores.max()), "; ".join(parts), broken)
 
@@ -116,7 +117,10 @@ class ValueBands:
         self._z = caution.z(self._least.size)
         banded = np.hstack(list(self.past.banded))
         tail = _SEGMENT_TAIL if self._is_segments else _TAIL
-        self._bands = Bands(banded, self._least.ravel(), past.centres, past.shape.clock, tail)
+        bursts = np.tile(medians_of(spread) == 0, len(_LEAST))  # As rain does.
+        self._bands = Bands(
+            banded, self._least.ravel(), past.centres, past.shape.clock, tail, bursts
+        )
         self._is_long = len(past.centres) * _TAIL >= 1
         self.known = self._bands.is_known.reshape(self._least.shape)
         hidden = np.tile((n > 0) & np.isnan(mean), len(_LEAST))
@@ -143,6 +147,7 @@ class ValueBands:
         shrunk = np.log2(now.plain[2] / self._unit) < (now.banded[SIZE] - band.middle[SIZE]) / 2
         passes_zero = np.prod(np.sign(limits.edges[:, MEAN]), axis=0) < 0
         scores[SIZE, (scores[SIZE] < 0) & passes_zero & ~shrunk] = 0
+        scores[SPREAD, self.sticks] = scores[SPREAD, self.sticks].clip(0)  # None at all is usual.
         # One wild value makes the tails heavy and the shape lean, and is no change of shape.
         scores[SKEW] *= scores[TAILS] < 0.4
         scores[TAILS] = np.minimum(scores[TAILS], 0)
