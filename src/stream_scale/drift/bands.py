@@ -102,17 +102,14 @@ class Bands:
             self._bands[:, :, better] = np.where(known, found, self._bands[:, :, better])
 
     def forget(self, hidden: NDArray[np.bool_], figures: Floats, centres: Floats) -> None:
-        """Drop the band of an hour where a third of the figures were too small to be stored.
-
-        The others are the busy ones, and no fair sample.
-        """
-        size = self._bands.shape[1] // 7 or 1
-        hours = (
-            self.clock.of_week(centres) % size if self.clock else np.zeros(len(centres), np.intp)
-        )
-        balance = np.zeros((size, hidden.shape[1]))
-        np.add.at(balance, hours, 2.0 * hidden - np.isfinite(figures))
-        self._bands[:, np.resize(balance > 0, self._bands.shape[1:])] = np.nan
+        """Drop the band of an hour, of the day or the week, where a third of the figures were too
+        small to be stored. The others are the busy ones, and no fair sample."""
+        size = self._bands.shape[1]
+        week = self.clock.of_week(centres) if self.clock else np.zeros(len(centres), np.intp)
+        for period in (size, size // 7 or 1):
+            balance = np.zeros((period, hidden.shape[1]))
+            np.add.at(balance, week % period, 2.0 * hidden - np.isfinite(figures))
+            self._bands[:, np.resize(balance > 0, self._bands.shape[1:])] = np.nan
 
     def at(self, centre: float | Floats | None) -> Band:
         """The band for a window around this time, or a row of bands for several."""

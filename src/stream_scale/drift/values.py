@@ -117,7 +117,8 @@ class ValueBands:
         self._z = caution.z(self._least.size)
         banded = np.hstack(list(self.past.banded))
         tail = _SEGMENT_TAIL if self._is_segments else _TAIL
-        bursts = np.tile(medians_of(spread) == 0, len(_LEAST))  # As rain does.
+        self._bursts = medians_of(spread) == 0  # As rain does.
+        bursts = np.tile(self._bursts, len(_LEAST))
         self._bands = Bands(
             banded, self._least.ravel(), past.centres, past.shape.clock, tail, bursts
         )
@@ -146,7 +147,7 @@ class ValueBands:
         # Values are also small while their level passes 0. In a smaller unit, so is their spread.
         shrunk = np.log2(now.plain[2] / self._unit) < (now.banded[SIZE] - band.middle[SIZE]) / 2
         passes_zero = np.prod(np.sign(limits.edges[:, MEAN]), axis=0) < 0
-        scores[SIZE, (scores[SIZE] < 0) & passes_zero & ~shrunk] = 0
+        scores[SIZE, (scores[SIZE] < 0) & (passes_zero & ~shrunk | self._bursts)] = 0
         scores[SPREAD, self.sticks] = scores[SPREAD, self.sticks].clip(0)  # None at all is usual.
         # One wild value makes the tails heavy and the shape lean, and is no change of shape.
         scores[SKEW] *= scores[TAILS] < 0.4
