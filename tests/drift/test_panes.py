@@ -275,9 +275,10 @@ def test_the_stored_sample_still_opens():
     assert [report.drifted for report in reports] == [[], ["store"]]
 
 
-def test_segments_are_given_up_only_if_late_features_outgrow_their_room():
-    for count, words in ((5, "too short"), (200, "segments had too many features")):
+def test_late_features_leave_room_for_the_first_segments():
+    for count, kept in ((5, 5), (200, 80)):
         profile, keys = ss.Profile(segment=["key"], ignore=["key"]), np.arange(300) % count
         profile.learn_many(np.column_stack([keys, keys]), columns=["key", "first"])
         profile.learn_many(np.ones((300, 50)), columns=[f"x{n}" for n in range(50)])
-        assert words in ss.DriftMonitor(profile.snapshot(), 100).note
+        table = profile.recorder.history.segments["key",].table
+        assert (list(table.keys), len(table.columns)) == (list(map(str, range(kept))), 51)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_scale.drift.shares import Floats
-from stream_scale.panes.levels import DAY, HOUR
+from stream_scale.panes.levels import DAY, HOUR, Floats, Mask
 
 Indices = NDArray[np.intp]
 
@@ -67,7 +66,7 @@ class Bands:
         centres: Floats,
         clock: Cycle | None,
         tail: float = 0.02,
-        bursts: NDArray[np.bool_] | bool = False,
+        bursts: Mask | bool = False,
     ) -> None:
         self.clock, self._tail = clock, tail
         everywhen = np.zeros(len(figures), np.intp)
@@ -101,7 +100,7 @@ class Bands:
             found = [np.tile(middle[:, better], (7 // days, 1)), *np.tile(reach, (1, 7, 1))]
             self._bands[:, :, better] = np.where(known, found, self._bands[:, :, better])
 
-    def forget(self, hidden: NDArray[np.bool_], figures: Floats, centres: Floats) -> None:
+    def forget(self, hidden: Mask, figures: Floats, centres: Floats) -> None:
         """Drop the band of an hour, of the day or the week, where a third of the figures were too
         small to be stored. The others are the busy ones, and no fair sample."""
         size = self._bands.shape[1]
@@ -152,14 +151,14 @@ class Margin:
         return Band(band.middle, *np.hypot(reach + added, noise))
 
 
-def is_usual(happened: NDArray[np.bool_], known: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def is_usual(happened: Mask, known: Mask) -> Mask:
     """For each column: whether something happens too often to be put down to a few bad days."""
     share = happened.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    usual: NDArray[np.bool_] = (share > _MOST_BAD) | (_spells(happened) > _MOST_SPELLS)
+    usual: Mask = (share > _MOST_BAD) | (_spells(happened) > _MOST_SPELLS)
     return usual
 
 
-def _spells(happened: NDArray[np.bool_]) -> Indices:
+def _spells(happened: Mask) -> Indices:
     """How many runs there are along the last axis but one."""
     starts = happened[..., 1:, :] & ~happened[..., :-1, :]
     count: Indices = starts.sum(axis=-2) + happened[..., :1, :].sum(axis=-2)

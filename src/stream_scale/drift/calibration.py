@@ -10,12 +10,11 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from stream_scale.drift.shares import Floats
 from stream_scale.drift.windows import Span, check_order
 from stream_scale.errors import DataError, SnapshotError
+from stream_scale.panes.levels import Floats, Mask
 
 KEY = "drift_calibration"
 VERSION = 1
@@ -139,7 +138,7 @@ class Thresholds:
         self._seen = largest**3 * (1 + 1e-6)
         self._bounds = np.maximum(np.clip(predicted**3, self._seen, _REACH * self._seen), 1e-12)
 
-    def weigh(self, deviations: Floats, vanished: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    def weigh(self, deviations: Floats, vanished: Mask) -> tuple[Floats, Floats]:
         """Each deviation's score, which is above 1 past its bound, and its p-value."""
         bounds = self._bounds.copy()
         # A missing rate cannot rise further, so a bound beyond that must not excuse it.

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import pdtrc
 
 from stream_scale.drift.bands import FEWEST_WINDOWS, Bands, Margin
-from stream_scale.drift.findings import Caution, Finding
+from stream_scale.drift.findings import BROKEN_LOSS, Caution, Finding
 from stream_scale.drift.past import Past
 from stream_scale.drift.reasons import percent, quoted, share_at
-from stream_scale.drift.shares import Floats
 from stream_scale.panes.labels import MISSING, Categories
+from stream_scale.panes.levels import Floats
 
 _LEAST_SHARE, _LEAST_MIX, _LEAST_NEW, _WIDTH = 0.06, 0.03, 0.01, 2.25
 _UNSURE = 0.5  # The reach of a band that is not known.
@@ -62,7 +62,7 @@ class CategoryBands:
             more = " and others" if len(names) > 3 else ""
             reason = f"{percent(new / records)} of records are in a new category: {shown}{more}"
             return Finding(score, reason, broken=bool(new == records))
-        changes = counts / records - np.sin(band.middle[:_MIX]) ** 2
+        changes = counts / records - share_at(band.middle[:_MIX])
         is_alarm = np.abs(scores[:_MIX]) > 1
         place = int(np.argmax(np.abs(changes) * (is_alarm if is_alarm.any() else 1)))
         what = "one group of its many values" if self._hashed else quoted(self._keys[place])
@@ -71,7 +71,9 @@ class CategoryBands:
             f"the mix has changed: {what} is in {percent(counts[place] / records)} of records, "
             f"against {percent(share_at(band.middle[place]))} as a rule"
         )
-        return Finding(score, reason, broken=bool(place == missing and changes[place] > 0.2))
+        return Finding(
+            score, reason, broken=bool(place == missing and changes[place] > BROKEN_LOSS)
+        )
 
     @np.errstate(all="ignore")
     def _figures(self, counts: Floats, new: Floats, records: Floats) -> Floats:

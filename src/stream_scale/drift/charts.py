@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from stream_scale.drift.measures import PERCENTS
-from stream_scale.drift.shares import Floats
+from stream_scale.panes.levels import Floats
 
 _REFERENCE, _CURRENT, _ALARM, _INK = "#9aa7b4", "#1f6fb2", "#c2410c", "#475569"
 _BAND, _SHIFTED = "#d9e2ea", "#b7791f"

@@ -7,9 +7,9 @@ import numpy as np
 from stream_scale.drift.bands import FEWEST_WINDOWS, Bands, Margin
 from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.past import Past
-from stream_scale.drift.shares import Floats
 from stream_scale.panes.figures import FEWEST, figures_of
 from stream_scale.panes.history import PaneHistory
+from stream_scale.panes.levels import Floats
 
 _LEAST, _MOST, _WIDTH = 0.1, 0.5, 2.25
 _UNSURE = 0.15  # The reach of a band for which there were too few windows.

@@ -3,8 +3,7 @@
 import numpy as np
 
 from stream_scale.drift.past import Past
-from stream_scale.drift.shares import Floats
-from stream_scale.panes.levels import DAY, Numbers
+from stream_scale.panes.levels import DAY, Floats, Numbers
 from stream_scale.panes.table import PaneTable
 
 _BUSY = 8  # With so many records on a usual day, a day without any is no accident.

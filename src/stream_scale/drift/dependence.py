@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_scale.drift.shares import Floats
 from stream_scale.drift.values import Figures
+from stream_scale.panes.levels import Floats
 
 
 @np.errstate(all="ignore")

@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_scale.drift.findings import Finding
 from stream_scale.drift.measures import Baseline, Comparison
 from stream_scale.drift.reasons import apart, percent
-from stream_scale.drift.shares import Floats
 from stream_scale.panes.figures import FEWEST
+from stream_scale.panes.levels import Floats, Mask
 from stream_scale.sketches import TDigest
-
-Mask = NDArray[np.bool_]
 
 CHANCE = 1e-4  # What independent records do more often than this is no fault.
 _COMMON = 0.1  # The share from which a value is one that a feature may rest at.

@@ -9,13 +9,13 @@ import numpy as np
 from stream_scale.drift.alarms import Evidence, weigh
 from stream_scale.drift.calibration import Thresholds
 from stream_scale.drift.faults import Faults, Habits
-from stream_scale.drift.findings import Caution, Finding
+from stream_scale.drift.findings import BROKEN_FACTOR, BROKEN_LOSS, Caution, Finding
 from stream_scale.drift.measures import Baseline, Comparison
 from stream_scale.drift.precedent import Usual
-from stream_scale.drift.reasons import explain
+from stream_scale.drift.reasons import explain, share_at
 from stream_scale.drift.report import FeatureDrift, severity_of
-from stream_scale.drift.shares import Floats
 from stream_scale.drift.values import MEAN, MISSING, Verdict
+from stream_scale.panes.levels import Floats
 from stream_scale.scalers.profile import Profile
 
 
@@ -90,11 +90,10 @@ class FeatureJudge:
     def _examine(self, window: Profile, usual: Usual | None) -> tuple[Comparison, Evidence]:
         comparison = self.baseline.compare(window)
         return comparison, weigh(
-            self.baseline.summary.sample,
-            comparison.window.sample,
+            self.baseline.summary,
+            comparison.window,
             comparison.measures["mean_shift"],
-            self._caution.false_alarm_rate,
-            self._caution.min_effect,
+            self._caution,
             None if usual is None else usual.inflation,
         )
 
@@ -113,21 +112,22 @@ class FeatureJudge:
         p_values[:, 0] = np.maximum(p_values[:, 0], rarity[:, 0])
         p_values[:, 1:] = np.maximum(p_values[:, 1:], rarity[:, 1:].min(axis=1, keepdims=True))
 
+    @np.errstate(all="ignore")
     def _tested(self, comparison: Comparison, row: int, scores: Floats) -> Finding:
         lost = comparison.window.missing_rates[row] - self.baseline.summary.missing_rates[row]
         ratio = comparison.measures["spread_ratio"][row]
-        rescaled = scores[1:].max() > 1 and (0 < ratio < 0.1 or 10 < ratio < np.inf)
-        broken = bool((scores[0] > 1 and lost > 0.2) or rescaled)
+        rescaled = scores[1:].max() > 1 and 0 < min(ratio, 1 / ratio) < 1 / BROKEN_FACTOR
+        broken = bool((scores[0] > 1 and lost > BROKEN_LOSS) or rescaled)
         return Finding(float(scores.max()), explain(self.baseline, comparison, row, scores), broken)
 
     @np.errstate(all="ignore")
     def _trace(self, comparison: Comparison, records: int) -> Floats:
         """The means and missing rates, with about the bands that independent records have."""
         before, now = self.baseline.summary, comparison.window
-        z, effect = self._caution.z(before.sample.shares.size), self._caution.min_effect
+        z, effect = self._caution.z(before.shares.size), self._caution.min_effect
         shift = before.spreads * np.maximum(z / np.sqrt(now.counts), 2.5 * effect)
         angle, turn = np.arcsin(np.sqrt(before.missing_rates)), max(z / 2 / records**0.5, effect)
-        shares = _shares(np.array([angle - turn, angle + turn]))
+        shares = share_at(np.array([angle - turn, angle + turn]))
         means = now.means, before.means - shift, before.means + shift
         return np.column_stack([*means, now.missing_rates, *shares])
 
@@ -136,15 +136,10 @@ class FeatureJudge:
         """Keep only the scores of what the bands judge, and put those bands in the trace."""
         missing, values = usual.banded
         trace[values, 1:3] = verdict.edges[:, MEAN].T[usual.columns[values]]
-        trace[missing, 4:] = _shares(verdict.edges[:, MISSING]).T[usual.columns[missing]]
+        trace[missing, 4:] = share_at(verdict.edges[:, MISSING]).T[usual.columns[missing]]
         judged = np.zeros(verdict.scores.shape, np.bool_)
         judged[MISSING, usual.columns[missing]] = judged[MEAN:, usual.columns[values]] = True
         return replace(verdict, scores=verdict.scores * judged)
-
-
-def _shares(angles: Floats) -> Floats:
-    shares: Floats = np.sin(np.clip(angles, 0, np.pi / 2)) ** 2
-    return shares
 
 
 def _together(found: list[Finding], fault: Finding | None) -> Finding:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scipy.special import ndtri
 
 BROKEN_SCORE = 10.0
+BROKEN_LOSS, BROKEN_FACTOR = 0.2, 10  # So many more missing values, or such a change of scale.
 _USUAL_Z = 3.7  # That of fifty figures at a false-alarm rate of 1%.
 
 

@@ -15,6 +15,7 @@ from stream_scale.drift.renames import Renames
 from stream_scale.drift.report import DriftReport, FeatureDrift
 from stream_scale.drift.scope import Scope
 from stream_scale.drift.values import Verdict
+from stream_scale.drift.volume import find_silence
 from stream_scale.drift.windows import Span, Stretch
 from stream_scale.panes.history import PaneHistory
 from stream_scale.scalers.profile import Profile
@@ -65,7 +66,7 @@ class Judge:
         """A report of the part from `since` on, if a stretch without records is unusual."""
         if self.precedent is None or self.scope.volume is None:
             return []
-        if (found := self.precedent.volume.silence(stretch, self.precedent.seconds)) is None:
+        if (found := find_silence(self.precedent.volume, stretch, self.precedent.seconds)) is None:
             return []
         span = Span(0, since, stretch[1], late=0, partial=False)
         return [self._report(span, {}, {self.scope.volume: found}, True, None)]

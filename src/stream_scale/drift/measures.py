@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import rel_entr
 
-from stream_scale.drift.alarms import Sample
 from stream_scale.drift.distances import Centroids, ks_and_wasserstein, shares_up_to
-from stream_scale.drift.shares import CUTS, DECILES, LEVELS, Floats, cuts_around, with_bands
+from stream_scale.drift.shares import CUTS, DECILES, LEVELS, cuts_around, with_bands
+from stream_scale.panes.levels import Floats, Mask
 from stream_scale.scalers.profile import FeatureProfile, Profile
 
 PERCENTS = np.linspace(0, 1, 101)
@@ -19,19 +19,24 @@ _ROUNDING = 2.0**-50
 
 @dataclass(frozen=True)
 class ProfileArrays:
-    """A profile as arrays with a row for each feature. Without values, a row is NaN."""
+    """A profile as arrays with a row for each feature. Without values, a row is NaN.
+
+    `shares` are those that are tested, of which the first is the missing rate.
+    """
 
     counts: Floats
     means: Floats
     spreads: Floats
     percentiles: Floats
     below: Floats
-    sample: Sample
+    shares: Floats
+    records: int
+    exact: Mask
     centroids: dict[int, Centroids]
 
     @property
     def missing_rates(self) -> Floats:
-        return self.sample.shares[:, 0]
+        return self.shares[:, 0]
 
 
 @dataclass(frozen=True)
@@ -123,8 +128,10 @@ class Baseline:
                 means[row], spreads[row] = moments.mean, _spread(moments.mean, moments.std)
                 percentiles[row] = digest.quantile(PERCENTS)
                 below[row] = shares_up_to(centroids[row], self.cuts[row])
-        sample = Sample.of(with_bands(np.fmax(below, 0)), counts, records, exact)
-        return ProfileArrays(counts, means, spreads, percentiles, below, sample, centroids)
+        shares = np.column_stack([1 - counts / records, with_bands(np.fmax(below, 0))]).clip(0, 1)
+        return ProfileArrays(
+            counts, means, spreads, percentiles, below, shares, records, exact, centroids
+        )
 
     def _binned(self, below: Floats) -> Floats:
         under, over = _decile_edges(below)

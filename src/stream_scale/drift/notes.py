@@ -21,8 +21,6 @@ def note_on(precedent: Precedent | None, window: int | timedelta, *, calibrated:
         )
     if precedent.history.too_wide:
         return f"no history is kept of more than {MOST_FEATURES:,} features, so {instead}"
-    if any(segments.most < 0 for segments in precedent.history.segments.values()):
-        return "the segments had too many features for a history, so they are not watched"
     if calibrated:
         return ""
     by_time, held = isinstance(window, timedelta), round(precedent.windows)

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_scale.drift.bands import Cycle
-from stream_scale.drift.shares import Floats
 from stream_scale.panes.cells import fold
 from stream_scale.panes.figures import FEWEST
-from stream_scale.panes.levels import Level
+from stream_scale.panes.levels import Floats, Level
 from stream_scale.panes.table import PaneTable
 
 

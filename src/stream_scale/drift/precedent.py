@@ -14,16 +14,16 @@ from stream_scale.drift.categories import CategoryBands
 from stream_scale.drift.correlations import CorrelationBands
 from stream_scale.drift.days import Calendar
 from stream_scale.drift.dependence import inflation, size_variance
-from stream_scale.drift.faults import Habits, Mask
+from stream_scale.drift.faults import Habits
 from stream_scale.drift.findings import Caution
 from stream_scale.drift.measures import Baseline
 from stream_scale.drift.past import Past, Shape, past_windows
-from stream_scale.drift.shares import Floats
 from stream_scale.drift.values import MEAN, Figures, ValueBands
-from stream_scale.drift.volume import Volume, VolumeBands
+from stream_scale.drift.volume import VolumeBands
 from stream_scale.drift.windows import Span
 from stream_scale.panes.figures import FEWEST, figures_of
 from stream_scale.panes.history import PaneHistory
+from stream_scale.panes.levels import Floats, Mask
 from stream_scale.panes.table import PaneTable
 
 Made = TypeVar("Made")
@@ -65,7 +65,6 @@ class Precedent:
     ) -> None:
         self.history, self._baseline, self._caution = history, baseline, caution
         self.calendar = Calendar(history.numbers)
-        self.volume = Volume(history.numbers, self.calendar, caution)
         self._records, self._window = history.numbers.records, window
         self._made: dict[Hashable, Any] = {}
         self._by_time = None
@@ -102,10 +101,12 @@ class Precedent:
         return self._make("usual", numbers, setting, self._usual) if numbers.columns else None
 
     def volume_bands(self, setting: Setting) -> VolumeBands | None:
-        if setting.by_time is None:
-            return None
-        bands = self.volume.bands(setting.by_time)
-        return bands if bands.is_known else None
+        bands = setting.by_time and self.volume(setting.by_time)
+        return bands if bands and bands.is_known else None
+
+    def volume(self, shape: Shape) -> VolumeBands:
+        make = partial(VolumeBands, calendar=self.calendar, caution=self._caution)
+        return self._make("volume", self.history.numbers, Setting(None, shape, None), make)
 
     def correlations(self, setting: Setting) -> CorrelationBands:
         make = partial(CorrelationBands, self.history, caution=self._caution)

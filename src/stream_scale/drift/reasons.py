@@ -2,12 +2,14 @@
 
 import math
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 
 from stream_scale.drift.measures import Baseline, Comparison
-from stream_scale.drift.shares import CUTS, DECILES, LEVELS, Floats
+from stream_scale.drift.shares import CUTS, DECILES, LEVELS
 from stream_scale.errors import counted, lasting
+from stream_scale.panes.levels import Floats
 
 _NOTABLE_SHIFT = 0.1
 _NOTABLE_RATIO = 1.15
@@ -15,7 +17,7 @@ _NOTABLE_RATIO = 1.15
 
 def explain(baseline: Baseline, comparison: Comparison, row: int, scores: Floats) -> str:
     """Say what moved in a feature, given the scores of its tests."""
-    before, now = baseline.summary.sample.shares[row], comparison.window.sample.shares[row]
+    before, now = baseline.summary.shares[row], comparison.window.shares[row]
     parts = []
     if scores[0] > 1:
         found = "vanished: missing in all" if now[0] == 1 else f"missing in {percent(now[0])} of"
@@ -39,9 +41,9 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}".replace(".0%", "%")
 
 
-def share_at(angle: float) -> float:
-    """Undo the arcsine scale."""
-    return round(math.sin(angle) ** 2, 12)
+def share_at(angle: Any) -> Any:
+    """Undo the arcsine scale, for a number or an array."""
+    return (np.sin(np.minimum(np.maximum(angle, 0), np.pi / 2)) ** 2).round(12)
 
 
 def times(logarithm: float, more: str, less: str) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from stream_scale.drift.findings import Finding
-from stream_scale.drift.shares import Floats
 from stream_scale.errors import counted
+from stream_scale.panes.levels import Floats
 
 BROKEN, SHIFTED = "broken", "shifted"
 ADVICE = {BROKEN: "broken, look now", SHIFTED: "shifted, consider a refit"}

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from stream_scale.drift.faults import CHANCE, Mask
+from stream_scale.drift.faults import CHANCE
 from stream_scale.drift.findings import Finding
 from stream_scale.drift.reasons import apart
-from stream_scale.drift.shares import Floats
 from stream_scale.drift.values import ValueBands, Verdict
 from stream_scale.panes.figures import FEWEST
+from stream_scale.panes.levels import Floats, Mask
 from stream_scale.panes.table import PaneTable
 
 

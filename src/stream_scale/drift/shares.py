@@ -5,9 +5,8 @@ data, and treats ties exactly.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from stream_scale.panes.levels import Floats
 
 LEVELS = np.array(
     [0, 0.005, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995, 1]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stream_scale.drift.report import DriftReport
-from stream_scale.drift.shares import Floats
+from stream_scale.panes.levels import Floats
 
 _MOST_POINTS = 256
 

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from stream_scale.drift.bands import Band, Bands, Margin, is_usual, medians_of
-from stream_scale.drift.findings import Caution, Finding
+from stream_scale.drift.findings import BROKEN_FACTOR, BROKEN_LOSS, Caution, Finding
 from stream_scale.drift.past import Past
 from stream_scale.drift.reasons import apart, percent, share_at, times
-from stream_scale.drift.shares import Floats
 from stream_scale.panes.figures import FEWEST, figures_of
+from stream_scale.panes.levels import Floats
 from stream_scale.panes.table import PaneTable
 
 MISSING, MEAN, SPREAD, SIZE, ZEROS, SKEW, TAILS = range(7)
@@ -22,7 +22,6 @@ _MOST = np.array([0.15, np.inf, 1.4, 2, np.inf, np.inf, np.inf])[:, None]
 _WIDTH = 2.25
 _TAIL, _SEGMENT_TAIL = 0.02, 0.01
 _SHAPELY = 30  # Fewer values have no shape to speak of.
-_TENFOLD = np.log(10)
 
 
 @dataclass(frozen=True)
@@ -89,8 +88,8 @@ class Verdict:
             parts.append("the shape has changed: it is flatter than usual, or has two peaks")
         jumps = np.array([change[SPREAD], change[SIZE] * np.log(2)])[scores[[SPREAD, SIZE]] > 1]
         rise = share_at(now[MISSING]) - share_at(middle[MISSING])
-        lost = scores[MISSING] > 1 and rise > max(0.2, FEWEST / self.now.records[column])
-        broken = bool(lost or np.any(np.abs(jumps) > _TENFOLD))
+        lost = scores[MISSING] > 1 and rise > max(BROKEN_LOSS, FEWEST / self.now.records[column])
+        broken = bool(lost or np.any(np.abs(jumps) > np.log(BROKEN_FACTOR)))
         return Finding(float(scores.max()), "; ".join(parts), broken)
 
 

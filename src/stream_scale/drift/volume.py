@@ -1,6 +1,7 @@
 """How many records a window of time has, and stretches of time without any."""
 
 import math
+from collections.abc import Callable
 from datetime import timedelta
 
 import numpy as np
@@ -8,12 +9,10 @@ import numpy as np
 from stream_scale.drift.bands import Band, Bands, Margin, is_usual
 from stream_scale.drift.days import Calendar
 from stream_scale.drift.findings import Caution, Finding
-from stream_scale.drift.past import Shape, past_windows
-from stream_scale.drift.shares import Floats
+from stream_scale.drift.past import Past, Shape
 from stream_scale.drift.windows import Stretch
 from stream_scale.errors import counted, lasting
-from stream_scale.panes.levels import DAY, LADDER
-from stream_scale.panes.table import PaneTable
+from stream_scale.panes.levels import DAY, LADDER, Floats
 
 _LEAST, _MOST, _WIDTH = 0.3, 1.1, 2.25
 _CUSHION = 3  # Added to a count before its logarithm is taken, so that small counts vary little.
@@ -23,10 +22,8 @@ _LOOKED_AT = 200  # Windows of each length, in one silence.
 
 
 class VolumeBands:
-    def __init__(
-        self, table: PaneTable, calendar: Calendar, shape: Shape, caution: Caution
-    ) -> None:
-        centres, rates = calendar.volumes(past_windows(table, shape))
+    def __init__(self, past: Past, calendar: Calendar, caution: Caution) -> None:
+        (centres, rates), shape = calendar.volumes(past), past.shape
         counts = (rates * shape.length)[:, None]
         self._margin = Margin(caution.width(_WIDTH, 1), np.array([_LEAST * caution.effect]), _MOST)
         sizes, least = np.log(counts + _CUSHION), self._margin.least
@@ -80,28 +77,18 @@ def _noise(band: Band) -> Floats:
     return noise
 
 
-class Volume:
-    """The bands of volume, for windows of any shape."""
-
-    def __init__(self, table: PaneTable, calendar: Calendar, caution: Caution) -> None:
-        self._table, self._calendar, self._caution = table, calendar, caution
-        self._bands: dict[Shape, VolumeBands] = {}
-
-    def bands(self, shape: Shape) -> VolumeBands:
-        if shape not in self._bands:
-            self._bands[shape] = VolumeBands(self._table, self._calendar, shape, self._caution)
-        return self._bands[shape]
-
-    def silence(self, stretch: Stretch, window: float) -> Finding | None:
-        """Judge a stretch without records by windows of this length, and by longer ones, since a
-        stream may often skip a minute and never an hour. Shorter ones stand in if need be."""
-        start, end = stretch
-        lengths = [rung.length for rung in LADDER if rung.by_time and rung.length <= DAY]
-        known = [n for n in (*lengths, window) if n <= window and self.bands(Shape(n, n)).is_known]
-        for length in [*known[-1:], *(n for n in lengths if n > window)]:
-            first, last = math.ceil(start / length), math.floor(end / length)
-            centres = (np.arange(first, min(last, first + _LOOKED_AT)) + 0.5) * length
-            if len(centres) and self.bands(Shape(length, length)).expects_records(centres):
-                lasted = lasting(timedelta(seconds=round(min(end - start, 1e11))))
-                return Finding.fault(f"silent: no records for {lasted}, when some were due")
-        return None
+def find_silence(
+    bands_of: Callable[[Shape], VolumeBands], stretch: Stretch, window: float
+) -> Finding | None:
+    """Judge a stretch without records by windows of this length, and by longer ones, since a
+    stream may often skip a minute and never an hour. Shorter ones stand in if need be."""
+    start, end = stretch
+    lengths = [rung.length for rung in LADDER if rung.by_time and rung.length <= DAY]
+    known = [n for n in (*lengths, window) if n <= window and bands_of(Shape(n, n)).is_known]
+    for length in [*known[-1:], *(n for n in lengths if n > window)]:
+        first, last = math.ceil(start / length), math.floor(end / length)
+        centres = (np.arange(first, min(last, first + _LOOKED_AT)) + 0.5) * length
+        if len(centres) and bands_of(Shape(length, length)).expects_records(centres):
+            lasted = lasting(timedelta(seconds=round(min(end - start, 1e11))))
+            return Finding.fault(f"silent: no records for {lasted}, when some were due")
+    return None

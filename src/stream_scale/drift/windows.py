@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_scale.drift.shares import Floats
 from stream_scale.errors import DataError
+from stream_scale.panes.levels import Floats
 
 _LOOK_AHEAD = 16_384
 _MANY = 20  # So many records bear out a time that lies more than one window from the last.

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_scale.panes.labels import SEGMENT_CELLS, Categories, Segments
+from stream_scale.panes.labels import Categories, Segments
 from stream_scale.panes.levels import LADDER, Rung
 from stream_scale.panes.pairs import choose_pairs
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.table import PaneTable
 
-MOST_FEATURES, MOST_SEGMENTS, MOST_FIELDS = 2000, 1024, 5000
+MOST_FEATURES, MOST_FIELDS = 2000, 5000
 FIRST_ROWS = 256
 _LOCK = threading.RLock()  # The compiled loop holds pointers into the panes.
 
@@ -21,7 +21,7 @@ _LOCK = threading.RLock()  # The compiled loop holds pointers into the panes.
 class PaneHistory:
     """Tables of panes: for the features, their pairs, each watched field and each segment field.
 
-    The first 256 records wait in `first`, since they decide the pairs and the number of segments.
+    The first 256 records wait in `first`, since they decide the pairs.
     A stream of more than 2,000 features is `too_wide`, and keeps none of them. `fields` are all
     the names that records had. `interleaved` says that it was merged from parts of the same period.
     """
@@ -110,9 +110,6 @@ class PaneHistory:
         if not self.too_wide:
             self.pairs.admit(columns=choose_pairs(piece.numbers))
             self._limit_pairs()
-        for segments in self.segments.values():
-            fitting = SEGMENT_CELLS // max(len(self.numbers.columns), 1)
-            segments.most = segments.most or min(max(fitting, 4), MOST_SEGMENTS)
         self._add(piece)
 
     def _limit_pairs(self) -> None:
@@ -144,9 +141,7 @@ class PaneHistory:
         else:
             self.numbers.admit(columns=names)
         for segments in self.segments.values():
-            if self.too_wide:
-                segments.give_up()
-            segments.admit((), self.numbers.columns)
+            segments.follow(self.numbers.columns)
 
 
 def _overlap(one: PaneTable, other: PaneTable) -> bool:

@@ -1,6 +1,7 @@
 """Tables with a row for each value of a field: its categories, and its segments."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from typing import Self
 
@@ -9,7 +10,7 @@ from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.table import PaneTable
 
 MOST_CATEGORIES, BUCKETS = 512, 64
-SEGMENT_CELLS = 4096  # Segments times features.
+_MOST_SEGMENTS, _SEGMENT_CELLS = 1024, 4096  # The cells are segments times features.
 MISSING = ""
 
 
@@ -57,46 +58,34 @@ class Categories:
 
 
 class Segments:
-    """Sums every feature for each of the first `most` keys. A merge keeps the largest.
+    """Sums every feature for each of the first keys that fit. A merge keeps the largest."""
 
-    Features that come late can outgrow the room that the first records suggested. The segments are
-    then given up, and `most` is -1.
-    """
-
-    def __init__(self, ladder: Sequence[Rung], most: int = 0) -> None:
+    def __init__(self, ladder: Sequence[Rung]) -> None:
         self.table = PaneTable(ladder)
-        self.most = most
 
     def add(self, piece: Piece, coded: Coded) -> None:
         table = self.table
-        room = self.most - len(table.keys)
+        room = _most_segments(table.columns) - len(table.keys) if table.levels else 0
         if room > 0 and any(key and key not in table.keys for key in coded.keys):
-            new = [key for key in coded.in_order() if key and key not in table.keys]
-            self.admit(new[:room], ())
-        self.table.add(piece, coded)
-
-    def admit(self, keys: Sequence[str], columns: Collection[Hashable]) -> None:
-        table = self.table
-        if (len(table.keys) + len(keys)) * len({*table.columns, *columns}) > 2 * SEGMENT_CELLS:
-            self.give_up()
-        if self.most >= 0:
-            table.admit(keys, columns)
-
-    def give_up(self) -> None:
-        self.table, self.most = PaneTable(self.table.ladder), -1
+            table.admit([key for key in coded.in_order() if key and key not in table.keys][:room])
+        table.add(piece, coded)
 
     def merge(self, other: Self) -> None:
-        if min(self.most, other.most) < 0:
-            self.give_up()
-            return
-        columns = self.table.columns | other.table.columns
-        self.most = min(max(self.most, other.most), 2 * SEGMENT_CELLS // max(len(columns), 1))
-        sizes = dict.fromkeys([*self.table.keys, *other.table.keys], 0.0)
+        sizes: dict[str, float] = defaultdict(float)
         for table in (self.table, other.table):
             for key, row in table.keys.items():
                 sizes[key] += table.whole[row, 0] + table.pending[row, 0]
-        kept = sorted(sizes, key=lambda key: (-sizes[key], key))[: self.most]
-        if not self.table.keys.keys() <= set(kept):
+        largest = sorted(sizes, key=lambda key: (-sizes[key], key))
+        self.follow(self.table.columns | other.table.columns, largest)
+        self.table.absorb(other.table)
+
+    def follow(self, columns: Collection[Hashable], keys: Sequence[str] | None = None) -> None:
+        """Sum these features from now on, for as many of the keys as they leave room for."""
+        kept = [*(self.table.keys if keys is None else keys)][: _most_segments(columns)]
+        if self.table.keys.keys() - kept:
             self.table = self.table.arranged(kept, columns)
         self.table.admit(kept, columns)
-        self.table.absorb(other.table)
+
+
+def _most_segments(columns: Collection[Hashable]) -> int:
+    return min(max(_SEGMENT_CELLS // len(columns), 4), _MOST_SEGMENTS) if columns else 0

@@ -10,6 +10,7 @@ from stream_scale.panes.sampling import halved, survive
 
 Floats = NDArray[np.float64]
 Numbers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
 
@@ -69,9 +70,9 @@ class Level:
     def hold(self, numbers: Numbers, room: Floats) -> None:
         self.places, self.room = dict(zip(numbers.tolist(), range(len(numbers)), strict=True)), room
 
-    def keeps(self, numbers: Numbers, since: int = 0) -> NDArray[np.bool_]:
+    def keeps(self, numbers: Numbers, since: int = 0) -> Mask:
         """Which of these would have come through its halvings, `since` so many of them."""
-        kept: NDArray[np.bool_] = survive(numbers // self.rung.block, since, self.halvings)
+        kept: Mask = survive(numbers // self.rung.block, since, self.halvings)
         return kept
 
     def halve(self) -> None:

@@ -46,7 +46,6 @@ class Stored(msgspec.Struct, kw_only=True):
     watch: list[Name]
     segment: list[tuple[Name, ...]]
     hashed: list[bool]
-    most_segments: list[int]
     fields: list[str]
     too_wide: bool
     interleaved: bool
@@ -68,7 +67,6 @@ def save(
         watch=list(history.categories),
         segment=list(history.segments),
         hashed=[each.hashed for each in history.categories.values()],
-        most_segments=[each.most for each in history.segments.values()],
         fields=sorted(name.encode(errors="replace").decode() for name in history.fields),
         too_wide=history.too_wide,
         interleaved=history.interleaved,
@@ -100,8 +98,6 @@ def load(saved: dict[str, Any]) -> PaneHistory:
         owner.table = _load_table(table)
     for categories, hashed in zip(history.categories.values(), stored.hashed, strict=True):
         categories.hashed = hashed
-    for segments, most in zip(history.segments.values(), stored.most_segments, strict=True):
-        segments.most = most
     return history
 
 

@@ -1,0 +1,1 @@
+from stream_scale.sketches.memory cimport doubles
