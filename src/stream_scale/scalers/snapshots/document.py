@@ -1,8 +1,11 @@
 """A snapshot as JSON, and the id that vouches for it."""
 
 import codecs
+import gc
 import hashlib
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -45,11 +48,21 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     order_id: str = ""
     history: Raw = NULL
 
-    def stored_banks(self) -> Iterator[dict[str, Any]]:
-        """Yield the banks, with the order put into the first."""
+    def stored_banks(self, *, verify: bool = False) -> Iterator[dict[str, Any]]:
+        """Yield the banks, with the order put into the first.
+
+        With `verify`, raise SnapshotError after the last unless the content matches the id.
+        """
+        fingerprint = Fingerprint(self.version)
+        if verify:
+            fingerprint.add([self.restorable, decode(self.scaler), decode(self.profile)])
         for place, raw in enumerate(self.banks):
             bank = decode(raw, type=dict)
+            if verify:
+                fingerprint.add(bank)
             yield bank | {"order": list(self.order)} if self.order and not place else bank
+        if verify and (fingerprint.id(), id_of_order(self.order)) != (self.id, self.order_id):
+            raise SnapshotError("the snapshot is damaged: its content does not match its id")
 
 
 class Fingerprint:
@@ -67,11 +80,15 @@ class Fingerprint:
         return self._hash.hexdigest()[:16]
 
 
-def id_of(parts: Iterable[Any], version: int = VERSION) -> str:
-    fingerprint = Fingerprint(version)
+def id_of(parts: Iterable[Any]) -> str:
+    fingerprint = Fingerprint()
     for part in parts:
         fingerprint.add(part)
     return fingerprint.id()
+
+
+def id_of_order(order: tuple[Any, ...]) -> str:
+    return id_of([order]) if order else ""
 
 
 def as_raw(part: Any) -> Raw:
@@ -94,6 +111,19 @@ def check_names(names: Iterable[Any]) -> None:
             )
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A wide bank is many small dicts with no cycle, which the collector would search each time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@collector_paused()
 def build(
     config: dict[str, Any], banks: Iterable[dict[str, Any]], restorable: bool, profile: Any
 ) -> Document:
@@ -107,7 +137,7 @@ def build(
                 bank.pop("order", None)
                 check_names([*(entry["name"] for entry in bank["features"]), *order])
             texts.append(as_raw(fingerprint.add(bank)))
-        order_id = id_of([order]) if order else ""
+        order_id = id_of_order(order)
     except (UnicodeEncodeError, OverflowError) as error:
         raise SnapshotError(f"a name cannot be stored: {error}") from None
     parts = as_raw(config), as_raw(profile), tuple(texts), order, order_id
@@ -115,7 +145,7 @@ def build(
 
 
 def parse(data: bytes) -> Document:
-    """Read a document whose content matches its id."""
+    """Read a document. Its content is checked against its id when its banks are verified."""
     data = bytes(data).removeprefix(codecs.BOM_UTF8)
     stamp = decode(data, type=Stamp)
     if stamp.format != FORMAT:
@@ -128,23 +158,12 @@ def parse(data: bytes) -> Document:
     if type(stamp.version) is float:  # Its writer makes every number a float.
         data = msgspec.json.encode(plain(decode(data)))
     document = decode(data, type=Document)
-    if document.version == 1 and not _is_whole(document):
-        document = _as_version_1_wrote_it(document)
-    if not _is_whole(document):
-        raise SnapshotError("the snapshot is damaged: its content does not match its id")
+    if document.version == 1:
+        try:
+            deque(document.stored_banks(verify=True), 0)
+        except (SnapshotError, OverflowError):  # Another program may have respelt its numbers.
+            return _as_version_1_wrote_it(document)
     return document
-
-
-def _is_whole(document: Document) -> bool:
-    fingerprint = Fingerprint(document.version)
-    try:
-        fingerprint.add([document.restorable, decode(document.scaler), decode(document.profile)])
-        for bank in document.banks:
-            fingerprint.add(decode(bank))
-    except OverflowError:  # A large float that was written without an exponent.
-        return False
-    order_id = id_of([document.order]) if document.order else ""
-    return (fingerprint.id(), order_id) == (document.id, document.order_id)
 
 
 def _as_version_1_wrote_it(document: Document) -> Document:

@@ -28,7 +28,11 @@ def plain(part: Any, depth: cython.Py_ssize_t = 0) -> Any:
     if depth > 200:
         raise ValueError("it is nested too deeply")
     if type(part) is dict:
-        return {key: plain(item, depth + 1) for key, item in cython.cast(dict, part).items()}
+        copy: dict[Any, Any] = cython.cast(dict, part).copy()  # Far quicker than building one.
+        for key, item in cython.cast(dict, part).items():
+            if (spelled := plain(item, depth + 1)) is not item:
+                copy[key] = spelled
+        return copy
     if type(part) is list or type(part) is tuple:
         return [plain(item, depth + 1) for item in part]
     return part

@@ -22,6 +22,7 @@ from stream_scale.scalers.snapshots.document import (
     as_raw,
     build,
     check_names,
+    collector_paused,
     parse,
 )
 from stream_scale.scalers.storage import DAMAGE, try_banks
@@ -186,7 +187,8 @@ class Snapshot:
     def reading() -> Iterator[None]:
         """Report whatever goes wrong with stored values as damage."""
         try:
-            yield
+            with collector_paused():
+                yield
         except SnapshotError:
             raise
         except DAMAGE as error:
@@ -215,7 +217,7 @@ class Snapshot:
     def _try_parts(self) -> None:
         """Anyone can edit a snapshot and give it a new id, so its shape must be checked."""
         selection = from_config(self.config).selection
-        try_banks(selection, self.banks(), restorable=self.restorable)
+        try_banks(selection, self._document.stored_banks(verify=True), restorable=self.restorable)
         self._attached_profile()
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
