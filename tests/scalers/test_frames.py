@@ -178,3 +178,11 @@ def test_a_pandas_frame_keeps_its_attrs():
     frame = pd.DataFrame({"x": [1.0]})
     frame.attrs["unit"] = "ms"
     assert ss.MaxAbsScaler().transform_many(frame).attrs == {"unit": "ms"}
+
+
+def test_a_large_output_outlives_the_next_one(monkeypatch):
+    monkeypatch.setattr("stream_scale.scalers.inputs.frames.POOLED_FROM", 1)
+    frame, scaler = pl.DataFrame({"a": [1.0, 4.0], "b": [2.0, 1.0]}), ss.MaxAbsScaler()
+    scaler.learn_many(frame)
+    outputs = [scaler.transform_many(frame * factor) for factor in (1, 2)]
+    assert [output.rows() for output in outputs] == [[(0.25, 1), (1, 0.5)], [(0.5, 2), (2, 1)]]

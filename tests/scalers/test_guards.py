@@ -1,5 +1,6 @@
 """Subclasses and threads cannot make a scaler wrong."""
 
+import gc
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -86,3 +87,30 @@ def test_two_scalers_may_merge_each_other_at_once(restless_threads):
 def test_this_interpreter_shows_who_holds_a_float():
     """Otherwise outputs would be right, and slower."""
     assert outputs.count_when_unshared() > 0
+
+
+def test_a_scaler_that_was_never_initialised_is_refused():
+    hollow = ss.StandardScaler.__new__(ss.StandardScaler)
+    for method in (hollow.learn_one, hollow.transform_one, hollow.inverse_transform_one):
+        with pytest.raises(TypeError, match="__init__"):
+            method({"x": 1})
+
+
+@pytest.mark.parametrize("protocol", [0, pickle.HIGHEST_PROTOCOL])
+def test_every_pickle_protocol(protocol):
+    scaler = ss.MaxAbsScaler()
+    scaler.learn_one({"x": 4})
+    for user in (scaler, scaler.freeze()):
+        assert pickle.loads(pickle.dumps(user, protocol)).transform_one({"x": 1}) == {"x": 0.25}
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_snapshots_leave_the_cycle_collector_as_they_found_it(enabled):
+    (gc.enable if enabled else gc.disable)()
+    try:
+        data = ss.MaxAbsScaler().snapshot().to_bytes()
+        with pytest.raises(ss.SnapshotError):
+            ss.Snapshot.from_bytes(data.replace(b'"clip":false', b'"clip":true'))
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()

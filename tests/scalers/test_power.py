@@ -54,6 +54,18 @@ def test_lambda_is_scipys_and_the_output_is_standard(method, shape, size):
     assert (errors <= np.maximum(1e-7 * abs(values), 1e-9)).all()
 
 
+@each("size", [3, 12, 200])
+@each("unit", [0.01, 1e6])
+@pytest.mark.parametrize(("method", "shape"), CASES)
+def test_the_search_for_lambda_converges_on_few_values(method, shape, unit, size):
+    values, scaler = (
+        unit * (sample(shape, size) + 0.001 * np.arange(size)),
+        ss.PowerTransformer(method=method),
+    )
+    scaler.learn_many(values)
+    assert scaler.describe()[0]["lambda"] == pytest.approx(best_lambda(method, values), abs=1e-4)
+
+
 @pytest.mark.parametrize(("method", "shape"), CASES)
 def test_without_standardizing_it_is_the_textbook_curve(method, shape):
     values = sample(shape, 500)

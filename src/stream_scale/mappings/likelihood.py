@@ -59,7 +59,8 @@ def most_likely(sample: Sample) -> float:
             4 * sample.curvature + 2 * curvature - 6 * (sample.slope - slope) / span
         ) / span
         damping: float = 1 + step * third / (2 * sample.curvature)
-        trial: float = exponent + (step / damping if 0.5 < damping < 2 else step)
+        is_corrected: cython.bint = 0.5 < damping < 2
+        trial: float = exponent + (step / damping if is_corrected else step)
         is_sound: cython.bint = isfinite(sample.slope) and sample.curvature == sample.curvature
         if is_sound:
             sound, slope, curvature = exponent, sample.slope, sample.curvature
@@ -67,8 +68,10 @@ def most_likely(sample: Sample) -> float:
             high = exponent
         else:
             low = exponent
-        # The next step would be about the square of this one, as the farthest value feels it.
-        if is_sound and fabs(trial - exponent) * max(reach, 1.0) < 0.02:
+        # The error left is about the square of this step, as the farthest value feels it, or with
+        # the correction its cube.
+        enough: float = 0.05 if is_corrected else 0.01
+        if is_sound and fabs(trial - exponent) * max(reach, 1.0) < enough:
             return middle + power.side * min(max(trial, least), most)
         if low == most or high == least:
             break
@@ -83,6 +86,8 @@ def most_likely(sample: Sample) -> float:
 @cython.cfunc
 @cython.exceptval(check=False)
 def median_centroid(centroids: Centroids) -> float:
+    if centroids.total == centroids.size:
+        return centroids.values[(centroids.size - 1) // 2]
     index: cython.Py_ssize_t = 0
     through: float = centroids.weights[0]
     while through < centroids.total / 2:
@@ -148,10 +153,10 @@ class Sample:
         power, heights, positions = self.power, self.heights, self.positions
         values, weights, total = self.centroids.values, self.centroids.weights, self.centroids.total
         side: float = power.side
-        power.bend(exponent)
         if exponent == 0 and with_slopes and values[0] * side >= 0:
             heights, side = positions, 1
         else:
+            power.bend(exponent)
             power.find_heights(values, size, positions, heights)
         # The curve is monotone, so its ends give a unit in which squares cannot overflow.
         unit: float = max(max(fabs(heights[0]), fabs(heights[size - 1])), 1e-300)

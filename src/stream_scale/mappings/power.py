@@ -161,14 +161,14 @@ class Power(Mapping):
     `shift` is 0 for Box-Cox and 1 for Yeo-Johnson. Yeo-Johnson with lambda on x mirrors that with
     `2 - lambda` on -x, so a negative pivot is turned to the positive side: `side` is then -1, and
     `exponent` is `2 - lambda`. Values across zero from the pivot are *far*.
+
+    A new one must be given its `place` and its `bend`.
     """
 
     def __init__(self, box_cox: cython.bint) -> None:
         self.shift = 0.0 if box_cox else 1.0
         self.mean, self.deviation, self.clip = 0.0, 1.0, INFINITY
         self.low = self.high = 1 - self.shift
-        self.place(1 - self.shift)
-        self.bend(1)
 
     @staticmethod
     def from_state(state: dict[str, Any]) -> Power:

@@ -27,7 +27,7 @@ class Learner(Described):
 
     def _start(self) -> None:
         """End `__init__`, once the parameters are set."""
-        self._engine = RecordEngine(self._select())
+        self._hold(RecordEngine(self._select()))
 
     def _select(self) -> Selection:
         raise NotImplementedError
@@ -132,14 +132,13 @@ class Learner(Described):
         }
 
     def __setattr__(self, name: str, value: object) -> None:
-        if "_engine" in vars(self) and name in self._parameters():
+        if self._engine is not None and name in self._parameters():
             raise AttributeError(f"a parameter cannot be changed; use clone({{{name!r}: ...}})")
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        attributes = {k: v for k, v in vars(self).items() if k != "_engine"}
         with self._engine.turn:
-            return attributes | {"_banks": list(self.saved_banks(mappings=False))}
+            return vars(self) | {"_banks": list(self.saved_banks(mappings=False))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

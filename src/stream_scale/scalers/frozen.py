@@ -58,7 +58,8 @@ class FrozenScaler(Transforming):
             storage.load_banks(engine, source.banks())
         if not isinstance(template, Scaler):
             raise SnapshotError("a profile has no mappings to freeze")
-        vars(self).update(id=source.id, on_unknown=on_unknown, _template=template, _engine=engine)
+        vars(self).update(id=source.id, on_unknown=on_unknown, _template=template)
+        self._hold(engine)
         self._check_matches()
         # Mappings that came with a drift reference, and have no sketches to learn on, keep it.
         keeps_profile = source.has_profile and not source.restorable

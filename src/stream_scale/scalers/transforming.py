@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, Literal, TypeVar
@@ -15,7 +16,7 @@ from stream_scale.scalers import inputs, storage
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core import record_engine as by_record
 from stream_scale.scalers.core.gaps import without_gaps
-from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.core.record_engine import Holder
 from stream_scale.scalers.layout import places_of
 from stream_scale.scalers.parameters import choice
 from stream_scale.scalers.registry import class_behind
@@ -31,10 +32,8 @@ BEHAVIOUR = (
 )
 
 
-class Described:
+class Described(Holder):
     """Something that knows features."""
-
-    _engine: RecordEngine
 
     @property
     def selection(self) -> Selection:
@@ -87,6 +86,9 @@ class Described:
                     f"{kind.__name__} can be frozen, saved or put in another scaler; "
                     "do the extra work in a step before or after it"
                 )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     def _repr_html_(self) -> str:
         from stream_scale.scalers.display import html_table  # `html` is slow to import.

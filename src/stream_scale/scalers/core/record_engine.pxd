@@ -14,6 +14,9 @@ from stream_scale.scalers.core.turns cimport Turn
 from stream_scale.scalers.core.values cimport seconds
 from stream_scale.sketches.memory cimport doubles
 
+cdef class Holder:
+    cdef readonly RecordEngine _engine
+
 @cython.final
 cdef class Workspace:
     cdef Fields fields

@@ -26,10 +26,27 @@ if not cython.compiled:
     from stream_scale.sketches.memory import doubles
 
 
+class Holder:
+    """The base of the public classes. An attribute in their dict would add a tenth to a record."""
+
+    _engine: RecordEngine
+
+    def _hold(self, engine: RecordEngine) -> None:
+        self._engine = engine
+
+
+@cython.cfunc
+@cython.inline
+def engine_of(holder: Holder) -> RecordEngine:
+    if holder is None or holder._engine is None:
+        raise TypeError("the scaler's __init__ has not been called")
+    return holder._engine
+
+
 # These three are the public classes' methods. A Python method around each would add a tenth.
-def learn_one(self: Any, x: abc.Mapping[Any, Any], t: Any = None) -> None:
+def learn_one(self: Holder, x: abc.Mapping[Any, Any], t: Any = None) -> None:
     """Learn a record. A window by time needs `t`: a datetime, or seconds since 1970."""
-    engine: RecordEngine = self._engine
+    engine: RecordEngine = engine_of(self)
     engine.turn.take()
     try:
         engine._learn(x, t)
@@ -37,15 +54,15 @@ def learn_one(self: Any, x: abc.Mapping[Any, Any], t: Any = None) -> None:
         engine.turn.leave()
 
 
-def transform_one(self: Any, x: abc.Mapping[Any, Any]) -> dict[Any, Any]:
+def transform_one(self: Holder, x: abc.Mapping[Any, Any]) -> dict[Any, Any]:
     """Return a new record with its features scaled and all else as it was."""
-    engine: RecordEngine = self._engine
+    engine: RecordEngine = engine_of(self)
     return engine._map_in_turn(x, False)
 
 
-def inverse_transform_one(self: Any, x: abc.Mapping[Any, Any]) -> dict[Any, Any]:
+def inverse_transform_one(self: Holder, x: abc.Mapping[Any, Any]) -> dict[Any, Any]:
     """Return a new record with its features back on their own scale."""
-    engine: RecordEngine = self._engine
+    engine: RecordEngine = engine_of(self)
     return engine._map_in_turn(x, True)
 
 

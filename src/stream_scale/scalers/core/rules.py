@@ -29,7 +29,7 @@ class Rule:
         self.has_digest = isinstance(empty, (TDigest, Summary))
         self.costly = isinstance(empty, TDigest)  # Too slow to fit for every record.
         self.curved = False  # Whether its mappings are slow enough to be applied side by side.
-        self.patience = 1  # How many eighths a refit may wait for, while no value is a new extreme.
+        self.patience = 1  # How many eighths a refit may wait for, while no value is an outlier.
         self.positive_only = self.by_time = False
         self.needs_values = empty is not None
         self.window = self.half_life = 0.0

@@ -22,7 +22,9 @@ cdef class ScheduledFeature(Feature):
     cdef void refit(self)
     cdef void find_leeway(self)
     @cython.final
-    cdef Py_ssize_t take(self, TDigest digest, double value) except -1
+    cdef inline Py_ssize_t take(self, TDigest digest, double value) except -1
+    @cython.final
+    cdef Py_ssize_t _decide(self, TDigest digest, bint is_event) except -1
     @cython.final
     cdef Py_ssize_t take_run(self, TDigest digest, double* values, Py_ssize_t length, double* into) except -1 nogil
 

@@ -22,7 +22,7 @@ EVERY_VALUE_UP_TO = cython.declare(cython.const_longlong, 256)
 class ScheduledFeature(Feature):
     """Settles after each of the first 256 values, and then when the data outgrows an eighth more.
 
-    A patient rule lets some eighths pass, but not one with a new extreme: a stale curve could send
+    A patient rule lets some eighths pass, but not one with an outlier: a stale curve could send
     that very far. It also settles when the digest has just flushed, and at a flat feature's first
     outlier. The working mapping is that of the settled values, and is fitted when it is asked for.
     """
@@ -46,13 +46,14 @@ class ScheduledFeature(Feature):
         """Add a value to one of the feature's digests."""
         self.seen += 1
         self.leeway -= 1
-        if digest.add_event(value) or self.seen <= EVERY_VALUE_UP_TO:
+        is_event: cython.bint = digest.add_event(value) or self.seen <= EVERY_VALUE_UP_TO
+        return self._decide(digest, is_event) if is_event or self.leeway < 0 else 0
+
+    def _decide(self, digest: TDigest, is_event: cython.bint) -> cython.Py_ssize_t:
+        if not is_event and can_wait(digest, self.rule):
+            self.find_leeway()
+        else:
             self.settle()
-        elif self.leeway < 0:
-            if can_wait(digest, self.rule):
-                self.find_leeway()
-            else:
-                self.settle()
         return 0
 
     def take_run(
@@ -120,13 +121,14 @@ def leeway_for(held: float, unsettled: cython.longlong) -> cython.longlong:
 
 @cython.cfunc
 def can_wait(digest: TDigest, rule: Rule) -> cython.bint:
-    """Whether the values that have not settled are few enough, and lie among those that have."""
+    """Whether the values that have not settled are few enough, and lie near those that have."""
     unsettled: cython.Py_ssize_t = digest.buffered - digest.settled
     if rule.window or 8 * unsettled > rule.patience * (digest.total - unsettled):
         return False
     known: Extremes = Extremes()
     known.add_many(digest.merged.values, digest.merged.size)
     known.add_many(digest.pending, digest.settled)
-    low, high = known.low, known.high
+    margin: float = known.high / 16 - known.low / 16
+    low, high = known.low - margin, known.high + margin
     known.add_many(digest.pending + digest.settled, unsettled)
-    return known.low == low and known.high == high
+    return low <= known.low and known.high <= high

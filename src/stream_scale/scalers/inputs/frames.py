@@ -23,6 +23,8 @@ from stream_scale.scalers.inputs.pandas_note import without_stale_types
 from stream_scale.scalers.inputs.table import Labels, Table, output_type
 from stream_scale.scalers.selection import RAW_SUFFIX
 
+POOLED_FROM = 1 << 25  # Bytes. The C library reuses smaller blocks itself.
+
 
 def open_frame(engine: RecordEngine, native: Any) -> Table:
     selection = engine.slots.selection
@@ -119,7 +121,7 @@ class FrameTable(Table):
         scaled = [place for place in scaled if self.written[place] not in self.in_lists]
         types = [output_type(self.arrays[place].dtype) for place in scaled]
         # One block for each type, since the system hands over large blocks fastest.
-        blocks = {kind: iter(np.empty((types.count(kind), self.rows), kind)) for kind in set(types)}
+        blocks = {kind: iter(self._block(types.count(kind), kind)) for kind in set(types)}
         pairs = zip(scaled, types, strict=True)
         self.outputs = {self.written[place]: next(blocks[kind]) for place, kind in pairs}
         for name in filter(self.in_lists.__contains__, names):
@@ -127,6 +129,15 @@ class FrameTable(Table):
             self.outputs[name] = lists.target(position)
         if keep_raw:
             self._check_raw_names(self.nodes)
+
+    def _block(self, columns: int, kind: type[Any]) -> NDArray[Any]:
+        """Arrow's pool reuses a large block, where the system would clear each new one first."""
+        size = columns * self.rows * np.dtype(kind).itemsize
+        if size < POOLED_FROM:
+            return np.empty((columns, self.rows), kind)
+        import pyarrow
+
+        return np.frombuffer(pyarrow.allocate_buffer(size), kind).reshape(columns, self.rows)
 
     def target(self, place: int) -> NDArray[Any]:
         return self.outputs[self.written[place]]
