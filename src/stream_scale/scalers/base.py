@@ -74,8 +74,7 @@ class Learner(Described):
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
-        if not isinstance(other, Learner) or other._config() != self._config():
-            raise ConfigError(f"cannot merge {other!r} into {self!r}: their parameters differ")
+        self._check_like(other)
         if self.forgets:
             raise ConfigError(
                 "cannot merge scalers that forget, since two streams have no common order; "
@@ -85,6 +84,10 @@ class Learner(Described):
         first, second = sorted([self._engine.turn, source._engine.turn], key=id)
         with first, second:
             storage.merge(self._engine, source._engine)
+
+    def _check_like(self, other: object) -> None:
+        if not isinstance(other, Learner) or other._config() != self._config():
+            raise ConfigError(f"cannot merge {other!r} into {self!r}: their parameters differ")
 
     def without_forgetting(self) -> Self:
         """Return a copy with no window or half-life, which holds what this one holds now."""

@@ -145,8 +145,8 @@ class Profile(Learner):
             _given=self._given,
             _recorder=self._recorder and self._recorder.for_window(),
             _rows=record_rows.RecordRows(),
-            _engine=RecordEngine(self.selection),
         )
+        twin._hold(RecordEngine(self.selection))
         return twin
 
     def note_fields(self, names: Iterable[Hashable]) -> None:
@@ -185,12 +185,15 @@ class Profile(Learner):
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
-        if isinstance(other, Profile):
-            self.recorder.check_like(other.recorder)
+        self._check_like(other)
+        self.recorder.check_like(other.recorder)
         other = copy.deepcopy(other) if other is self else other
-        super().merge(other)
-        with self._engine.turn:
-            self.recorder.merge(other.recorder)
+        first, second = sorted([self._engine.turn, other._engine.turn], key=id)
+        with first, second:
+            merged = copy.deepcopy(self.recorder)  # So that a failure leaves ours as it was.
+            merged.merge(other.recorder)
+            super().merge(other)
+            self._recorder = self._recorder and merged
 
     def without_forgetting(self) -> Self:
         return copy.deepcopy(self)
