@@ -1,8 +1,10 @@
 import signal
 import threading
+import time
 
 import pytest
 
+from stream_scale.kafka.background import in_background
 from stream_scale.kafka.errors import TransientError
 from tests.support.clients import numbered, outgoing, patiently, read_to, settle, values_of
 from tests.support.topics import wait_for
@@ -26,6 +28,20 @@ def test_a_crashed_broker_is_ridden_out(session, broker, topics):
     assert patiently(lambda: session.client.offsets(topic, [0], "latest")) == {0: 10}
     patiently(lambda: (settle(member), member.commit({0: 10})))
     assert member.committed([0]) == {0: 10}
+
+
+def test_a_commit_ends_once_its_coordinator_is_back(session, broker, topics):
+    topic = topics.create()
+    producer = session.transaction(topics.name(), outgoing(topic, [b"first"]))
+    producer.flush()
+    broker.kill()
+    try:
+        time.sleep(0.2)
+        committing = in_background(lambda: producer.commit(topic, {}, None))
+    finally:
+        broker.start()
+    error = committing.exception(20)
+    assert error is None or isinstance(error, TransientError)  # The transaction may time out.
 
 
 def test_offsets_are_fresh_after_a_request_timed_out(session, broker, topics):

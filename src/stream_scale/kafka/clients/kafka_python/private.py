@@ -28,7 +28,7 @@ _NEEDED = {
     ),
     "consumer.group.KafkaConsumer": "_coordinator _fetcher",
     "coordinator.consumer.ConsumerCoordinator": "poll request_rejoin",
-    "net.compat.KafkaNetClient": "close",
+    "net.compat.KafkaNetClient": "await_ready close",
     "net.connection.KafkaConnection": "init_future parser",
     "net.manager.KafkaConnectionManager": "_build_transport call_soon get_connection",
     "net.selector.NetworkSelector": "poll",
@@ -94,13 +94,22 @@ def network(on_connection: Callable[[Any], None], check: Callable[[], None], **c
             transport = await super()._build_transport(*args, **kwargs)
             return _without_copies(transport, config["receive_message_max_bytes"])
 
+    class Network(_CLASSES["KafkaNetClient"]):  # type: ignore[misc]
+        def await_ready(self, *args: Any, **kwargs: Any) -> Any:
+            """On an error, a producer forgets the request for its coordinator, and then hangs."""
+            try:
+                return super().await_ready(*args, **kwargs)
+            except (errors.KafkaConnectionError, errors.UnknownBrokerIdError):
+                time.sleep(config["retry_backoff_ms"] / 1000)
+                return False
+
     selector = _CLASSES["NetworkSelector"](**config | {"selector": Selector})
     manager = Manager(selector, **config)
     # The library forgets to hand these on, and so would create any topic that it looks for.
     manager.cluster.config.update(
         allow_auto_create_topics=False, retry_backoff_ms=config["retry_backoff_ms"]
     )
-    return _CLASSES["KafkaNetClient"](selector, manager)
+    return Network(selector, manager)
 
 
 def _without_copies(transport: Any, largest_response: int) -> Any:
