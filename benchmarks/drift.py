@@ -5,6 +5,8 @@ Evidently is slow, so it sees only the first few windows of each run; its row sa
 
 import logging
 import os
+import subprocess
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +19,7 @@ import pandas as pd
 from scipy import stats
 
 import stream_scale as ss
+from benchmarks.drift_streams import flights
 from benchmarks.harness import Row, race
 from stream_scale.scalers.recorder import Recorder
 
@@ -232,11 +235,29 @@ def history_cost(quick: bool) -> Iterator[Row]:
             yield Row(work, "%", 100 * (whole / without - 1), bound=20)
 
 
+def history_cost_of_command() -> Iterator[Row]:
+    """The whole command on a year of flights, likewise."""
+    options = "--scale *_delay=standard --time-field time --watch carrier --segment carrier"
+    no_history = f"from {Recorder.__module__} import Recorder; Recorder.add = lambda *_: None"
+    with tempfile.TemporaryDirectory() as folder:
+        flights().frame.to_parquet(f"{folder}/flights.parquet")
+
+        def fit(first: str) -> None:
+            code = f"{first}; from stream_scale.__main__ import run; run()"
+            words = f"fit {folder}/flights.parquet {options} -o {folder}/scaler.json".split()
+            subprocess.run([sys.executable, "-c", code, *words], check=True, capture_output=True)
+
+        whole, without = race(partial(fit, "pass"), partial(fit, no_history), patience=10)
+    work = "What the history adds to the fit command on the flights, with --watch and --segment"
+    yield Row(work, "%", 100 * (whole / without - 1), bound=20)
+
+
 def rows(quick: bool) -> Iterator[Row]:
     os.environ["DO_NOT_TRACK"] = "1"  # Evidently's telemetry.
     logging.getLogger("stream_scale.drift").setLevel(logging.ERROR)
     yield from speed()
     yield from history_cost(quick)
+    yield from history_cost_of_command()
     yield from steady(quick)
     yield from changes(quick)
     yield from ks_error(quick)

@@ -132,7 +132,8 @@ class PaneTable:
             panes, place = self.levels[index].panes, self.levels[index].places.get(self.open[index])
             running = () if place is None else goals[place : place + 1]
         fold(target, panes, (goals, rows, cells), self.paired)
-        fold(target, self.pending[None], (running, rows, cells), self.paired)
+        if len(running):
+            fold(target, self.pending[None], (running, rows, cells), self.paired)
 
 
 def _room(have: int, need: int) -> int:
