@@ -227,7 +227,8 @@ def history_cost(quick: bool) -> Iterator[Row]:
             fit = partial(ss.fit, path, ss.ColumnScaler({"f*": ss.StandardScaler()}), **given)
 
             def bare(fit: Callable[[], object] = fit) -> None:
-                with mock.patch.object(Recorder, "add", lambda *_: None):
+                # A mock would keep every batch alive.
+                with mock.patch.object(Recorder, "add", lambda *_: None):  # noqa: PT008
                     fit()
 
             whole, without = race(fit, bare, patience=10)
