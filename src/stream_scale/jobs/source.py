@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from typing import Any, Self
 
 from stream_scale.defaults import MAX_BAD_SHARE
-from stream_scale.errors import ConfigError
+from stream_scale.errors import ConfigError, needing
 from stream_scale.jobs.progress import progress_bar
 from stream_scale.kafka.address import Address, is_address
 from stream_scale.kafka.clients.connection import Connection
@@ -95,12 +95,8 @@ class Source:
             from stream_scale.records.json.codec import JsonCodec
 
             return JsonCodec(self.formats, self.period)
-        try:
+        with needing("registry", "--registry"):
             from stream_scale.records.registry.codec import RegistryCodec
-        except ModuleNotFoundError as error:
-            raise ConfigError(
-                f"--registry needs {error.name}: pip install 'stream-scale[registry]'"
-            ) from None
         return RegistryCodec(self.formats, self.period, sink_topic)
 
     def require_times(self, purpose: str) -> None:
