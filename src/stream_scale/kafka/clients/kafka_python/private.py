@@ -94,7 +94,7 @@ def network(on_connection: Callable[[Any], None], check: Callable[[], None], **c
             transport = await super()._build_transport(*args, **kwargs)
             return _without_copies(transport, config["receive_message_max_bytes"])
 
-    class Network(_CLASSES["KafkaNetClient"]):  # type: ignore[misc]
+    class Network(_CLASSES["KafkaNetClient"]):  # type: ignore[misc,valid-type]
         def await_ready(self, *args: Any, **kwargs: Any) -> Any:
             """On an error, a producer forgets the request for its coordinator, and then hangs."""
             try:
