@@ -15,7 +15,7 @@ from stream_scale.records.files.header import HEAD_LINES, Header
 from stream_scale.records.files.locations import KEEP_BYTES, Reading
 
 MAX_ROW = 16 << 20
-BLOCK = 2 << 20
+BLOCK = 4 << 20
 _PATIENCE = 0.1  # Seconds that a row from a pipe may wait for others.
 _TAIL = 2048  # The last block has at least this much of a file, so that it shows the file's end.
 
@@ -133,8 +133,8 @@ class CsvText:
 
 
 def _most_rows(header: Header, size: int) -> int:
-    """Short rows under a wide header have far more cells than bytes."""
-    return max(size // 2 // len(header.cells), 16)
+    """A cell takes more memory than its text, so a block of short ones is cut short."""
+    return max(size // 16 // len(header.cells), 16)
 
 
 def _scan(data: bytes, end: int, header: Header, size: int, *, is_whole: bool) -> Scanner:
