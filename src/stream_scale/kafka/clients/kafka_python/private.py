@@ -78,7 +78,7 @@ def network(on_connection: Callable[[Any], None], check: Callable[[], None], **c
 
     `check` may raise to end a bootstrap that the library would try again and again.
     """
-    base = _CLASSES["KafkaConnectionManager"]
+    base, plain = _CLASSES["KafkaConnectionManager"], _CLASSES["KafkaNetClient"]
 
     class Manager(base):  # type: ignore[misc,valid-type]
         def get_connection(self, *args: Any, **kwargs: Any) -> Any:
@@ -94,7 +94,7 @@ def network(on_connection: Callable[[Any], None], check: Callable[[], None], **c
             transport = await super()._build_transport(*args, **kwargs)
             return _without_copies(transport, config["receive_message_max_bytes"])
 
-    class Network(_CLASSES["KafkaNetClient"]):  # type: ignore[misc,valid-type]
+    class Network(plain):  # type: ignore[misc,valid-type]
         def await_ready(self, *args: Any, **kwargs: Any) -> Any:
             """On an error, a producer forgets the request for its coordinator, and then hangs."""
             try:
