@@ -190,3 +190,14 @@ def test_the_features_of_a_wide_record_get_the_bits_that_each_would_alone(kinds,
         outputs.append(list(scaler.transform_one(record).values())[1:])
     answer = [each.learn_rows(rows[:, at], transform=True) for at, each in enumerate(alone)]
     assert bits(outputs) == bits(np.column_stack(answer))
+
+
+@each("forgetting", [{"window_size": 7}, {"window_size": timedelta(seconds=9)}, {"half_life": 4}])
+def test_a_wide_record_gets_the_bits_of_its_row_in_a_scaler_that_forgets(forgetting):
+    rows = np.random.default_rng(0).normal(size=(60, 6))
+    times = np.arange(60.0) + 500 * (np.arange(60) == 40)
+    scaler, outputs = ss.StandardScaler(**forgetting), []
+    for row, time in zip(rows.tolist(), times.tolist(), strict=True):
+        scaler.learn_one(record := dict(enumerate(row)), t=time)
+        outputs.append(list(scaler.transform_one(record).values()))
+    assert bits(outputs) == bits(scaler.clone().learn_rows(rows, times, transform=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import filterfalse, islice
 from typing import Any
 
 from stream_scale.scalers.selection import Selection
@@ -27,8 +28,8 @@ class Layout:
     from_version_1: bool = False
 
     def meet(self, names: Iterable[Any]) -> None:
-        if len(self.met) < MAX_ROW_NAMES:
-            self.met |= dict.fromkeys(names)
+        new = filterfalse(self.met.__contains__, names)
+        self.met |= dict.fromkeys(islice(new, MAX_ROW_NAMES - len(self.met)))
 
     def note_row(self, name: Any) -> None:
         """Remember a Normalizer's feature, which no bank holds."""

@@ -6,6 +6,7 @@ from stream_scale.scalers.core.features cimport Feature
 from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, PASSING, Fields
 from stream_scale.scalers.core.rules cimport Rule
 from stream_scale.scalers.core.slots cimport Slot
+from stream_scale.scalers.core.timeline cimport Timeline
 from stream_scale.sketches.memory cimport allocate
 from stream_scale.sketches.sketch cimport FlatSketch
 

@@ -24,6 +24,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.fields import NOTHING, NUMBER, PASSING, Fields
     from stream_scale.scalers.core.rules import Rule
     from stream_scale.scalers.core.slots import Slot
+    from stream_scale.scalers.core.timeline import Timeline
     from stream_scale.sketches.memory import allocate
     from stream_scale.sketches.sketch import FlatSketch
 
@@ -100,8 +101,8 @@ def scale_fields(
     slots: list[Any] = fields.slots
     place: cython.Py_ssize_t
     first: cython.Py_ssize_t = 0
-    if group is None and not inverse and fields.count > 3 and engine.slots.only_rule is not None:
-        first = scale_plain(fields, engine.slots.only_rule)
+    if fields.count > 3 and group is None and not inverse and is_flat(engine):
+        first = scale_flat(fields, engine.slots.only_rule, engine.overall)
     for place in range(first, fields.count):
         if kinds[place] != NUMBER:
             continue
@@ -144,29 +145,42 @@ def scale_fields(
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def scale_plain(fields: Fields, rule: Rule) -> cython.Py_ssize_t:
-    """Fit and scale the fields of one flat rule together, up to the first that needs more care."""
+def is_flat(engine: Engine) -> cython.bint:
+    """Whether one flat rule fits every field's working mapping on its `current` sketch."""
+    if engine.frozen or engine.slots.only_rule is None or engine.has_digests:
+        return False
+    for timeline in engine.overall.timelines:  # noqa: SIM110
+        if cython.cast(Timeline, timeline).others:
+            return False
+    return True
+
+
+@cython.cfunc
+def scale_flat(fields: Fields, rule: Rule, overall: Bank) -> cython.Py_ssize_t:
+    """Fit and scale fields together, up to about the first that is new. Return how many."""
     firsts = cython.declare(cython.double[64])
     seconds = cython.declare(cython.double[64])
     numbers, kinds = fields.numbers, fields.kinds
     slots: list[Any] = fields.slots
-    done: cython.Py_ssize_t = 0
-    while done < fields.count and not rule.has_digest:
+    done: cython.Py_ssize_t
+    lane: cython.Py_ssize_t
+    for done in range(0, fields.count, 64):
         lanes: cython.Py_ssize_t = min(64, fields.count - done)
-        lane: cython.Py_ssize_t
         for lane in range(lanes):
             held = PyList_GET_ITEM(slots, done + lane)
             feature: cython.p_void = cython.cast(cython.p_void, cython.cast(Slot, held).feature)
             if kinds[done + lane] != NUMBER:
                 firsts[lane] = seconds[lane] = numbers[done + lane] = 0
-            elif type(cython.cast(object, feature)) is not Feature:
+            elif cython.cast(Slot, held).feature is None:
                 return done
-            else:
+            elif type(cython.cast(Feature, feature)) is Feature:  # Its `current`, without the call.
                 sketch = cython.cast(cython.p_void, cython.cast(Feature, feature).sketch)
                 cython.cast(FlatSketch, sketch).read(firsts + lane, seconds + lane)
+            else:
+                current = cython.cast(FlatSketch, cython.cast(Feature, feature).current(overall))
+                current.read(firsts + lane, seconds + lane)
         rule.apply_each(firsts, seconds, numbers + done, lanes, numbers + done)
-        done += lanes
-    return done
+    return fields.count
 
 
 @cython.cfunc

@@ -29,7 +29,10 @@ class Heading:
         """Tell the layout of these columns, once a batch of them is learned."""
         if not self.is_met:
             self.is_met = True
-            engine.layout.meet(name for s in self.slots for name in (*(s.meant or ()), s.name))
+            names = [slot.name for slot in self.slots]
+            if self.respells:
+                names = [name for slot in self.slots for name in (*(slot.meant or ()), slot.name)]
+            engine.layout.meet(names)
 
     def _resolve(self, engine: RecordEngine) -> None:
         """A respelling that has no rival gets the slot of its feature."""
