@@ -3,7 +3,8 @@ BIN := .venv/bin
 HEADERS := $(shell find src -name '*.pxd')
 BUILD_INPUTS := pyproject.toml setup.py $(HEADERS) $(HEADERS:.pxd=.py)
 FAULT_RUNS := tests/kafka/test_faults.py
-QUICK := -q -n auto --dist worksteal -m 'not kafka and not spark and not slow'
+PARALLEL := -q -n auto --dist worksteal
+LIGHT := not kafka and not spark and not slow
 
 # Without cached bytecode, each command that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -23,12 +24,12 @@ else
 endif
 
 quick: .venv/with-dev
-	$(BIN)/pytest $(QUICK) $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m '$(LIGHT) and not thorough' $(ARGS)
 
 # The package is the one built in place. Only its dependencies differ.
 lowest: .venv/with-dev .venv-lowest/ready
 	PYTHONPATH=$(CURDIR)/src .venv-lowest/bin/python -m stream_scale demo
-	PYTHONPATH=$(CURDIR)/src .venv-lowest/bin/pytest $(QUICK) $(ARGS)
+	PYTHONPATH=$(CURDIR)/src .venv-lowest/bin/pytest $(PARALLEL) -m '$(LIGHT)' $(ARGS)
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

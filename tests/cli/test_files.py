@@ -108,6 +108,7 @@ def test_a_period_keeps_the_test_days_out(suffix):
 @pytest.mark.parametrize(
     ("suffix", "place"), [("jsonl", "line 70000"), ("csv", "line 70001"), ("parquet", "row 70000")]
 )
+@pytest.mark.thorough
 def test_a_value_that_the_scaler_refuses_is_named_by_its_place(suffix, place):
     values = np.arange(1.0, 70_011)
     values[69_999] = 0
@@ -281,6 +282,7 @@ def test_a_pipe_is_scaled_line_by_line_and_a_reader_may_leave():
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.thorough
 def test_a_signal_leaves_no_half_written_file(how):
     with piped("out.jsonl") as process:
         process.stdin.write(b'{"a":1}\n' * 5000)

@@ -76,6 +76,7 @@ def test_the_sketchs_error_is_no_alarm(rng, min_effect):
         (lambda x: np.where(np.arange(len(x)) % 10, x, np.nan), "missing in 10% of records"),
     ],
 )
+@pytest.mark.thorough
 def test_a_real_change_is_caught_and_named(rng, change, words):
     names = list("abcdefgh")
     snapshot = reference_of(**{name: rng.normal(size=10_000) for name in names})

@@ -50,7 +50,7 @@ def test_a_long_run_allows_for_chance(p_values, steady, verdict):
     assert history.drifted == verdict
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_long_run_is_thinned_and_keeps_its_peak():
     live = np.tile(np.arange(20.0), 1100)
     live[20 * 701 : 20 * 702] = 99

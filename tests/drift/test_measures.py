@@ -14,6 +14,7 @@ from tests.support.drift import SHAPES, check
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("size", [100, 5000, 200_000])
+@pytest.mark.thorough
 def test_measures_agree_with_the_raw_data(shape, size):
     rng = np.random.default_rng(size)
     before, now = SHAPES[shape](rng, 50_000), SHAPES[shape](rng, size) * 1.2
@@ -35,6 +36,7 @@ small_samples = st.lists(st.integers(-5, 5) | st.floats(-1e6, 1e6), min_size=1, 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
 @given(small_samples, small_samples)
+@pytest.mark.thorough
 def test_distances_of_small_samples_are_exact(before, now):
     before, now = np.array(before, float), np.array(now, float)
     found = check(before, now).features["x"]

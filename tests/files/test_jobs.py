@@ -93,6 +93,7 @@ def test_the_same_rows_give_the_same_snapshot(snapshot, source):
 
 @pytest.mark.parametrize("sink", ["out.csv", "out.tsv.gz", "out.parquet", "out.jsonl"])
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.thorough
 def test_one_snapshot_gives_the_same_bits_between_all_formats(frame, snapshot, source, sink):
     frozen = snapshot.freeze()
     expected = pd.DataFrame(map(frozen.transform_one, frame.to_dict("records")))
@@ -169,6 +170,7 @@ def test_a_nested_feature_in_parquet():
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.thorough
 def test_pipes(snapshot, kind):
     run(f"transform a.{kind} out.{kind} --snapshot scaler.json")
     line = f"-m stream_scale transform - - --format {kind} --snapshot scaler.json"

@@ -64,6 +64,7 @@ def test_a_row_knows_its_line_and_its_text(saved):
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.thorough
 def test_rows_and_lines_are_right_wherever_blocks_end(saved, seed, ending):
     rng = random.Random(seed)
     notes = ["plain"] * 40 + ["a,b", 'say "hi"', "é😀", f"a{ending}b", f"{ending}1,2{ending}"]

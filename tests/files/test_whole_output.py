@@ -39,6 +39,7 @@ def _fitted(tmp_path, monkeypatch):
         "fit a.csv --scale *=standard -o -",
     ],
 )
+@pytest.mark.thorough
 def test_a_short_write_is_a_failure(line):
     environment = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     with open("out", "wb") as out:
@@ -66,6 +67,7 @@ def test_a_terminal_that_lacks_a_letter_gets_an_escape():
         (">&-", "export s.json --format serving -o -"),
     ],
 )
+@pytest.mark.thorough
 def test_a_closed_stream_is_refused(closed, line):
     shell = ["sh", "-c", f'exec "$@" {closed}', "sh", *COMMAND, *line.split()]
     done = subprocess.run(shell, stderr=subprocess.PIPE, text=True)
@@ -96,6 +98,7 @@ def test_a_signal_whose_exception_is_dropped_still_ends_the_command(strike):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGHUP", None)])
+@pytest.mark.thorough
 def test_a_signal_leaves_no_partial_file(number):
     line = f"transform - b.parquet --format csv {SCALE}".split()
     with subprocess.Popen([*COMMAND, *line], stdin=subprocess.PIPE) as process:

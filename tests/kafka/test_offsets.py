@@ -97,6 +97,7 @@ def test_since_places_a_new_group_and_no_other(topics, new_pipeline):
 
 
 @pytest.mark.parametrize("job", ["serve", "learn", "fit"])
+@pytest.mark.thorough
 def test_latest_is_fixed_at_the_first_start_for_all_members(topics, new_pipeline, job):
     pipeline = new_pipeline(4)
     pipeline.write(numbers(range(8)))

@@ -62,6 +62,7 @@ def test_a_commit_that_outlasts_a_broker_is_followed_by_new_handles(
     assert len(pipeline.output()) == 2
 
 
+@pytest.mark.thorough
 def test_no_member_is_made_while_the_cluster_names_a_leader_that_hangs(
     topics, memory, pipeline, monkeypatch
 ):
@@ -88,6 +89,7 @@ def test_no_member_is_made_while_the_cluster_names_a_leader_that_hangs(
     assert made[1][1] >= 4
 
 
+@pytest.mark.thorough
 def test_one_silent_partition_is_noticed_while_the_others_flow(topics, new_pipeline, monkeypatch):
     pipeline, start, members = new_pipeline(2), MemoryMember.start, {}
 
@@ -118,6 +120,7 @@ def test_a_topic_that_is_followed_outside_a_group_gets_a_new_reader(memory, pipe
 
 
 @pytest.mark.parametrize("job", ["serve", "watch"])
+@pytest.mark.thorough
 def test_a_member_that_never_joins_is_replaced(topics, pipeline, monkeypatch, job):
     poll, members = MemoryMember.poll, {}
 

@@ -59,6 +59,7 @@ def test_a_list_keeps_its_spacing_and_its_copy_keeps_its_text():
 @pytest.mark.parametrize("keep_raw", [False, True])
 @pytest.mark.parametrize("fill", ["mean", 3])
 @pytest.mark.parametrize("names", [["x", "load_ms", "n.a", "n.m.b"], ["x", "l*", "n.*"]])
+@pytest.mark.thorough
 def test_gaps_are_filled_where_the_library_fills_them(names, fill, keep_raw):
     rng = random.Random(0)
 

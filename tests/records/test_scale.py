@@ -91,6 +91,7 @@ def random_records(rng):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.thorough
 def test_awkward_records_come_to_the_same_alone_and_in_a_batch(seed):
     rng = random.Random(seed)
     _, scaler = learned(random_scaler(rng), random_records(rng))

@@ -147,6 +147,7 @@ def test_keep_raw_appends_columns():
 
 
 @each("kind", ["standard", "minmax", "quantile-normal", "yeo-johnson"])
+@pytest.mark.thorough
 def test_the_bits_are_the_same_at_any_thread_count(kind, monkeypatch):
     batch, results = np.random.default_rng(0).lognormal(size=(900_001, 5)), set()
     batch[::1001, 2] = np.nan

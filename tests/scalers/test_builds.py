@@ -33,6 +33,7 @@ def run(**variables):
 
 
 @pytest.mark.skipif("avx2" not in power.__file__, reason="there is one build on this machine")
+@pytest.mark.thorough
 def test_both_builds_agree():
     found = np.show_config(mode="dicts")["SIMD Extensions"]["found"]
     wide, narrow = run(), run(NPY_DISABLE_CPU_FEATURES=" ".join(found))

@@ -138,6 +138,7 @@ def as_gson(token):
 
 @each("writer", [as_javascript, as_go, as_gson])
 @each("path", sorted(STORED.glob("version-*/[cgz]*.json")))
+@pytest.mark.thorough
 def test_it_survives_the_json_library_of_another_language(writer, path):
     original = ss.Snapshot.load(path)
     text = json.dumps(json.loads(path.read_text()), sort_keys=True, indent=1)

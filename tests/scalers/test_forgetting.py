@@ -42,6 +42,7 @@ def test_a_count_window_is_exact(kind, size, stride):
 
 @each("kind", DIGEST)
 @each("size", [5, 23, 100])
+@pytest.mark.thorough
 def test_a_digests_count_window_is_within_an_eighth(kind, size):
     scaler, values = KINDS[kind](window_size=size), drifting(400)
     for end, value in enumerate(values, 1):

@@ -164,7 +164,7 @@ def test_100_000_groups_of_8_features_fit_in_150_mb():
     assert len(scaler.groups) == 100_000
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @each("kind", ["robust", "quantile", "yeo-johnson"])
 def test_a_small_groups_digest_stays_small(kind):
     scaler = ss.GroupScaler(KINDS[kind](), by="key", min_count=2)

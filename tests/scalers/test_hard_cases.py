@@ -31,7 +31,7 @@ NAN, INF = math.nan, math.inf
 NO_SPREAD = dict.fromkeys(KINDS, 0.0) | {"quantile": 0.5}
 
 
-@each("path", PATHS, slow=["columns", "count window, batch", "group", "restored", "pickled"])
+@each("path", PATHS, thorough=["columns", "count window, batch", "group", "restored", "pickled"])
 class TestOnEveryPath:
     @each("kind", KINDS)
     def test_a_batch_with_the_feature_wholly_missing(self, kind, path):

@@ -46,6 +46,7 @@ def awkward_columns():
 
 
 @each("name", SCALERS)
+@pytest.mark.thorough
 def test_any_cut_and_layout_gives_the_bits_of_records(name, monkeypatch):
     data, times = awkward_columns()
     by_record, answer = SCALERS[name](), []

@@ -41,7 +41,7 @@ def merged(values, **options):
     return scaler.freeze()
 
 
-@each("size", [40, 60_000], slow=[60_000])
+@each("size", [40, 60_000], thorough=[60_000])
 @pytest.mark.parametrize(("method", "shape"), CASES)
 def test_lambda_is_scipys_and_the_output_is_standard(method, shape, size):
     values = sample(shape, size)
@@ -57,6 +57,7 @@ def test_lambda_is_scipys_and_the_output_is_standard(method, shape, size):
 @each("size", [3, 12, 200])
 @each("unit", [0.01, 1e6])
 @pytest.mark.parametrize(("method", "shape"), CASES)
+@pytest.mark.thorough
 def test_the_search_for_lambda_converges_on_few_values(method, shape, unit, size):
     values, scaler = (
         unit * (sample(shape, size) + 0.001 * np.arange(size)),

@@ -67,6 +67,7 @@ def test_ranks(data, tmp_path):
     ("data", "method"),
     [*[(data, "yeo-johnson") for data in DATA], ("iris", "box-cox"), ("wine", "box-cox")],
 )
+@pytest.mark.thorough
 def test_powers(data, method, tmp_path):
     rows = DATA[data][:, np.ptp(DATA[data], axis=0) > 0]
     frozen = streamed(ss.PowerTransformer(method=method), rows, tmp_path)

@@ -38,6 +38,7 @@ def accuracy(scaler):
         ss.Normalizer().freeze(),
     ],
 )
+@pytest.mark.thorough
 def test_rivers_own_checks(scaler):
     checks.check_estimator(scaler)
 

@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import polars as pl
+import pytest
 
 import stream_scale as ss
 from tests.support.scalers import KINDS, close, each, each_pair
@@ -42,6 +43,7 @@ def outcome(scaler, method, record):
 
 
 @each_pair("name, on_unknown", SCALERS, [None, "raise", "pass"])
+@pytest.mark.thorough
 def test_a_record_is_treated_as_by_a_scaler_that_has_just_been_loaded(name, on_unknown):
     rng, scaler = random.Random(0), SCALERS[name].clone()
     if on_unknown:

@@ -103,6 +103,7 @@ class TestDamage:
 
     @each("shape", SHAPES)
     @each("kind", ["standard", "quantile", "yeo-johnson"])
+    @pytest.mark.thorough
     def test_no_cut_or_changed_byte_alters_the_content_unnoticed(self, kind, shape):
         scaler, rng = SHAPES[shape](KINDS[kind]), random.Random(0)
         for value in range(1, 6):

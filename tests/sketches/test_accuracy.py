@@ -32,6 +32,7 @@ def test_one_digest_meets_its_goal(name, seed):
 
 
 @each_pair("name, order", SHAPES, ["as it came", "ascending", "descending"])
+@pytest.mark.thorough
 def test_64_merges_stay_accurate(name, order):
     rng = np.random.default_rng(7)
     values = SHAPES[name](rng, SIZE)

@@ -97,6 +97,7 @@ def test_merging_with_itself_counts_everything_twice(kind, values):
 
 @quick
 @given(parts, parts)
+@pytest.mark.thorough
 def test_saving_loses_nothing(kind, first, second):
     sketch, loaded = sketch_of(kind, first), kind()
     loaded.load(json.loads(json.dumps(sketch.state(), allow_nan=False)))

@@ -29,16 +29,19 @@ DIGEST = [kind for kind in KINDS if kind not in EXACT]
 SIGNED = [kind for kind in KINDS if kind != "box-cox"]
 
 
-def each(name, values, slow=()):
-    """The quick tests leave out the values in `slow`."""
-    marked = (pytest.param(v, marks=pytest.mark.slow) if slow and v in slow else v for v in values)
+def each(name, values, thorough=()):
+    """The quick tests leave out the values in `thorough`."""
+    marked = (
+        pytest.param(v, marks=pytest.mark.thorough) if thorough and v in thorough else v
+        for v in values
+    )
     return pytest.mark.parametrize(name, list(marked))
 
 
 def each_pair(names, firsts, seconds):
     """Every pair of values. The quick tests run a third of the pairs, which has every value."""
     pairs = [
-        pytest.param(first, second, marks=[pytest.mark.slow] if (row + column) % 3 else [])
+        pytest.param(first, second, marks=[pytest.mark.thorough] if (row + column) % 3 else [])
         for row, first in enumerate(firsts)
         for column, second in enumerate(seconds)
     ]
