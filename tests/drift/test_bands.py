@@ -230,6 +230,17 @@ def test_checkpoints_of_many_small_partitions_still_give_quiet_hours():
     assert names_in(reports_on(reference, LIVE.assign(wait=LIVE.wait * 60), HOUR), "wait") > 0.9
 
 
+def test_windows_of_a_second_watch_segments_and_correlations_too():
+    def fast(frame):
+        return frame.assign(time=MONDAY + (frame.time - MONDAY) / 21_600)
+
+    reference, live = profile_of(fast(PAST)).snapshot(), fast(LIVE)
+    second = timedelta(seconds=1)
+    assert sum(bool(report.drifted) for report in reports_on(reference, live, second)) <= 1
+    faulty = live.assign(wait=live.wait.mask(live.store == "c", live.wait / 60))
+    assert names_in(reports_on(reference, faulty, second), "wait[store=c]") > 0.9
+
+
 def test_one_of_100_metrics_that_changes_its_unit_is_named():
     rng = np.random.default_rng(0)
     sizes = 10 ** rng.uniform(-2, 6, 100)

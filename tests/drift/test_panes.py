@@ -13,7 +13,6 @@ from scipy import stats
 import stream_scale as ss
 from stream_scale.panes import stored
 from stream_scale.panes.figures import blur, figures_of
-from stream_scale.panes.levels import LADDER
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 from tests.support.drift import DAY, HOUR, MONDAY, profile_of, reports_on, shop
 
@@ -197,7 +196,7 @@ def test_the_size_is_bounded_in_records_time_and_distinct_values():
         profile.learn_many(frame, rows * 3000.0)
     history = profile.recorder.history
     for table in history.tables():
-        assert all(len(e.places) <= rung.most for e, rung in zip(table.levels, LADDER, strict=True))
+        assert all(len(level.places) <= level.rung.most for level in table.levels)
         assert len(table.keys) <= 1024
     assert history.categories["id"].hashed
     assert len(profile.snapshot().to_bytes()) < 1_000_000

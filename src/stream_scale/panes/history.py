@@ -33,9 +33,12 @@ class PaneHistory:
         ladder: Sequence[Rung] = LADDER,
     ) -> None:
         self.ladder = ladder
-        self.numbers, self.pairs = PaneTable(ladder), PaneTable(ladder, paired=True)
-        self.categories = {name: Categories(ladder) for name in watch}
-        self.segments = {names: Segments(ladder) for names in segment}
+        self.numbers = PaneTable(ladder)
+        # Single seconds cost the most to sample, and seldom fill a pair, a category or a segment.
+        coarser = ladder[1:]
+        self.pairs = PaneTable(coarser, paired=True)
+        self.categories = {name: Categories(coarser) for name in watch}
+        self.segments = {names: Segments(coarser) for names in segment}
         self.fields: set[str] = set()
         self.first: list[Piece] | None = []
         self.too_wide = self.interleaved = False

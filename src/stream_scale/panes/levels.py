@@ -1,5 +1,6 @@
 """The lengths of pane that are kept, and which panes of each length."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ Numbers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
+_AHEAD = 1 << 18  # Numbers that a level makes room for at once.
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,11 @@ class Level:
 
     def make_room(self) -> None:
         """For another pane at least. What lies beyond `panes` is not cleared."""
-        count, rung = len(self.places), self.rung
-        size = (
-            min(8 * count + 1, rung.fewest) if count <= rung.fewest else min(2 * count, rung.most)
-        )
-        panes, self.room = self.panes, np.empty((max(size, count) + 1, *self.room.shape[1:]))
+        count, shape = len(self.places), self.room.shape[1:]
+        # Memory costs nothing until it is touched, and growing step by step would touch it twice.
+        ahead = _AHEAD // math.prod(shape) if count > 2 else 2
+        size = max(min(max(2 * count, ahead), self.rung.most), count) + 1
+        panes, self.room = self.panes, np.empty((size, *shape))
         self.room[:count] = panes
 
     def places_for(self, numbers: Numbers) -> list[int]:

@@ -1,7 +1,7 @@
 """A history as JSON values. docs/snapshots.md describes the format."""
 
 import zlib
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import Annotated, Any
 
 import msgspec
@@ -10,7 +10,7 @@ import numpy as np
 from stream_scale.panes.arrays import pack, unpack
 from stream_scale.panes.figures import FEWEST, blur, to_sums
 from stream_scale.panes.history import FIRST_ROWS, PaneHistory
-from stream_scale.panes.levels import LADDER, Floats, Rung
+from stream_scale.panes.levels import Floats, Rung
 from stream_scale.panes.pairs import in_order
 from stream_scale.panes.sampling import MOST_HALVINGS
 from stream_scale.panes.table import CELL, PaneTable
@@ -91,11 +91,11 @@ def load(saved: dict[str, Any]) -> PaneHistory:
     history = PaneHistory(stored.watch, stored.segment)
     history.fields = set(stored.fields)
     history.too_wide, history.interleaved = stored.too_wide, stored.interleaved
-    numbers, pairs, *keyed = stored.tables
-    history.numbers, history.pairs = _load_table(numbers), _load_table(pairs, paired=True)
-    history.first = [] if numbers.records < FIRST_ROWS else None
+    tables = zip(stored.tables, history.tables(), strict=True)
+    history.numbers, history.pairs, *keyed = starmap(_load_table, tables)
+    history.first = [] if history.numbers.records < FIRST_ROWS else None
     for owner, table in zip(history.keyed(), keyed, strict=True):
-        owner.table = _load_table(table)
+        owner.table = table
     for categories, hashed in zip(history.categories.values(), stored.hashed, strict=True):
         categories.hashed = hashed
     return history
@@ -145,15 +145,15 @@ def _slices(levels: list[StoredLevel]) -> list[slice]:
     return [slice(*each) for each in pairwise(ends)]
 
 
-def _load_table(stored: StoredTable, *, paired: bool = False) -> PaneTable:
-    count = 1 + sum(level.panes for level in stored.levels)
+def _load_table(stored: StoredTable, blank: PaneTable) -> PaneTable:
+    count, paired = 1 + sum(level.panes for level in stored.levels), blank.paired
     size = count * max(len(stored.keys), 1) * (1 + len(stored.columns) * CELL)
     if size > _MOST_NUMBERS:
         raise ValueError("a table of its history is too large")
     if any(isinstance(name, tuple) != paired for name in stored.columns):
         raise ValueError("its history mixes up features and pairs")
     keys, columns = dict.fromkeys(stored.keys), dict.fromkeys(stored.columns)
-    table = PaneTable(LADDER, keys, columns, paired=paired)
+    table = PaneTable(blank.ladder, keys, columns, paired=paired)
     panes = np.zeros((count, *table.whole.shape))
     numbers = unpack(stored.data, panes)
     to_sums(panes, paired=paired)
