@@ -1,7 +1,8 @@
 """A history in named parts, so that a checkpoint rewrites only the panes that have changed.
 
-They hold what a snapshot would, and so no row of the data. The part "history" has all but the
-panes. Each "history:TABLE:LEVEL:NUMBER" is one pane of figures, as little-endian doubles.
+They hold what a snapshot would, and so no row of the data. The part "history" has the form that
+a snapshot gives it. From 256 records on, its panes move out: each "history:TABLE:LEVEL:NUMBER" is
+one pane of figures, as little-endian doubles.
 """
 
 from collections import defaultdict
@@ -13,7 +14,7 @@ import numpy as np
 
 from stream_scale.panes import stored
 from stream_scale.panes.figures import to_sums
-from stream_scale.panes.history import PaneHistory
+from stream_scale.panes.history import FIRST_ROWS, PaneHistory
 from stream_scale.panes.table import PaneTable
 
 HISTORY_PART = "history"
@@ -30,7 +31,7 @@ class HistoryParts:
         # A pane changes only with its table's layout, or with its count of records.
         self._layouts: dict[int, Any] = {}
         self._records: dict[tuple[int, int], dict[int, float]] = {}
-        for place, table in enumerate(saved.tables() if saved else ()):
+        for place, table in enumerate(_split_tables(saved) if saved else ()):
             self._layouts[place] = stored.layout_of(table)
             self._records |= {(place, n): _records(table, n) for n in range(len(table.levels))}
 
@@ -39,9 +40,9 @@ class HistoryParts:
     ) -> dict[str, bytes | None]:
         """The parts that changed since the last call, with None for a dropped pane."""
         history = history.begun()
-        head = stored.save(history, unscaled, with_panes=False)
+        head = stored.save(history, unscaled, with_panes=not _split_tables(history))
         parts: dict[str, bytes | None] = {HISTORY_PART: msgspec.json.encode(head)}
-        for place, table in enumerate(history.tables()):
+        for place, table in enumerate(_split_tables(history)):
             layout = stored.layout_of(table)
             has_moved, like = layout != self._layouts.get(place), PaneTable((), *layout)
             self._layouts[place] = layout
@@ -73,6 +74,11 @@ def restore_history(parts: Mapping[str, bytes]) -> tuple[PaneHistory, dict[str, 
         to_sums(panes, paired=table.paired)
         table.levels[index].hold(np.array(numbers), panes)
     return history, head["unscaled"]
+
+
+def _split_tables(history: PaneHistory) -> list[PaneTable]:
+    """A young history is smaller as one part."""
+    return history.tables() if history.numbers.records >= FIRST_ROWS else []
 
 
 def _records(table: PaneTable, index: int) -> dict[int, float]:
