@@ -115,13 +115,12 @@ class Topics:
         return len(found.partitions) if found else 0
 
     def ends(self, topic, isolation=IsolationLevel.READ_UNCOMMITTED):
-        asked = {
-            TopicPartition(topic, p): OffsetSpec.latest() for p in range(self.partitions(topic))
-        }
-        if not asked:
+        if not self.partitions(topic):
             return {}
 
         def answered():
+            partitions = range(self.partitions(topic))  # This also refreshes the leaders.
+            asked = {TopicPartition(topic, p): OffsetSpec.latest() for p in partitions}
             answers = self.admin.list_offsets(asked, isolation_level=isolation, request_timeout=30)
             with suppress(KafkaException):  # A new partition has no leader for a moment.
                 ends = {at.partition: answer.result().offset for at, answer in answers.items()}

@@ -120,6 +120,7 @@ class ConfluentClient:
                 for place, answer in answers.items()
             }
         if isinstance(at, str) and min(found.values()) < 0:
+            self.close()
             raise TransientError(f"a partition of topic {topic} has no leader")
         return {partition: offset for partition, offset in found.items() if offset >= 0}
 
@@ -219,10 +220,12 @@ class ConfluentClient:
             self.close()
             raise TransientError(f"cannot {doing}: no answer in {TIMEOUT:g} s") from None
         except KafkaException as failure:
-            if failure.args[0].code() < 0:  # The library's own codes: no broker has answered.
+            if failure.args[0].name() == unless:
+                return
+            error = self._library.error(doing, failure.args[0])
+            if isinstance(error, TransientError):  # It would ask the same old leader again.
                 self.close()
-            if failure.args[0].name() != unless:
-                raise self._library.error(doing, failure.args[0]) from None
+            raise error from None
 
 
 def _answer(request: Callable[..., Any], one_subject: object) -> Any:
