@@ -77,6 +77,14 @@ def test_a_period_goes_by_the_timestamp_or_by_the_time_field(topics, caplog):
     assert ss.Snapshot.load("s.json").describe()["a"]["mean"] == 1.5
 
 
+def test_a_total_leaves_no_tombstone_on_a_topic(topics):
+    halving("a").snapshot().save("s.json")
+    Path("in.csv").write_text("site,a\nn,4\ns,8\nTotal,12\n")
+    run("transform", "in.csv", topics.url(topic := topics.name()), "--snapshot", "s.json")
+    values = [message.value() for message in topics.read(topic)]
+    assert values == [b'{"site":"n","a":2.0}', b'{"site":"s","a":4.0}']
+
+
 def test_from_a_file_to_a_topic_and_back(topics):
     frozen, topic = halving("a"), topics.name()
     frozen.snapshot().save("s.json")

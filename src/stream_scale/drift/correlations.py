@@ -27,10 +27,8 @@ class CorrelationBands:
         self._bands = Bands(usual, least, past.centres, past.shape.clock)
         self._learned, overall = self._correlations(table.whole)
         reach = _UNSURE + self._leverage(history.numbers.whole).prod(axis=0)
-        if (
-            len(past.centres) >= FEWEST_WINDOWS
-        ):  # Their correlations were not stored, or had no value.
-            reach += np.inf
+        if len(past.centres) >= FEWEST_WINDOWS:
+            reach += np.inf  # Their correlations were not stored, or had no value.
         self._fallback = np.array([overall, reach, reach])
         self._z = caution.z(len(overall))
         self._margin = Margin(caution.width(_WIDTH, len(overall)), least, _MOST)

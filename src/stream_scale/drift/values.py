@@ -163,9 +163,8 @@ class ValueBands:
         below = np.repeat(
             np.array([0.2, 1.5, np.inf, 1.5, 0, 0, 0])[:, None], middle.shape[1], axis=1
         )
-        below[MEAN] *= (
-            np.fmax(self.whole.plain[2], self._unit) * np.fmax(self.whole.plain[4] / 3, 1) ** 0.25
-        )
+        _, _, spread, _, kurtosis, *_ = self.whole.plain
+        below[MEAN] *= np.fmax(spread, self._unit) * np.fmax(kurtosis / 3, 1) ** 0.25
         above = below.copy()
         above[SPREAD] = 1
         return np.array([middle, below, above])

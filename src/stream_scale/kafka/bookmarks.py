@@ -80,10 +80,8 @@ class Bookmarks:
         return Outgoing(self.topic, 0, Messages.of(values, keys=[*map(self._key, offsets)]))
 
     def outgoing_silence(self, silence: ToldSilence) -> Outgoing:
-        values = [msgspec.json.encode(silence)] * self.are_kept
-        return Outgoing(
-            self.topic, 0, Messages.of(values, keys=[self._key(_SILENCE)] * self.are_kept)
-        )
+        note = Messages.of([msgspec.json.encode(silence)], keys=[self._key(_SILENCE)])
+        return Outgoing(self.topic, 0, note if self.are_kept else Messages.of([]))
 
     def read(
         self, partitions: Collection[int], keep_alive: KeepAlive = None

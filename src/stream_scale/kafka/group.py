@@ -57,7 +57,9 @@ class Group:
         self._worked = time.monotonic()
         self._committer = Committer(origin.client, None)
 
-    def run(self, turn: Callable[[], None], is_unfinished: Callable[[], bool] = bool) -> None:
+    def run(
+        self, turn: Callable[[], None], is_unfinished: Callable[[], bool] | None = None
+    ) -> None:
         """If a stop has cut short a turn that `is_unfinished`, it gets a little more time."""
 
         def watched_turn() -> None:
@@ -75,7 +77,7 @@ class Group:
 
         try:
             take_turns(watched_turn, self.observer, self.stop)
-            if self._member and is_unfinished():
+            if self._member and is_unfinished and is_unfinished():
                 self.stop = threading.Event()
                 timer = threading.Timer(_LAST_TURNS_SECONDS, self.stop.set)
                 timer.daemon = True

@@ -45,9 +45,8 @@ class Layout:
         """
         by_pattern: dict[Any, list[Any]] = {}
         met = [name for name in self.met if name in features or name in self.row_names]
-        for name in dict.fromkeys(
-            [*self.order, *met, *known, *self.row_names, *selection.patterns]
-        ):
+        names = [*self.order, *met, *known, *self.row_names, *selection.patterns]
+        for name in dict.fromkeys(names):
             is_pattern = name in selection.rules
             pattern = name if is_pattern else "*" if selection.only_rule else None
             if pattern is None and (pattern := selection.pattern_for(name)) is None:

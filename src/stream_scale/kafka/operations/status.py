@@ -112,10 +112,8 @@ def _letters(client: Client, job: NamedJob) -> LetterStatus:
     reasons: Counter[bytes | None] = Counter()
     if client.describe(topic):
         letters = SourceTopic(client, topic)
-        replayed, held = (
-            _offsets(letters, job.replay_group),
-            held_spans(client, topic, letters.check(), "stable"),
-        )
+        replayed = _offsets(letters, job.replay_group)
+        held = held_spans(client, topic, letters.check(), "stable")
         spans = {p: range(max(replayed.get(p, 0), at.start), at.stop) for p, at in held.items()}
         for batch in read_spans(client, topic, spans):
             facts = (header_values(batch.headers, HEADER_PREFIX + n) for n in ("topic", "reason"))

@@ -74,19 +74,16 @@ class Catalog:
             return
         spans = held_spans(self.client, self.topic, range(found.partitions), "stable")
         first = {PARTITION: spans.pop(PARTITION)[:_CHECKED_RECORDS]}
-        keys = [
-            key or b"" for batch in read_spans(self.client, self.topic, first) for key in batch.keys
-        ]
-        if any(span.stop for span in spans.values()) or (
-            keys and not any(map(_OUR_KEY.match, keys))
-        ):
+        batches = read_spans(self.client, self.topic, first)
+        keys = [key or b"" for batch in batches for key in batch.keys]
+        has_other_keys = keys and not any(map(_OUR_KEY.match, keys))
+        if has_other_keys or any(span.stop for span in spans.values()):
             raise SnapshotError(f"topic {self.topic} holds other records than snapshots")
 
     def revision(self) -> tuple[str, int]:
         """A value that changes with each committed write."""
-        return require(self.client, self.topic).id, self.client.offsets(
-            self.topic, [PARTITION], "stable"
-        )[PARTITION]
+        topic_id = require(self.client, self.topic).id
+        return topic_id, self.client.offsets(self.topic, [PARTITION], "stable")[PARTITION]
 
     def require_active(self) -> Pointer:
         if (pointer := self.active()) is None:

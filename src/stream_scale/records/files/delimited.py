@@ -33,9 +33,8 @@ def read_delimited(path: str, names: Names, request: FileRequest) -> Iterator[Ta
         text = CsvText(file, path)
         header = _header(text, path, names, options)
         converter = _Converter(path, header, names, options)
-        with closing(
-            in_order(converter.features.parse_ahead, text.blocks(header), [path])
-        ) as blocks:
+        blocks = in_order(converter.features.parse_ahead, text.blocks(header), [path])
+        with closing(blocks):
             yield from starmap(converter.convert, blocks)
 
 
@@ -104,9 +103,8 @@ class _Converter:
         if self._names.selection.keep_raw:
             values = float_columns(numbers.values, keeps_infinite=True)
         named = zip(numbers.names, values, strict=True)
-        columns = {name: each for name, each in named if name in numbers.certain} | {
-            **numbers.lists
-        }
+        columns = {name: each for name, each in named if name in numbers.certain}
+        columns.update(numbers.lists)
         texts = {name: at for at, name in enumerate(self._columns) if name not in columns}
         columns |= zip(texts, block.cells.columns(list(texts.values())), strict=True)
         return pa.Table.from_arrays([columns[name] for name in self._columns], self._columns)

@@ -147,9 +147,8 @@ class ConfluentClient:
             group, [TopicPartition(topic, *at) for at in offsets.items()]
         )
         with self._asking(f"set the offsets of group {group}"):
-            for place in _answer(
-                self._admin.alter_consumer_group_offsets, [wanted]
-            ).topic_partitions:
+            answer = _answer(self._admin.alter_consumer_group_offsets, [wanted])
+            for place in answer.topic_partitions:
                 if place.error:
                     raise KafkaException(place.error)
 
