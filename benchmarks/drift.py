@@ -21,7 +21,7 @@ from scipy import stats
 import stream_scale as ss
 from benchmarks.drift_streams import flights
 from benchmarks.harness import Row, race
-from stream_scale.scalers.recorder import Recorder
+from stream_scale.panes.history import PaneHistory
 
 Shape = Callable[[np.random.Generator, int], np.ndarray]
 
@@ -228,7 +228,7 @@ def history_cost(quick: bool) -> Iterator[Row]:
 
             def bare(fit: Callable[[], object] = fit) -> None:
                 # A mock would keep every batch alive.
-                with mock.patch.object(Recorder, "add", lambda *_: None):  # noqa: PT008
+                with mock.patch.object(PaneHistory, "add", lambda *_: None):  # noqa: PT008
                     fit()
 
             whole, without = race(fit, bare, patience=10)
@@ -239,7 +239,9 @@ def history_cost(quick: bool) -> Iterator[Row]:
 def history_cost_of_command() -> Iterator[Row]:
     """The whole command on a year of flights, likewise."""
     options = "--scale *_delay=standard --time-field time --watch carrier --segment carrier"
-    no_history = f"from {Recorder.__module__} import Recorder; Recorder.add = lambda *_: None"
+    no_history = (
+        f"from {PaneHistory.__module__} import PaneHistory; PaneHistory.add = lambda *_: None"
+    )
     with tempfile.TemporaryDirectory() as folder:
         flights().frame.to_parquet(f"{folder}/flights.parquet")
 

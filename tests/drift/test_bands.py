@@ -267,7 +267,7 @@ def test_a_correlation_among_1000_features_is_followed():
     values[:, 900] = 0.9 * values[:, 17] + 0.436 * values[:, 900]
     profile = ss.Profile()
     profile.learn_many(values[:2000])
-    assert len(profile.recorder.history.pairs.columns) < 1000
+    assert len(profile.history.pairs.columns) < 1000
     values[2250:, 900] = rng.permutation(values[2250:, 900])
     reports = ss.DriftMonitor(profile.snapshot(), 250).update_many(values[2000:])
     assert [report.drifted for report in reports] == [[], ["17 ~ 900"]]

@@ -140,7 +140,7 @@ def test_a_group_keeps_the_history_through_a_restart(topics, client_name):
     assert run(f"freeze {topics.url(source)} --group {group} -o group.json").exit_code == 0
     assert run(f"{line} -o topic.json").exit_code == 0
     frozen, fitted = (
-        ss.Snapshot.load(name).profile().recorder.history for name in ("group.json", "topic.json")
+        ss.Snapshot.load(name).profile().history for name in ("group.json", "topic.json")
     )
     for ours, theirs in zip(frozen.tables(), fitted.tables(), strict=True):
         assert (ours.keys, ours.columns) == (theirs.keys, theirs.columns)

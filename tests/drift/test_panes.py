@@ -31,7 +31,7 @@ def panes_of(table, seconds):
 
 def figures_in(profile):
     """Of every pane of the features, in order."""
-    levels = profile.snapshot().profile().recorder.history.numbers.levels
+    levels = profile.snapshot().profile().history.numbers.levels
     return figures_of(np.concatenate([level.panes[:, 0] for level in levels]))
 
 
@@ -40,7 +40,7 @@ def through_checkpoint(profile):
 
 
 def test_a_panes_figures_are_those_of_its_records():
-    history = profile_of(SALES).recorder.history
+    history = profile_of(SALES).history
     table = history.numbers.arranged([], ["price", "wait"])
     numbers, panes = panes_of(table, 86_400)
     found = figures_of(panes[:, 0])
@@ -57,7 +57,7 @@ def test_a_windows_correlation_and_segments_are_those_of_its_records():
     sales = shop(1, 0)[:500]
     window = profile_of(sales).snapshot().profile().for_window(["price", "tax", "wait"])
     window.learn_many(sales)
-    sums = window.recorder.history
+    sums = window.history
     pair = sums.pairs.columns["price", "tax"]
     correlation = figures_of(sums.pairs.total()[0], paired=True)[5, pair]
     assert correlation == pytest.approx(sales["price"].corr(sales["tax"]), rel=1e-12)
@@ -75,8 +75,8 @@ def test_the_bits_do_not_depend_on_the_batches_or_the_order_of_fields(size):
             profile.learn_one({k: v for k, v in record.items() if v == v}, record["time"])
     for start in range(0, len(sales) * (size > 1), size):
         profile.learn_many(turned[start : start + size], sales["time"][start : start + size])
-    ours, whole = profile.recorder.history, profile_of(sales).recorder.history
-    assert stored.save(ours, None) == stored.save(whole, None)
+    ours, whole = profile.history, profile_of(sales).history
+    assert stored.save(ours) == stored.save(whole)
     exact = (each.numbers.arranged([], ["price", "tax", "wait"]).whole for each in (ours, whole))
     np.testing.assert_array_equal(*exact)
 
@@ -121,11 +121,11 @@ def test_partitions_merge_into_the_history_of_the_whole():
     merged = profile_of(SALES[:0])
     for _, part in SALES.groupby("store"):
         merged.merge(profile_of(part))
-    whole = profile_of(SALES).recorder.history
+    whole = profile_of(SALES).history
     for seconds in (300, 3600, 86_400):
         (ours, panes), (theirs, expected) = (
             panes_of(each.numbers.arranged([], ["price", "wait"]), seconds)
-            for each in (merged.recorder.history, whole)
+            for each in (merged.history, whole)
         )
         np.testing.assert_array_equal(ours, theirs)
         found, expected = (figures_of(each)[:3] for each in (panes, expected))
@@ -143,7 +143,7 @@ def test_the_order_of_the_records_does_not_change_the_panes_of_time():
     for frame in (sales, sales[::-1], sales.sample(frac=1, random_state=0)):
         profile = ss.Profile(["price"])
         profile.learn_many(frame, frame["time"])
-        found.append(profile.recorder.history.numbers.arranged([], ["price"]))
+        found.append(profile.history.numbers.arranged([], ["price"]))
     for seconds in (1, 10, 60, 300, 900, 3600):
         counts = sales.groupby(sales["time"] // seconds).size()
         for table in found:
@@ -194,7 +194,7 @@ def test_the_size_is_bounded_in_records_time_and_distinct_values():
         rows = np.arange(turn * 20_000, (turn + 1) * 20_000)
         frame = pd.DataFrame({"x": rng.normal(size=20_000), "id": [f"u{row}" for row in rows]})
         profile.learn_many(frame, rows * 3000.0)
-    history = profile.recorder.history
+    history = profile.history
     for table in history.tables():
         assert all(len(level.places) <= level.rung.most for level in table.levels)
         assert len(table.keys) <= 1024
@@ -219,7 +219,7 @@ def test_no_value_can_be_read_from_a_stored_history(count, seconds_apart):
     parts = Checkpointer(profile).changes()
     assert set(json.loads(parts["history"])) == set(profile.saved_history())
     for restored in (profile.snapshot().profile(), restore_parts(parts)):
-        for table in restored.recorder.history.tables():
+        for table in restored.history.tables():
             panes = np.concatenate([table.whole[None], *(level.panes for level in table.levels)])
             assert not np.isin(panes, rows).any()
             values, mean = figures_of(panes, paired=table.paired)[:2]
@@ -233,7 +233,7 @@ def test_a_small_fits_correlation_does_not_tell_how_its_values_pair_up():
         rows = np.random.default_rng(seed).normal(size=(8, 2))
         profile = ss.Profile()
         profile.learn_many(rows)
-        pairs = profile.snapshot().profile().recorder.history.pairs
+        pairs = profile.snapshot().profile().history.pairs
         x, y = stats.zscore(rows).T
         gaps = np.abs(y[orders] @ x / 8 - figures_of(pairs.whole[0], paired=True)[5, 0])
         assert gaps[0] <= 0.25
@@ -249,7 +249,7 @@ def test_two_panes_that_differ_by_a_record_do_not_give_it():
     for size in (10, 11):
         few = ss.Profile()
         few.learn_many(rows[: 200 * 11].reshape(11, 600)[:size])
-        whole = few.snapshot().profile().recorder.history.numbers.whole
+        whole = few.snapshot().profile().history.numbers.whole
         means.append(figures_of(whole[0])[1])
     errors = 11 * means[1] - 10 * means[0] - rows[: 200 * 11].reshape(11, 600)[10]
     assert errors.std() > 0.5
@@ -279,5 +279,5 @@ def test_late_features_leave_room_for_the_first_segments():
         profile, keys = ss.Profile(segment=["key"], ignore=["key"]), np.arange(300) % count
         profile.learn_many(np.column_stack([keys, keys]), columns=["key", "first"])
         profile.learn_many(np.ones((300, 50)), columns=[f"x{n}" for n in range(50)])
-        table = profile.recorder.history.segments["key",].table
+        table = profile.history.segments["key",].table
         assert (list(table.keys), len(table.columns)) == (list(map(str, range(kept))), 51)

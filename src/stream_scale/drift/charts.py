@@ -13,7 +13,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from stream_scale.drift.measures import PERCENTS
+from stream_scale.drift.distances import PERCENTS
 from stream_scale.panes.levels import Floats
 
 _REFERENCE, _CURRENT, _ALARM, _INK = "#9aa7b4", "#1f6fb2", "#c2410c", "#475569"

@@ -1,14 +1,19 @@
-"""Distances between the distribution functions of two digests, in one pass over their centroids."""
+"""What is read from the digests of a window: shares, percentiles, and distances from others."""
 
 from typing import Any
 
 import cython
+import numpy as np
 from cython.cimports.libc.math import INFINITY
 
 if not cython.compiled:
+    from stream_scale.sketches.centroids import Centroids
+    from stream_scale.sketches.distribution import Distribution
     from stream_scale.sketches.memory import doubles
+    from stream_scale.sketches.summary import Summary
+    from stream_scale.sketches.tdigest import TDigest
 
-Centroids = tuple[Any, Any, Any]  # As `TDigest.centroids` gives them; never empty.
+PERCENTS = np.linspace(0, 1, 101)
 
 
 @cython.final
@@ -16,7 +21,7 @@ Centroids = tuple[Any, Any, Any]  # As `TDigest.centroids` gives them; never emp
 class _Walk:
     """Follows a digest's `cdf` from left to right: a step at a point, a line between centroids."""
 
-    arrays: object  # They own what the pointers point to.
+    centroids: Centroids  # It owns what the pointers point to.
     values: cython.p_double
     weights: cython.p_double
     points: cython.p_char
@@ -29,16 +34,9 @@ class _Walk:
     after: cython.double
 
     def __init__(self, centroids: Centroids) -> None:
-        values, weights, points = centroids
-        self.arrays = values, weights, points
-        self.values, self.weights = doubles(values), doubles(weights)
-        self.points = cython.cast(cython.p_char, doubles(points))
-        self.index, self.size = 0, len(values)
-        total: cython.double = 0
-        index: cython.Py_ssize_t
-        for index in range(self.size):
-            total += self.weights[index]
-        self.unit = 1 / total
+        self.centroids, self.size, self.unit = centroids, centroids.size, 1 / centroids.total
+        self.values, self.weights = centroids.values, centroids.weights
+        self.points, self.index = centroids.points, 0
         self.passed = self.left_behind = self.before = self.after = 0
 
     @cython.cfunc
@@ -71,10 +69,10 @@ class _Walk:
         self.left_behind = self.after
 
 
-def ks_and_wasserstein(first: Centroids, second: Centroids) -> tuple[float, float]:
-    """The largest gap between the two functions, and the area between them."""
-    one: _Walk = _Walk(first)
-    other: _Walk = _Walk(second)
+def ks_and_wasserstein(reference: TDigest, window: TDigest) -> tuple[float, float]:
+    """The largest gap between two distribution functions, and the area between them."""
+    one: _Walk = _Walk(reference.gathered())
+    other: _Walk = _Walk(cython.cast(TDigest, window.aligned_with(reference)).gathered())
     largest: cython.double = 0
     area: cython.double = 0
     last_gap: cython.double = 0
@@ -90,20 +88,22 @@ def ks_and_wasserstein(first: Centroids, second: Centroids) -> tuple[float, floa
     return largest, area
 
 
-def shares_up_to(centroids: Centroids, cuts: Any) -> Any:
-    """The share of values at or below each cut. Unlike `cdf`, this never takes a cut for a tie."""
-    order = cuts.argsort()
-    ordered = cuts[order]
-    places: cython.p_double = doubles(ordered)
-    walk: _Walk = _Walk(centroids)
+def read_sketches(summaries: dict[int, Any], cuts: Any) -> Any:
+    """A row has the count, whether it is exact, the mean, the standard deviation, the percentiles
+    and the shares at or below its cuts. Without values, all but the first two are NaN."""
+    percents, width = doubles(PERCENTS), cython.declare(cython.Py_ssize_t, cuts.shape[1])
+    found = np.full((len(cuts), 105 + width), np.nan)
+    found[:, :2] = 0, 1
+    row: cython.Py_ssize_t
     index: cython.Py_ssize_t
-    for index in range(len(cuts)):
-        cut: cython.double = places[index]
-        while walk.index < walk.size and walk.upcoming() <= cut:
-            walk.move_to(walk.upcoming())
-        if cut == cut:
-            walk.move_to(cut)
-        places[index] = walk.after if cut == cut else cut
-    shares = cuts.copy()
-    shares[order] = ordered
-    return shares
+    summary: Summary
+    for row, summary in summaries.items():
+        table: Distribution = summary.digest.distribution()
+        own, into = doubles(cuts) + row * width, doubles(found) + row * (105 + width)
+        into[0], into[1] = summary.total, table.exact
+        into[2], into[3] = summary.moments.average(), summary.moments.deviation()
+        for index in range(101):
+            into[4 + index] = table.quantile(percents[index])
+        for index in range(width):
+            into[105 + index] = table.share_up_to(own[index])
+    return found

@@ -63,14 +63,14 @@ class Faults:
             elif outside[row]:
                 reason = f"every value lies outside the fitted range, {self._fitted(row)}"
             elif far[row]:
-                digest = comparison.features[row].digest
+                digest = now.summaries[row].digest
                 reason = self._far(row, excess[:, row], digest, (low[row], high[row]))
             if reason:
                 found[row] = Finding.fault(reason)
         return found
 
     def _is_stuck(self, row: int, value: float, count: float, habits: Habits) -> bool:
-        values, weights, points = self._baseline.summary.centroids[row]
+        values, weights, points = self._baseline.summary.summaries[row].digest.centroids()
         same = np.isclose(values, value, rtol=2.0**-23, atol=0) & points
         share = weights[same].sum() / weights.sum()
         if habits.sticks_anywhere[row] or (habits.sticks[row] and share >= _COMMON):

@@ -16,13 +16,13 @@ from stream_scale.drift.reasons import explain, share_at
 from stream_scale.drift.report import FeatureDrift, severity_of
 from stream_scale.drift.values import MEAN, MISSING, Verdict
 from stream_scale.panes.levels import Floats
-from stream_scale.scalers.profile import Profile
+from stream_scale.scalers.profile import Contents
 
 
 class FeatureJudge:
     """With `thresholds`, an alarm of the tests must pass those as well, and no band is used."""
 
-    def __init__(self, reference: Profile, names: Sequence[Any], caution: Caution) -> None:
+    def __init__(self, reference: Contents, names: Sequence[Any], caution: Caution) -> None:
         self.baseline = Baseline(reference, names)
         self.thresholds: Thresholds | None = None
         self._caution, self._faults = caution, Faults(self.baseline)
@@ -31,7 +31,7 @@ class FeatureJudge:
         self._habits = Habits(gappy, np.ones_like(gappy), np.zeros_like(gappy))
 
     def judge(
-        self, window: Profile, usual: Usual | None, verdict: Verdict | None, *, silent: bool
+        self, window: Contents, usual: Usual | None, verdict: Verdict | None, *, silent: bool
     ) -> dict[Any, FeatureDrift]:
         """`verdict` is that of the `usual` bands. A `silent` window is measured and not judged."""
         by_bands = None if self.thresholds is not None else usual
@@ -83,11 +83,11 @@ class FeatureJudge:
             )
         }
 
-    def deviations(self, window: Profile) -> Floats:
+    def deviations(self, window: Contents) -> Floats:
         """What calibration learns from a window."""
         return self._deviations(*self._examine(window, None))
 
-    def _examine(self, window: Profile, usual: Usual | None) -> tuple[Comparison, Evidence]:
+    def _examine(self, window: Contents, usual: Usual | None) -> tuple[Comparison, Evidence]:
         comparison = self.baseline.compare(window)
         return comparison, weigh(
             self.baseline.summary,

@@ -18,7 +18,7 @@ from stream_scale.drift.values import Verdict
 from stream_scale.drift.volume import find_silence
 from stream_scale.drift.windows import Span, Stretch
 from stream_scale.panes.history import PaneHistory
-from stream_scale.scalers.profile import Profile
+from stream_scale.scalers.profile import Contents, Profile
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -31,16 +31,18 @@ class Judge:
     ) -> None:
         self.scope, self._caution = scope, caution
         self.names = [*scope.features, *scope.unscaled]
-        self.features = FeatureJudge(reference, self.names or reference.features[:1], caution)
-        history = reference.recorder.history
+        self.features = FeatureJudge(
+            reference.contents(), self.names or reference.features[:1], caution
+        )
+        history = reference.history
         self.precedent = None
         if history.numbers.records:
             self.precedent = Precedent(history, self.features.baseline, window, caution)
         self.renames = Renames([*history.fields, *map(str, reference.features)])
 
-    def report(self, window: Profile, span: Span) -> DriftReport:
+    def report(self, window: Contents, span: Span) -> DriftReport:
         judged = self.features.thresholds is None or not span.partial
-        sums, precedent = window.recorder.history, self.precedent
+        sums, precedent = window.history, self.precedent
         settings = [] if precedent is None else [precedent.setting(span)]
         usual, verdict = self._bands(sums, settings[0]) if settings else (None, None)
         # A window that was seen only in part must also be unlike that part of other windows.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import rel_entr
 
-from stream_scale.drift.distances import Centroids, ks_and_wasserstein, shares_up_to
+from stream_scale.drift.distances import PERCENTS, ks_and_wasserstein, read_sketches
 from stream_scale.drift.shares import CUTS, DECILES, LEVELS, cuts_around, with_bands
-from stream_scale.panes.levels import Floats, Mask
-from stream_scale.scalers.profile import FeatureProfile, Profile
+from stream_scale.panes.levels import Floats
+from stream_scale.scalers.profile import Contents
+from stream_scale.sketches.summary import Summary
 
-PERCENTS = np.linspace(0, 1, 101)
 _LEAST_SHARE = 1e-4  # Stands for an empty bin, which would make PSI infinite.
 _OWN_BIN = 0.05  # A value that is repeated so often is not binned with its neighbours.
 _ROUNDING = 2.0**-50
@@ -21,7 +21,8 @@ _ROUNDING = 2.0**-50
 class ProfileArrays:
     """A profile as arrays with a row for each feature. Without values, a row is NaN.
 
-    `shares` are those that are tested, of which the first is the missing rate.
+    `shares` are those that are tested, of which the first is the missing rate. `summaries` has
+    the rows with values.
     """
 
     counts: Floats
@@ -31,8 +32,8 @@ class ProfileArrays:
     below: Floats
     shares: Floats
     records: int
-    exact: Mask
-    centroids: dict[int, Centroids]
+    exact: Floats
+    summaries: dict[int, Summary]
 
     @property
     def missing_rates(self) -> Floats:
@@ -45,35 +46,29 @@ class Comparison:
 
     window: ProfileArrays
     measures: dict[str, Floats]
-    features: dict[int, FeatureProfile]
 
 
 class Baseline:
     """The reference, made ready to be compared with many windows."""
 
-    def __init__(self, profile: Profile, names: Sequence[str]) -> None:
+    def __init__(self, profile: Contents, names: Sequence[str]) -> None:
         self.names = names
-        self.records = profile.records
-        self.quantiles, spreads = np.empty((len(names), len(LEVELS))), np.empty((len(names), 1))
-        features = self._features(profile)
-        self._digests = {row: feature.digest for row, feature in features.items()}
-        for row, feature in features.items():
-            self.quantiles[row] = feature.digest.quantile(LEVELS)
-            spreads[row] = _spread(feature.moments.mean, feature.moments.std)
-        self.cuts = cuts_around(self.quantiles, spreads)
-        self.summary = self._summarize(features, profile.records)
+        self.quantiles = np.full((len(names), len(LEVELS)), np.nan)
+        rough = self._summarize(profile, np.zeros((len(names), CUTS)))
+        for row, summary in rough.summaries.items():
+            self.quantiles[row] = summary.digest.quantile(LEVELS)
+        self.cuts = cuts_around(self.quantiles, rough.spreads[:, None])
+        self.summary = self._summarize(profile, self.cuts)
         under, over = _decile_edges(self.summary.below)
         self._own_bins = over - under >= _OWN_BIN
         self._bins = self._binned(self.summary.below)
 
-    def compare(self, profile: Profile) -> Comparison:
-        features = self._features(profile)
-        before, now = self.summary, self._summarize(features, profile.records)
+    def compare(self, profile: Contents) -> Comparison:
+        before, now = self.summary, self._summarize(profile, self.cuts)
         distances = np.full((len(self.names), 2), np.nan)
-        for row in np.flatnonzero(before.counts * now.counts).tolist():
-            aligned = (digest := features[row].digest).aligned_with(self._digests[row])
-            centroids = now.centroids[row] if aligned is digest else aligned.centroids()
-            distances[row] = ks_and_wasserstein(before.centroids[row], centroids)
+        for row in before.summaries.keys() & now.summaries.keys():
+            digests = before.summaries[row].digest, now.summaries[row].digest
+            distances[row] = ks_and_wasserstein(*digests)
         expected, found = self._bins, self._binned(now.below)
         middle = (expected + found) / 2
         divergence = (rel_entr(expected, middle) + rel_entr(found, middle)).sum(axis=1)
@@ -94,7 +89,7 @@ class Baseline:
             "spread_ratio": ratio,
             "out_of_range_rate": outside,
         }
-        return Comparison(now, measures, features)
+        return Comparison(now, measures)
 
     def level_change(self, window: ProfileArrays) -> Floats:
         """How far the deciles have moved. It ignores the tails, and has no ceiling."""
@@ -108,29 +103,16 @@ class Baseline:
         change: Floats = np.nan_to_num(np.abs(moves).mean(axis=1))
         return change
 
-    def _features(self, profile: Profile) -> dict[int, FeatureProfile]:
-        """By row. A watched number that is not scaled has its sketches apart."""
-        unscaled = profile.recorder.unscaled
-        sources = [profile] if unscaled is None else [unscaled, profile]
-        holders = {name: source for source in sources for name in source.features}
-        return {row: holders[n][n] for row, n in enumerate(self.names) if n in holders}
-
-    def _summarize(self, features: dict[int, FeatureProfile], records: int) -> ProfileArrays:
-        size = len(self.names)
-        counts, exact = np.zeros(size), np.ones(size, np.bool_)
-        means, spreads = np.full((2, size), np.nan)
-        percentiles, below = np.full((size, len(PERCENTS)), np.nan), np.full((size, CUTS), np.nan)
-        centroids = {row: feature.digest.centroids() for row, feature in features.items()}
-        for row, feature in features.items():
-            if feature.count:
-                digest, moments = feature.digest, feature.moments
-                counts[row], exact[row] = feature.count, centroids[row][2].all()
-                means[row], spreads[row] = moments.mean, _spread(moments.mean, moments.std)
-                percentiles[row] = digest.quantile(PERCENTS)
-                below[row] = shares_up_to(centroids[row], self.cuts[row])
+    def _summarize(self, profile: Contents, cuts: Floats) -> ProfileArrays:
+        known = enumerate(map(profile.summaries.get, self.names))
+        summaries = {row: summary for row, summary in known if summary and summary.count}
+        figures, records = read_sketches(summaries, cuts), profile.records
+        counts, exact, means, spreads = figures.T[:4]
+        spreads[spreads <= _ROUNDING * np.abs(means)] = 0
+        percentiles, below = figures[:, 4 : 4 + len(PERCENTS)], figures[:, -CUTS:]
         shares = np.column_stack([1 - counts / records, with_bands(np.fmax(below, 0))]).clip(0, 1)
         return ProfileArrays(
-            counts, means, spreads, percentiles, below, shares, records, exact, centroids
+            counts, means, spreads, percentiles, below, shares, records, exact, summaries
         )
 
     def _binned(self, below: Floats) -> Floats:
@@ -143,7 +125,3 @@ class Baseline:
 
 def _decile_edges(at_cuts: Floats) -> tuple[Floats, Floats]:
     return at_cuts[:, : len(LEVELS)][:, DECILES], at_cuts[:, len(LEVELS) :][:, DECILES]
-
-
-def _spread(mean: float, std: float) -> float:
-    return std if std > _ROUNDING * abs(mean) else 0.0

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -77,7 +78,7 @@ class DriftMonitor:
         self.window_size = parameters.window(window_size)
         caution = Caution(self.false_alarm_rate, self.min_effect)
         self.judge = Judge(profile, scope, self.window_size, caution)
-        self._blank = profile.for_window(self.features or profile.features[:1]).afresh
+        self._blank = partial(profile.for_window, self.features or profile.features[:1])
         self._stream = WindowStream(self._blank, self.window_size)
         self._silences = Silences(self.judge, by_time=isinstance(self.window_size, timedelta))
         self._apply(self._calibration)

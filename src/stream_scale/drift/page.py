@@ -67,7 +67,7 @@ def render(history: Verdicts, source: str) -> str:
         alarms=[name for name in named if history.alarms[name]],
         advice=ADVICE,
         counted=counted,
-        learned=baseline.records,
+        learned=baseline.summary.records,
         volume=volume,
         ranking=ranking,
         pictures=pictures,

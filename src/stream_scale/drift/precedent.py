@@ -150,9 +150,9 @@ class Precedent:
             samples.append(Figures.of(shorter.panes, table))
         columns = np.array([table.columns.get(name, -1) for name in names])
         variances = np.zeros(len(table.columns))
-        for row, (values, weights, _) in self._baseline.summary.centroids.items():
+        for row, summary in self._baseline.summary.summaries.items():
             if columns[row] >= 0:
-                variances[columns[row]] = size_variance(values, weights)
+                variances[columns[row]] = size_variance(*summary.digest.centroids()[:2])
         ratios = inflation(bands.whole, samples, variances)
         ratios[1, ~bands.known[MEAN]] = np.inf  # Nothing shows these values to be independent.
         ratios = np.where(columns >= 0, ratios[:, columns], 1)

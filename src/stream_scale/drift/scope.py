@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Self
 
 from stream_scale.errors import ConfigError, SnapshotError
-from stream_scale.scalers import Profile
+from stream_scale.scalers.profile import Contents, Profile
 
 _CODES = 32  # Numbers with no more distinct values than this are categories, like status codes.
 
@@ -26,12 +26,13 @@ class Scope:
 
     @classmethod
     def of(cls, reference: Profile, patterns: Iterable[str | int] | None) -> Self:
-        features, watched = reference.features, reference.recorder.history.categories
+        features, watched = reference.features, reference.history.categories
         if not (features and reference.records):
             raise SnapshotError(
                 "the snapshot has learned nothing, so there is nothing to compare with"
             )
-        numeric = [name for name in watched if _holds_numbers(reference, name)]
+        contents = reference.contents()
+        numeric = [name for name in watched if _holds_numbers(contents, name)]
         volume = "volume of records" if "volume" in [*features, *watched] else "volume"
         chosen = _choose([*features, *watched, volume], patterns)
         return cls(
@@ -46,13 +47,12 @@ class Scope:
         )
 
 
-def _holds_numbers(reference: Profile, name: Any) -> bool:
-    categories = reference.recorder.history.categories[name]
-    holder = reference if name in reference else reference.recorder.unscaled
-    if holder is None or name not in holder or len(categories.table.keys) <= _CODES + 1:
+def _holds_numbers(reference: Contents, name: Any) -> bool:
+    categories = reference.history.categories[name]
+    if name not in reference.summaries or len(categories.table.keys) <= _CODES + 1:
         return False
     present = categories.table.records - categories.table.whole[categories.table.keys[""], 0]
-    return bool(holder[name].count >= 0.99 * present)
+    return bool(reference.summaries[name].count >= 0.99 * present)
 
 
 def _choose(known: list[Any], patterns: Iterable[str | int] | None) -> set[Any]:

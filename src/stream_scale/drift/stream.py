@@ -9,9 +9,10 @@ from stream_scale.errors import DataError
 from stream_scale.scalers import Profile
 from stream_scale.scalers.core.values import seconds
 from stream_scale.scalers.inputs import is_sparse
+from stream_scale.scalers.profile import Contents
 from stream_scale.scalers.selection import Selection
 
-Closed = tuple[Profile, Span]
+Closed = tuple[Contents, Span]
 
 _PIECE = 1 << 20  # Values copied at a time.
 
@@ -24,12 +25,11 @@ class WindowStream:
     """
 
     def __init__(self, blank: Callable[[], Profile], size: int | timedelta) -> None:
-        self._blank = blank
         self._needs_time = isinstance(size, timedelta)
         self._windows: Any = (
             TimeWindows(size.total_seconds()) if isinstance(size, timedelta) else CountWindows(size)
         )
-        self._open = blank()
+        self._open, self._spare = blank(), blank()
         self.latest: float | None = None
         self.fields: Sequence[Hashable] = ()
 
@@ -41,10 +41,9 @@ class WindowStream:
         time = None if t is None and not self._needs_time else seconds(t)
         windows, closed = self._windows, []
         if self._needs_time and windows.excludes(time):
-            following = self._blank()
-            following.learn_one(x)
+            self._spare.learn_one(x)
             closed.append(self._close(before=time))
-            self._open = following
+            self._open, self._spare = self._spare, self._open
         else:
             self._open.learn_one(x)
         self.latest = time
@@ -83,8 +82,8 @@ class WindowStream:
 
     def reset(self, *, at_edge: bool) -> None:
         self._windows.reset(at_edge=at_edge)
-        self._open, self.latest = self._blank(), None
+        self._open.take()
+        self.latest = None
 
     def _close(self, *, cut_short: bool = False, before: float | None = None) -> Closed:
-        closed, self._open = self._open, self._blank()
-        return closed, self._windows.close(cut_short=cut_short, before=before)
+        return self._open.take(), self._windows.close(cut_short=cut_short, before=before)

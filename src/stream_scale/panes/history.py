@@ -3,15 +3,19 @@
 import copy
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
+from stream_scale.errors import ConfigError
 from stream_scale.panes.labels import Categories, Segments
-from stream_scale.panes.levels import LADDER, Rung
+from stream_scale.panes.levels import LADDER
 from stream_scale.panes.pairs import choose_pairs
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.table import PaneTable
+from stream_scale.sketches.summary import Summary
 
 MOST_FEATURES, MOST_FIELDS = 2000, 5000
 FIRST_ROWS = 256
@@ -24,21 +28,19 @@ class PaneHistory:
     The first 256 records wait in `first`, since they decide the pairs.
     A stream of more than 2,000 features is `too_wide`, and keeps none of them. `fields` are all
     the names that records had. `interleaved` says that it was merged from parts of the same period.
+    `unscaled` has the sketches of the numbers in those watched fields that are no features.
     """
 
     def __init__(
-        self,
-        watch: Sequence[Any],
-        segment: Sequence[tuple[Any, ...]],
-        ladder: Sequence[Rung] = LADDER,
+        self, watch: Sequence[Any], segment: Sequence[tuple[Any, ...]], unscaled: Iterable[Any] = ()
     ) -> None:
-        self.ladder = ladder
-        self.numbers = PaneTable(ladder)
+        self.numbers = PaneTable(LADDER)
         # Single seconds cost the most to sample, and seldom fill a pair, a category or a segment.
-        coarser = ladder[1:]
+        coarser = LADDER[1:]
         self.pairs = PaneTable(coarser, paired=True)
         self.categories = {name: Categories(coarser) for name in watch}
         self.segments = {names: Segments(coarser) for names in segment}
+        self.unscaled = {name: Summary() for name in unscaled}
         self.fields: set[str] = set()
         self.first: list[Piece] | None = []
         self.too_wide = self.interleaved = False
@@ -46,13 +48,19 @@ class PaneHistory:
     def for_window(self) -> Self:
         """An empty history with no panes, whose sums lie in the same places as ours."""
         window = copy.copy(self)
-        window.ladder, window.first, window.fields = (), None, set()
+        window.first, window.fields = None, set()
+        window.unscaled = {name: Summary() for name in self.unscaled}
         window.numbers, window.pairs = self.numbers.without_panes(), self.pairs.without_panes()
         window.categories = {name: copy.copy(each) for name, each in self.categories.items()}
         window.segments = {names: Segments(()) for names in self.segments}
         for own, ours in zip(window.keyed(), self.keyed(), strict=True):
             own.table = ours.table.without_panes()
         return window
+
+    @property
+    def watched(self) -> tuple[Any, ...]:
+        """The fields that are read as labels."""
+        return tuple(dict.fromkeys(chain(self.categories, *self.segments)))
 
     def keyed(self) -> list[Categories | Segments]:
         return [*self.categories.values(), *self.segments.values()]
@@ -67,6 +75,10 @@ class PaneHistory:
             self.fields = set(sorted(self.fields)[:MOST_FIELDS])
 
     def add(self, piece: Piece) -> None:
+        for name, summary in self.unscaled.items():
+            if (numbers := piece.labels[name].numbers()) is not None:
+                summary.update_each(numbers)
+                piece = replace(piece, numbers=piece.numbers | {name: numbers})
         with _LOCK:
             if self.first is not None:
                 room = FIRST_ROWS - sum(each.rows for each in self.first)
@@ -86,6 +98,10 @@ class PaneHistory:
         return twin
 
     def merge(self, other: Self) -> None:
+        if [*self.categories, *self.segments] != [*other.categories, *other.segments]:
+            raise ConfigError("cannot merge profiles that watch or segment by different fields")
+        for name in self.unscaled.keys() & other.unscaled.keys():
+            self.unscaled[name].merge(other.unscaled[name])
         with _LOCK:
             other = other.begun()
             self.note_fields(other.fields)
@@ -121,7 +137,7 @@ class PaneHistory:
             self.pairs = self.pairs.arranged((), list(self.pairs.columns)[:most])
 
     def _add(self, piece: Piece) -> None:
-        if self.ladder and (new := self._newcomers(piece)):
+        if self.numbers.levels and (new := self._newcomers(piece)):
             self._admit(new)
         self.numbers.add(piece)
         if self.pairs.columns:

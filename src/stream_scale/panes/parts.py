@@ -35,12 +35,10 @@ class HistoryParts:
             self._layouts[place] = stored.layout_of(table)
             self._records |= {(place, n): _records(table, n) for n in range(len(table.levels))}
 
-    def changes(
-        self, history: PaneHistory, unscaled: dict[str, Any] | None
-    ) -> dict[str, bytes | None]:
+    def changes(self, history: PaneHistory) -> dict[str, bytes | None]:
         """The parts that changed since the last call, with None for a dropped pane."""
         history = history.begun()
-        head = stored.save(history, unscaled, with_panes=not _split_tables(history))
+        head = stored.save(history, with_panes=not _split_tables(history))
         parts: dict[str, bytes | None] = {HISTORY_PART: msgspec.json.encode(head)}
         for place, table in enumerate(_split_tables(history)):
             layout = stored.layout_of(table)
@@ -58,10 +56,8 @@ class HistoryParts:
         return parts
 
 
-def restore_history(parts: Mapping[str, bytes]) -> tuple[PaneHistory, dict[str, Any] | None]:
-    """Return the history, and what `changes` was given as `unscaled`."""
-    head = msgspec.json.decode(parts[HISTORY_PART])
-    history = stored.load(head)
+def restore_history(parts: Mapping[str, bytes]) -> PaneHistory:
+    history = stored.load(msgspec.json.decode(parts[HISTORY_PART]))
     found: dict[tuple[int, int], dict[int, bytes]] = defaultdict(dict)
     for name, data in parts.items():
         if is_own(name) and name != HISTORY_PART:
@@ -73,7 +69,7 @@ def restore_history(parts: Mapping[str, bytes]) -> tuple[PaneHistory, dict[str, 
         panes = values.astype(np.float64).reshape(len(numbers), *table.whole.shape)
         to_sums(panes, paired=table.paired)
         table.levels[index].hold(np.array(numbers), panes)
-    return history, head["unscaled"]
+    return history
 
 
 def _split_tables(history: PaneHistory) -> list[PaneTable]:

@@ -50,7 +50,7 @@ class Stored(msgspec.Struct, kw_only=True):
     too_wide: bool
     interleaved: bool
     tables: list[StoredTable]
-    unscaled: dict[str, Any] | None
+    unscaled: list[tuple[Name, dict[str, Any]]] | None
     checksum: int = 0
 
     def sum(self) -> int:
@@ -59,9 +59,7 @@ class Stored(msgspec.Struct, kw_only=True):
         return zlib.crc32(msgspec.msgpack.encode(checked))
 
 
-def save(
-    history: PaneHistory, unscaled: dict[str, Any] | None, *, with_panes: bool = True
-) -> dict[str, Any]:
+def save(history: PaneHistory, *, with_panes: bool = True) -> dict[str, Any]:
     history = history.begun()
     stored = Stored(
         watch=list(history.categories),
@@ -71,7 +69,7 @@ def save(
         too_wide=history.too_wide,
         interleaved=history.interleaved,
         tables=[_save_table(table, with_panes) for table in history.tables()],
-        unscaled=unscaled,
+        unscaled=[(name, each.state()) for name, each in history.unscaled.items()] or None,
     )
     stored.checksum = stored.sum()
     saved: dict[str, Any] = msgspec.to_builtins(stored)
@@ -88,7 +86,10 @@ def load(saved: dict[str, Any]) -> PaneHistory:
     stored = msgspec.convert(saved, Stored, strict=False)
     if stored.checksum != stored.sum():
         raise ValueError("its history does not match its checksum")
-    history = PaneHistory(stored.watch, stored.segment)
+    unscaled = dict(stored.unscaled or ())
+    history = PaneHistory(stored.watch, stored.segment, filter(unscaled.__contains__, stored.watch))
+    for name, state in unscaled.items():
+        history.unscaled[name].load(state)
     history.fields = set(stored.fields)
     history.too_wide, history.interleaved = stored.too_wide, stored.interleaved
     tables = zip(stored.tables, history.tables(), strict=True)

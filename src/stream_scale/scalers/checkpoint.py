@@ -34,7 +34,7 @@ class Checkpointer:
         self._saved_at = scaler.records if saved else -1
         self._engine.evicted = set()
         self._profile = scaler if isinstance(scaler, Profile) else None
-        history = self._profile.recorder.history if self._profile and saved else None
+        history = self._profile.history if self._profile and saved else None
         self._history = HistoryParts(history)
 
     def changes(self) -> dict[str, bytes | None]:
@@ -49,8 +49,7 @@ class Checkpointer:
         main = {"version": VERSION, "scaler": self._config, "overall": overall}
         parts[MAIN_PART] = msgspec.json.encode(main)
         if self._profile is not None:
-            recorder = self._profile.recorder
-            parts |= self._history.changes(recorder.history, recorder.saved_unscaled())
+            parts |= self._history.changes(self._profile.history)
         self._saved_at, engine.evicted = engine.overall.records, set()
         return parts
 
@@ -70,7 +69,7 @@ def restore_parts(parts: Mapping[str, bytes]) -> Any:
         scaler = from_config(main["scaler"])
         scaler.load_banks(chain([main["overall"]], map(msgspec.json.decode, groups)))
         if HISTORY_PART in parts:
-            scaler.adopt(*restore_history(parts))
+            scaler.adopt(restore_history(parts))
     except DAMAGE as error:
         raise SnapshotError(f"cannot read the saved state: {error!r}") from error
     return scaler

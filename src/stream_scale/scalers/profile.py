@@ -3,8 +3,8 @@
 import copy
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Self, cast
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, cast
 
 from stream_scale.panes import stored
 from stream_scale.panes.history import PaneHistory
@@ -12,12 +12,10 @@ from stream_scale.panes.pieces import Piece
 from stream_scale.scalers import record_rows
 from stream_scale.scalers.base import Learner, Scaler
 from stream_scale.scalers.core import bank_state
-from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.rules import ProfileRule
 from stream_scale.scalers.inputs import is_sparse
 from stream_scale.scalers.inputs.pieces import piece_of_batch
 from stream_scale.scalers.parameters import feature_name
-from stream_scale.scalers.recorder import Recorder
 from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.snapshots.snapshot import Snapshot
 from stream_scale.sketches import Extremes, Moments, TDigest
@@ -38,6 +36,14 @@ class FeatureProfile:
     digest: TDigest
 
 
+class Contents(NamedTuple):
+    """What a profile holds, as a drift monitor reads it."""
+
+    records: int
+    summaries: dict[Any, Summary]
+    history: PaneHistory
+
+
 class Profile(Learner):
     """Learns moments, extremes and a digest, of every numeric field or of these names and globs.
 
@@ -52,8 +58,6 @@ class Profile(Learner):
     (1, 4.0, 2.0)
     """
 
-    _recorder: Recorder | None
-
     def __init__(
         self,
         features: Names | None = None,
@@ -62,11 +66,15 @@ class Profile(Learner):
         watch: Names = (),
         segment: Segments = (),
     ) -> None:
-        watch = sorted_names(watch)
-        self._set_up(features, ignore, Recorder(PaneHistory(watch, _segments(segment)), None))
-        unscaled = [name for name in watch if self.selection.rule_for(name) is None]
-        if unscaled and self._recorder is not None:
-            self._recorder.unscaled = Profile._with(unscaled, None)
+        self._given = {
+            "features": None if features is None else sorted_names(features),
+            "ignore": sorted_names(ignore),
+        }
+        watch, plan = sorted_names(watch), self._plan(())
+        unscaled = [name for name in watch if plan.rule_for(name) is None]
+        self._history = PaneHistory(watch, _segments(segment), unscaled)
+        self._rows = record_rows.RecordRows()
+        self._start()
 
     @classmethod
     def like(cls, scaler: Scaler, *, watch: Names = (), segment: Segments = ()) -> Self:
@@ -103,55 +111,50 @@ class Profile(Learner):
 
     @property
     def watch(self) -> tuple[Any, ...]:
-        return tuple(self.recorder.history.categories)
+        return tuple(self.history.categories)
 
     @property
     def segment(self) -> tuple[tuple[Any, ...], ...]:
         """The fields of each way to segment the records."""
-        return tuple(self.recorder.history.segments)
+        return tuple(self.history.segments)
 
     @property
-    def recorder(self) -> Recorder:
-        """The history as it stands, and the sketches of unscaled numbers."""
-        if self._recorder is None:
-            return Recorder(PaneHistory((), ()), None)
+    def history(self) -> PaneHistory:
+        """How the stream's windows varied, up to the last record."""
         self._catch_up()
-        return self._recorder
+        return self._history
 
     def saved_history(self) -> dict[str, Any]:
         """Return the history as a snapshot holds it, in JSON values."""
         with self._engine.turn:
-            recorder = self.recorder
-            return stored.save(recorder.history, recorder.saved_unscaled())
+            return stored.save(self.history)
 
-    def adopt(self, history: PaneHistory, unscaled: dict[str, Any] | None) -> None:
+    def adopt(self, history: PaneHistory) -> None:
         """Take on a stored history, and with it the fields that it watches."""
-        self._recorder = Recorder(history, Profile.from_saved(unscaled) if unscaled else None)
-        if self._recorder.unscaled is not None:
-            self._recorder.unscaled._recorder = None
-        if self._recorder.watched != self.selection.watched:
-            banks = list(self.saved_banks(mappings=False))
-            self._start()
-            self.load_banks(banks)
+        self._history = history
+        self._engine.slots.follow(replace(self.selection, watched=history.watched))
 
     def for_window(self, features: Names) -> "Profile":
         """Return an empty profile of one window, whose sums lie in the same places as ours."""
-        return Profile._with(features, self.recorder.for_window())
+        window = Profile(features)
+        window.adopt(self.history.for_window())
+        return window
 
-    def afresh(self) -> Self:
-        """Return another of what `for_window` gave, at far less cost."""
-        twin = type(self).__new__(type(self))
-        vars(twin).update(
-            _given=self._given,
-            _recorder=self._recorder and self._recorder.for_window(),
-            _rows=record_rows.RecordRows(),
-        )
-        twin._hold(RecordEngine(self.selection))
-        return twin
+    def contents(self) -> Contents:
+        """Return the sketches themselves, to be read only, with those of unscaled numbers."""
+        history = self.history
+        return Contents(self.records, history.unscaled | bank_state.sketches(self._engine), history)
+
+    def take(self) -> Contents:
+        """Empty what `for_window` gave, which costs far less than making another."""
+        contents = self.contents()
+        bank_state.clear(self._engine)
+        self._history = self._history.for_window()
+        return contents
 
     def note_fields(self, names: Iterable[Hashable]) -> None:
         """Say which other fields the records had, so that a monitor can tell a new one."""
-        self.recorder.history.note_fields(names)
+        self.history.note_fields(names)
 
     learn_one = record_rows.learn_one
 
@@ -181,19 +184,18 @@ class Profile(Learner):
 
     def learn_piece(self, piece: Piece, fields: Iterable[Hashable]) -> None:
         super().learn_many(piece.matrix(), columns=list(piece.numbers))
-        self.recorder.add(piece, fields)
+        self._record(piece, fields)
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
         self._check_like(other)
-        self.recorder.check_like(other.recorder)
         other = copy.deepcopy(other) if other is self else other
         first, second = sorted([self._engine.turn, other._engine.turn], key=id)
         with first, second:
-            merged = copy.deepcopy(self.recorder)  # So that a failure leaves ours as it was.
-            merged.merge(other.recorder)
+            merged = copy.deepcopy(self.history)  # So that a failure leaves ours as it was.
+            merged.merge(other.history)
             super().merge(other)
-            self._recorder = self._recorder and merged
+            self._history = merged
 
     def without_forgetting(self) -> Self:
         return copy.deepcopy(self)
@@ -216,24 +218,14 @@ class Profile(Learner):
             is_met = name in self._engine.slots.indexes
             return is_met and (self._engine.has_values(name) or name in self.features)
 
-    @classmethod
-    def _with(cls, features: Names, recorder: Recorder | None) -> Self:
-        profile = cls.__new__(cls)
-        profile._set_up(features, (), recorder)
-        return profile
-
-    def _set_up(self, features: Names | None, ignore: Names, recorder: Recorder | None) -> None:
-        self._given = {
-            "features": None if features is None else sorted_names(features),
-            "ignore": sorted_names(ignore),
-        }
-        self._recorder, self._rows = recorder, record_rows.RecordRows()
-        self._start()
-
     def _catch_up(self) -> None:
         with self._engine.turn:
-            if self._rows.count and self._recorder is not None:
-                self._recorder.add(*self._rows.take(self._engine))
+            if self._rows.count:
+                self._record(*self._rows.take(self._engine))
+
+    def _record(self, piece: Piece, fields: Iterable[Hashable]) -> None:
+        self.history.note_fields(fields)
+        self.history.add(piece)
 
     def __getstate__(self) -> dict[str, Any]:
         with self._engine.turn:
@@ -244,18 +236,20 @@ class Profile(Learner):
     def _recording(self, X: Any, t: Any, columns: Sequence[Hashable] | None) -> Iterator[None]:
         """The history takes a batch only once the sketches have not refused it."""
         with self._engine.turn:
-            read = None if self._recorder is None or is_sparse(X) else self.read(X, t, columns)
+            read = None if is_sparse(X) else self.read(X, t, columns)
             yield
             if read is not None:
-                self.recorder.add(*read)
+                self._record(*read)
 
     def _parameters(self) -> dict[str, Any]:
         return dict(self._given)
 
     def _select(self) -> Selection:
+        return self._plan(self._history.watched)
+
+    def _plan(self, watched: tuple[Any, ...]) -> Selection:
         rule = ProfileRule("profile", Summary())
         rules = dict.fromkeys(self._given["features"] or ["*"], rule)
-        watched = () if self._recorder is None else self._recorder.watched
         return Selection(rules, ignored=tuple(self._given["ignore"] or ()), watched=watched)
 
 

@@ -25,6 +25,7 @@ cdef class Distribution:
     cdef double rank(self, double x) noexcept nogil
     cdef void rank_many(self, double* xs, Py_ssize_t length, double* into) noexcept nogil
     cdef double cdf(self, double x) noexcept nogil
+    cdef double share_up_to(self, double x) noexcept nogil
     cdef double quantile(self, double q) noexcept nogil
     cdef double value_at_rank(self, double rank) noexcept nogil
 

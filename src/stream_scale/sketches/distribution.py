@@ -117,9 +117,13 @@ class Distribution:
 
     def cdf(self, x: float) -> float:
         """The share of values at or below `x`."""
+        self.move_to_ties(cython.address(x), 1)
+        return self.share_up_to(x)
+
+    def share_up_to(self, x: float) -> float:
+        """Unlike `cdf`, this never takes `x` for a tie at another precision."""
         if x != x:
             return x
-        self.move_to_ties(cython.address(x), 1)
         if x < self.values[0] or x >= self.values[self.size - 1]:
             return 0.0 if x < self.values[0] else 1.0
         cell: cython.Py_ssize_t = self.locate(x)

@@ -1,5 +1,6 @@
 from stream_scale.sketches.extremes cimport Extremes
 from stream_scale.sketches.journal cimport Journal
+from stream_scale.sketches.memory cimport doubles
 from stream_scale.sketches.moments cimport Moments
 from stream_scale.sketches.sketch cimport Sketch
 from stream_scale.sketches.tdigest cimport TDigest

@@ -9,6 +9,7 @@ import cython
 if not cython.compiled:
     from stream_scale.sketches.extremes import Extremes
     from stream_scale.sketches.journal import Journal
+    from stream_scale.sketches.memory import doubles
     from stream_scale.sketches.moments import Moments
     from stream_scale.sketches.sketch import Sketch
     from stream_scale.sketches.tdigest import TDigest
@@ -31,6 +32,10 @@ class Summary(Sketch):
         summary.digest.assign(digest)
         summary.total = digest.total
         return summary
+
+    def update_each(self, values: Any) -> None:
+        """Learn a contiguous array of doubles with the very bits of `update`."""
+        self.add_each(doubles(values), len(values))
 
     def state(self) -> dict[str, Any]:
         return {

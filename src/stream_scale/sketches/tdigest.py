@@ -96,10 +96,11 @@ class TDigest(Sketch):
 
     def aligned_with(self, reference: TDigest) -> TDigest:
         """Return these values, with any that is a tie of `reference` as a float32 moved onto it."""
+        if not (reference.total and reference.distribution().precision):
+            return self
         values, weights, points = self.centroids()
         moved = values.copy()
-        if reference.total:
-            reference.distribution().move_to_ties(doubles(moved), len(moved))
+        reference.distribution().move_to_ties(doubles(moved), len(moved))
         moved = np.where(points, moved, values)
         if (moved == values).all():
             return self

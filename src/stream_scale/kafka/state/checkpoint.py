@@ -81,7 +81,7 @@ class Learned:
         learners = {role: restore_parts(own) for role, own in by_role.items()}
         if "profile" in learners and HISTORY_PART not in by_role["profile"]:
             # Format 1 has no history. One starts now, with the groups as its segments.
-            learners["profile"].adopt(Profile.like(learners["scaler"]).recorder.history, None)
+            learners["profile"].adopt(Profile.like(learners["scaler"]).history)
         return cls(**learners, saved=True)
 
     def learn(self, batch: Decoded, *, emit: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
@@ -165,3 +166,19 @@ def sketch_of(engine: Engine, name: Hashable) -> tuple[Sketch, int]:
     """Return a feature's current sketch, to be read only, and how many values it ever learned."""
     feature: Feature = engine.overall.get(engine.slots.indexes[name])
     return feature.current(engine.overall), feature.seen
+
+
+def sketches(engine: Engine) -> dict[Any, Any]:
+    """Return the overall sketches, for features that do not forget."""
+    names, bank = engine.slots.names, engine.overall
+    return {names[place]: bank.get(place).sketch for place in bank.places()}
+
+
+def clear(engine: Engine) -> None:
+    """Give those features new sketches, and forget all else that the records have shown."""
+    engine.overall.records = 0
+    for place in engine.overall.places():
+        feature: Feature = engine.overall.get(place)
+        feature.sketch, feature.seen = feature.sketch.blank(), 0
+    if engine.slots.selection.apart:
+        engine.slots.follow(replace(engine.slots.selection, apart=frozenset()))

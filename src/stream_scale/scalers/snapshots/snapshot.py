@@ -210,8 +210,7 @@ class Snapshot:
         """The history is read only here, since a scaler that serves has no use for it."""
         if self._document.history != NULL and isinstance(profile, class_named("Profile")):
             with self.reading():
-                saved = msgspec.json.decode(self._document.history)
-                profile.adopt(stored_history.load(saved), saved["unscaled"])
+                profile.adopt(stored_history.load(msgspec.json.decode(self._document.history)))
         return profile
 
     def _try_parts(self) -> None:
