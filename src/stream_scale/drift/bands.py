@@ -111,9 +111,9 @@ class Bands:
             self._bands[:, np.resize(balance > 0, self._bands.shape[1:])] = np.nan
 
     def at(self, centre: float | Floats | None) -> Band:
-        """The band for a window around this time, or a row of bands for several."""
+        """The band for a window around this time, or for several times a row of bands or one."""
         if self.clock is None or centre is None or self._bands.shape[1] == 1:
-            return Band(*self._bands.take(np.zeros(np.shape(np.asarray(centre)), np.intp), axis=1))
+            return Band(*self._bands[:, 0])
         return Band(*self._bands[:, self.clock.of_week(np.asarray(centre))])
 
     def at_or(self, centre: float | None, fallback: Floats) -> Band:

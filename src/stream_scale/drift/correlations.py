@@ -32,15 +32,16 @@ class CorrelationBands:
         self._fallback = np.array([overall, reach, reach])
         self._z = caution.z(len(overall))
         self._margin = Margin(caution.width(_WIDTH, len(overall)), least, _MOST)
+        self._harmless = min((self._margin.width - 1) * least[0], _MOST)  # Within any margin.
 
     @np.errstate(all="ignore")
     def find(self, window: PaneHistory, centre: float | None) -> dict[tuple[Any, Any], Finding]:
         count, now = self._correlations(window.pairs.total())
         band = self._bands.at_or(centre, self._fallback)
+        if not (np.abs(now - band.middle) > self._harmless).any():
+            return {}
         noise = self._z * np.sqrt(1 / count + 1 / self._learned) * (1 - band.middle**2)
         limits = self._margin.around(band, noise)
-        if not (np.abs(limits.scores(now)) > 1).any():
-            return {}
         # One wild record can make a correlation, and one wild value can thin it out.
         leverage = self._leverage(window.numbers.total())
         made, thinned = leverage.prod(axis=0), np.sqrt(1 - leverage.max(axis=0) ** 2)

@@ -26,6 +26,8 @@ class FeatureJudge:
         self.baseline = Baseline(reference, names)
         self.thresholds: Thresholds | None = None
         self._caution, self._faults = caution, Faults(self.baseline)
+        self._z = caution.z(self.baseline.summary.shares.size)
+        self._missing_bands: dict[int, Floats] = {}
         # Without a history: a feature that is often missing or often one value may be so for long.
         gappy = self.baseline.summary.missing_rates > 0.1
         self._habits = Habits(gappy, np.ones_like(gappy), np.zeros_like(gappy))
@@ -66,7 +68,7 @@ class FeatureJudge:
             findings[row] = _together(found, faults.get(row))
             scores[row] = findings[row].score
             chances[row] *= row not in faults
-        measures = np.column_stack(list(comparison.measures.values())).tolist()
+        measures = np.array(list(comparison.measures.values())).T.tolist()
         return {
             name: FeatureDrift(
                 score=score,
@@ -124,12 +126,18 @@ class FeatureJudge:
     def _trace(self, comparison: Comparison, records: int) -> Floats:
         """The means and missing rates, with about the bands that independent records have."""
         before, now = self.baseline.summary, comparison.window
-        z, effect = self._caution.z(before.shares.size), self._caution.min_effect
-        shift = before.spreads * np.maximum(z / np.sqrt(now.counts), 2.5 * effect)
-        angle, turn = np.arcsin(np.sqrt(before.missing_rates)), max(z / 2 / records**0.5, effect)
-        shares = share_at(np.array([angle - turn, angle + turn]))
+        least = 2.5 * self._caution.min_effect
+        shift = before.spreads * np.maximum(self._z / np.sqrt(now.counts), least)
         means = now.means, before.means - shift, before.means + shift
-        return np.column_stack([*means, now.missing_rates, *shares])
+        return np.array([*means, now.missing_rates, *self._missing_band(records)]).T
+
+    def _missing_band(self, records: int) -> Floats:
+        """The last one is kept, since most windows have the same count."""
+        if records not in self._missing_bands:
+            angle = np.arcsin(np.sqrt(self.baseline.summary.missing_rates))
+            turn = max(self._z / 2 / records**0.5, self._caution.min_effect)
+            self._missing_bands = {records: share_at(np.array([angle - turn, angle + turn]))}
+        return self._missing_bands[records]
 
     @staticmethod
     def _of_banded(usual: Usual, verdict: Verdict, trace: Floats) -> Verdict:

@@ -60,7 +60,8 @@ class Judge:
             if found and len(settings) > 1:
                 again = find_others(precedent, self.scope, sums, span, settings[1], features)
                 found = {name: finding for name, finding in again.items() if name in found}
-            self._find_renames(sums, features, found)
+            if not sums.fields <= self.renames.known:
+                self._find_renames(sums, features, found)
         usual_records = self._usual_records(settings[-1]) if settings else None
         return self._report(span, features, found, judged, usual_records)
 

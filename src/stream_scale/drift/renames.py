@@ -16,12 +16,12 @@ class Renames:
 
     def __init__(self, known: Collection[str]) -> None:
         self.batch = 0
-        self._known = set(known)
+        self.known = set(known)
         self._sightings: dict[str, set[int]] = {}
 
     def find(self, fields: set[str], vanished: Collection[Any], is_whole: bool) -> dict[Any, str]:
         """The likeliest new name of each vanished feature that has one."""
-        unknown = sorted(fields - self._known)[:_MOST_COMPARED]
+        unknown = sorted(fields - self.known)[:_MOST_COMPARED]
         new = {name for name in unknown if len(self._sightings.get(name, ())) < _SETTLED}
         if is_whole and not vanished and len(self._sightings) < MOST_FIELDS:
             for name in new:

@@ -53,9 +53,10 @@ class FrozenScaler(Transforming):
         choice("on_unknown", on_unknown, "raise", "pass")
         with source.reading():
             template = from_config(source.config)
-            plan = replace(template.selection, passes_unknown=on_unknown == "pass")
-            engine = RecordEngine(plan, frozen=True)
-            storage.load_banks(engine, source.banks())
+            if (engine := source._tried) is None or on_unknown == "pass":
+                plan = replace(template.selection, passes_unknown=on_unknown == "pass")
+                engine = RecordEngine(plan, frozen=True)
+                storage.load_banks(engine, source.banks())
         if not isinstance(template, Scaler):
             raise SnapshotError("a profile has no mappings to freeze")
         vars(self).update(id=source.id, on_unknown=on_unknown, _template=template)

@@ -65,15 +65,20 @@ def load_banks(engine: RecordEngine, banks: Iterable[Bank]) -> None:
         engine.keys.adopt(engine.groups)
 
 
-def try_banks(selection: Selection, banks: Iterator[Bank], *, restorable: bool) -> None:
-    """Load each bank as serving and learning would, without holding them all."""
-    engines = [RecordEngine(selection, frozen=frozen) for frozen in {True, not restorable}]
+def try_banks(
+    selection: Selection, banks: Iterator[Bank], *, restorable: bool, keeps: bool
+) -> RecordEngine | None:
+    """Load each bank as serving and learning would. If it `keeps` them, return the frozen engine."""
+    engines = [RecordEngine(selection, frozen=True), RecordEngine(selection)][: 1 + restorable]
     overall = next(banks, {})
     for engine in engines:
         load_banks(engine, [overall])
     for bank in banks:
-        for engine in engines:  # Its key stays, so that a second one is refused.
-            engine.groups[bank_state.load_group(engine, bank)] = engine.overall
+        for engine in engines:
+            key = bank_state.load_group(engine, bank)
+            if not (keeps and engine.frozen):  # Its key stays, so that a second one is refused.
+                engine.groups[key] = engine.overall
+    return engines[0] if keeps and not engines[0].layout.from_version_1 else None
 
 
 def take_fields(engine: RecordEngine, overall: Bank) -> Bank:

@@ -5,7 +5,7 @@ import gc
 import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
@@ -58,9 +58,9 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
             fingerprint.add([self.restorable, decode(self.scaler), decode(self.profile)])
         for place, raw in enumerate(self.banks):
             bank = decode(raw, type=dict)
+            yield bank | {"order": list(self.order)} if self.order and not place else bank
             if verify:
                 fingerprint.add(bank)
-            yield bank | {"order": list(self.order)} if self.order and not place else bank
         if verify and (fingerprint.id(), id_of_order(self.order)) != (self.id, self.order_id):
             raise SnapshotError("the snapshot is damaged: its content does not match its id")
 
@@ -71,10 +71,10 @@ class Fingerprint:
     def __init__(self, version: int = VERSION) -> None:
         self._hash, self._version = hashlib.sha256(), version
 
-    def add(self, part: Any) -> Any:
+    def add(self, part: Any) -> None:
+        """This may turn the part's floats into integers, so use it first."""
         hashed = part if self._version == 1 else plain(part)
         self._hash.update(msgspec.msgpack.encode(hashed, order="sorted"))
-        return part
 
     def id(self) -> str:
         return self._hash.hexdigest()[:16]
@@ -130,23 +130,29 @@ def build(
     fingerprint, order = Fingerprint(), ()
     texts: list[Raw] = []
     try:
+        head = as_raw(config), as_raw(profile)
         fingerprint.add([restorable, config, profile])
         for bank in banks:
             if not texts:
                 bank, order = dict(bank), tuple(bank.get("order", ()))
                 bank.pop("order", None)
                 check_names([*(entry["name"] for entry in bank["features"]), *order])
-            texts.append(as_raw(fingerprint.add(bank)))
+            texts.append(as_raw(bank))
+            fingerprint.add(bank)
         order_id = id_of_order(order)
     except (UnicodeEncodeError, OverflowError) as error:
         raise SnapshotError(f"a name cannot be stored: {error}") from None
-    parts = as_raw(config), as_raw(profile), tuple(texts), order, order_id
+    parts = *head, tuple(texts), order, order_id
     return Document(FORMAT, VERSION, fingerprint.id(), restorable, {}, *parts)
 
 
 def parse(data: bytes) -> Document:
     """Read a document. Its content is checked against its id when its banks are verified."""
     data = bytes(data).removeprefix(codecs.BOM_UTF8)
+    with suppress(msgspec.ValidationError):  # As a rule it is one of today's, and one pass will do.
+        document = decode(data, type=Document)
+        if (document.format, document.version) == (FORMAT, VERSION):
+            return document
     stamp = decode(data, type=Stamp)
     if stamp.format != FORMAT:
         raise SnapshotError("this is not a stream_scale snapshot")

@@ -13,6 +13,8 @@ EXACT = cython.declare(float, 2.0**53)
 def plain(part: Any, depth: cython.Py_ssize_t = 0) -> Any:
     """Return JSON values with whole numbers below 2**53 as integers, and all others as floats.
 
+    Dicts are changed in place, which is far quicker than copying them.
+
     >>> plain({"a": [1.0, -0.0, 0.5, 10**22, True]})
     {'a': [1, 0, 0.5, 1e+22, True]}
     """
@@ -28,11 +30,10 @@ def plain(part: Any, depth: cython.Py_ssize_t = 0) -> Any:
     if depth > 200:
         raise ValueError("it is nested too deeply")
     if type(part) is dict:
-        copy: dict[Any, Any] = cython.cast(dict, part).copy()  # Far quicker than building one.
         for key, item in cython.cast(dict, part).items():
             if (spelled := plain(item, depth + 1)) is not item:
-                copy[key] = spelled
-        return copy
+                cython.cast(dict, part)[key] = spelled
+        return part
     if type(part) is list or type(part) is tuple:
         return [plain(item, depth + 1) for item in part]
     return part

@@ -13,6 +13,7 @@ import msgspec
 from stream_scale.atomic import replacing
 from stream_scale.errors import ConfigError, SnapshotError
 from stream_scale.panes import stored as stored_history
+from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.display import html_table
 from stream_scale.scalers.parameters import OnUnknown
 from stream_scale.scalers.registry import class_named, from_config
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 Learned = TypeVar("Learned")
 MAX_BYTES = 1 << 32
+KEPT_UP_TO = 1 << 24  # Bytes. A larger snapshot takes no memory for mappings until it is frozen.
 
 
 class Snapshot:
@@ -45,11 +47,13 @@ class Snapshot:
     {'x': 0.25}
     """
 
-    __slots__ = ("_document",)
+    __slots__ = ("_document", "_tried")
     _document: Document
+    _tried: RecordEngine | None  # The mappings, if loading has made them already.
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, tried: RecordEngine | None = None) -> None:
         object.__setattr__(self, "_document", document)
+        object.__setattr__(self, "_tried", tried)
 
     @classmethod
     def of(
@@ -76,8 +80,13 @@ class Snapshot:
     def from_bytes(cls, data: bytes) -> Self:
         """Read a snapshot. One that is damaged, or from a newer release, is refused."""
         with cls.reading():
-            snapshot = cls(parse(data))
-            snapshot._try_parts()
+            # Anyone can edit a snapshot and give it a new id, so its shape must be checked too.
+            document, keeps = parse(data), len(data) <= KEPT_UP_TO
+            selection = from_config(msgspec.json.decode(document.scaler, type=dict)).selection
+            banks = document.stored_banks(verify=True)
+            tried = try_banks(selection, banks, restorable=document.restorable, keeps=keeps)
+            snapshot = cls(document, tried)
+            snapshot._attached_profile()
         return snapshot
 
     @classmethod
@@ -212,12 +221,6 @@ class Snapshot:
             with self.reading():
                 profile.adopt(stored_history.load(msgspec.json.decode(self._document.history)))
         return profile
-
-    def _try_parts(self) -> None:
-        """Anyone can edit a snapshot and give it a new id, so its shape must be checked."""
-        selection = from_config(self.config).selection
-        try_banks(selection, self._document.stored_banks(verify=True), restorable=self.restorable)
-        self._attached_profile()
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Snapshot cannot be changed")
