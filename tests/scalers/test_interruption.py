@@ -1,7 +1,9 @@
 """A batch or a merge that is interrupted is learned whole, or not at all."""
 
 import contextlib
+import itertools
 import signal
+import sys
 from datetime import timedelta
 
 import numpy as np
@@ -132,3 +134,39 @@ def test_ctrl_c_among_threads_leaves_all_or_nothing(make, method, monkeypatch):
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, earlier)
+
+
+@each("method", ["learn_many", "learn_rows"])
+@each("learned", [0, 100, 6000], thorough=[100])
+def test_a_profile_that_is_interrupted_anywhere_keeps_its_history_in_step(method, learned):
+    def rows(count, names, keys, start):
+        frame, times = batch(count, names, keys, start)
+        shuffled = np.random.default_rng(0).permuted(times[:200])  # Back into earlier panes.
+        codes = pl.Series(np.arange(count) % len(keys) * 40 + np.arange(count) % 40)
+        return frame.with_columns(code=codes), np.append(shuffled - 900, times[200:]) * 30
+
+    def fresh():
+        profile = ss.Profile(["[a-f]"], watch=["key", "code"], segment=["key"])
+        profile.learn_many(*rows(learned, "abc", range(4), 0))
+        return profile
+
+    def strike_at(step):
+        steps = itertools.count()
+
+        def trace(frame, event, _):
+            if "stream_scale" in frame.f_code.co_filename and next(steps) == step:
+                raise KeyboardInterrupt
+
+        return trace
+
+    more, profile, undisturbed = rows(3000, "abcf", range(2, 20), learned), fresh(), fresh()
+    before, step = profile.snapshot().to_bytes(), 0
+    while profile.records == learned:
+        assert profile.snapshot().to_bytes() == before
+        sys.settrace(strike_at(step := step + 1 + step // 3))
+        with contextlib.suppress(KeyboardInterrupt):
+            getattr(profile, method)(*more)
+        sys.settrace(None)
+    assert step > 100
+    getattr(undisturbed, method)(*more)
+    assert profile.snapshot().to_bytes() == undisturbed.snapshot().to_bytes()

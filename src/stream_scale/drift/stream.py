@@ -57,8 +57,7 @@ class WindowStream:
             raise DataError("drift is measured on dense batches; pass X.toarray()")
         if t is None and self._needs_time:
             seconds(t)  # It says what is needed.
-        piece, fields = self._open.read(X, t, columns)
-        fields = [*fields, *self.fields]
+        piece = self._open.read(X, t, columns)
         windows, most, times = self._windows, _PIECE // max(len(piece.numbers), 1) + 1, piece.times
         start = end = 0
         while start < piece.rows:
@@ -68,7 +67,8 @@ class WindowStream:
                 if not (ended := times is not None and windows.excludes(times[end])):
                     end += windows.add_many(last - end, None if times is None else times[end:last])
             if end > start:
-                self._open.learn_piece(piece.part(start, end), fields)
+                self._open.learn_piece(piece.part(start, end))
+                self._open.note_fields(self.fields)
                 self.latest = None if times is None else float(times[end - 1])
             if ended or windows.is_full():
                 yield self._close(before=float(times[end]) if ended and times is not None else None)

@@ -9,14 +9,15 @@ cdef double NO_TIME
 @cython.final
 cdef class Cursor:
     cdef object level
+    cdef dict overwritten
     cdef bint by_time
     cdef double length, block, low, high
     cdef long long kept
     cdef long long* number
-    cdef Py_ssize_t halvings, size, capacity
+    cdef Py_ssize_t halvings, size, capacity, earlier
     cdef double* room
     cdef double* pane
-    cdef void start(self, object level, long long* number, Py_ssize_t size)
+    cdef void start(self, object table, object level, long long* number)
     cdef long long locate(self, double place) noexcept
     cdef bint add_pane(self, long long number) except -1
     cdef void point_at(self, long long number)

@@ -21,15 +21,17 @@ class Cursor:
 
     number: cython.p_longlong  # That of the open pane, where the table keeps it between calls.
     kept: cython.longlong  # The last kept block that was looked for.
+    earlier: cython.Py_ssize_t  # So many panes must be noted before they are written.
     room: Any
     pane: Any
 
-    def start(self, level: Any, number: cython.p_longlong, size: cython.Py_ssize_t) -> cython.void:
-        """A pane has `size` numbers."""
-        self.level, self.number, self.size = level, number, size
+    def start(self, table: Any, level: Any, number: cython.p_longlong) -> cython.void:
+        self.level, self.number, self.size = level, number, table.whole.size
         rung = level.rung
         self.by_time, self.length, self.block = rung.by_time, rung.length, rung.block
         self._look()
+        self.overwritten = table.overwritten
+        self.earlier = 0 if self.overwritten is None else len(level.places)
         self.point_at(number[0])
 
     def locate(self, place: float) -> cython.longlong:
@@ -74,6 +76,11 @@ class Cursor:
             place = cython.cast(dict, self.level.places).get(number, -1)
         self.number[0] = NOWHERE if place < 0 else number
         self.pane = cython.NULL if place < 0 else self.room + place * self.size
+        if 0 <= place < self.earlier:
+            address: int = cython.cast(cython.Py_ssize_t, self.pane)
+            if address not in self.overwritten:
+                pane = self.level.room[place]
+                self.overwritten[address] = pane, pane.copy()
 
     def thin(self, cells: float) -> cython.void:
         """Drop panes until they fit. The more `cells` each has, the fewer are kept."""
@@ -84,6 +91,6 @@ class Cursor:
             self._look()
 
     def _look(self) -> cython.void:
-        room = self.level.room
+        room, self.earlier = self.level.room, 0
         self.halvings, self.capacity, self.kept = self.level.halvings, len(room), NOWHERE
         self.room = doubles(room) if self.capacity else cython.NULL

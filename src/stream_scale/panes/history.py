@@ -2,7 +2,8 @@
 
 import copy
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import Any, Self
@@ -14,7 +15,7 @@ from stream_scale.panes.labels import Categories, Segments
 from stream_scale.panes.levels import LADDER
 from stream_scale.panes.pairs import choose_pairs
 from stream_scale.panes.pieces import Coded, Piece
-from stream_scale.panes.table import PaneTable
+from stream_scale.panes.table import Overwritten, PaneTable
 from stream_scale.sketches.summary import Summary
 
 MOST_FEATURES, MOST_FIELDS = 2000, 5000
@@ -80,6 +81,7 @@ class PaneHistory:
                 summary.update_each(numbers)
                 piece = replace(piece, numbers=piece.numbers | {name: numbers})
         with _LOCK:
+            self.note_fields(piece.fields)
             if self.first is not None:
                 room = FIRST_ROWS - sum(each.rows for each in self.first)
                 self.first = [Piece.joined([*self.first, piece.part(0, room)])]
@@ -88,6 +90,34 @@ class PaneHistory:
                 self._begin()
                 piece = piece.part(room, piece.rows)
             self._add(piece)
+
+    @contextmanager
+    def undoable(self) -> Iterator[Callable[[], None]]:
+        """Yield a function that takes back what has been added in the block so far.
+
+        All that is small is copied now. Of the panes, only those are copied that come to be written.
+        """
+        tables, overwritten = self.tables(), Overwritten()
+        unscaled = {name: summary.copy() for name, summary in self.unscaled.items()}
+        states: list[tuple[object, dict[str, Any]]] = [
+            (self, vars(self) | {"fields": self.fields.copy(), "unscaled": unscaled}),
+            *((each, vars(each).copy()) for each in self.keyed()),
+            *((table, table.state_beside_panes()) for table in tables),
+        ]
+
+        def undo() -> None:
+            for pane, before in overwritten.values():
+                pane[:] = before
+            for owner, state in states:
+                vars(owner).update(state)
+
+        try:
+            for table in tables:
+                table.overwritten = overwritten
+            yield undo
+        finally:
+            for table in tables:
+                table.overwritten = None
 
     def begun(self) -> Self:
         """This history, or while its first records wait, a copy that has taken them in."""

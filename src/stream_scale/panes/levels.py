@@ -78,7 +78,8 @@ class Level:
         return kept
 
     def halve(self) -> None:
-        self.places = halved(self.places, self.room, self.rung.block, self.halvings)
+        """Into new room, since the old may be needed to undo a change."""
+        self.places, self.room = halved(self.places, self.room, self.rung.block, self.halvings)
         self.halvings += 1
 
     def make_room(self) -> None:

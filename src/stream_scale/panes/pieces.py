@@ -1,7 +1,7 @@
 """What a history is given: some records, as columns."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -46,12 +46,16 @@ class Coded(NamedTuple):
 
 @dataclass(frozen=True)
 class Piece:
-    """`numbers` are float64 columns, by feature. `labels` has every watched or segment field."""
+    """`numbers` are float64 columns, by feature. `labels` has every watched or segment field.
+
+    `fields` names all that the records had, so that a monitor can tell a new one.
+    """
 
     rows: int
     numbers: dict[Hashable, Floats]
     labels: dict[Any, Coded]
     times: Floats | None
+    fields: Collection[Hashable] = ()
 
     @cached_property
     def is_in_order(self) -> bool:
@@ -68,6 +72,7 @@ class Piece:
             {name: column[rows] for name, column in self.numbers.items()},
             {name: Coded(codes[rows], keys) for name, (codes, keys) in self.labels.items()},
             None if self.times is None else self.times[rows],
+            self.fields,
         )
 
     @classmethod

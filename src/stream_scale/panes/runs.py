@@ -94,7 +94,7 @@ class Adder:
         numbers = cython.cast(cython.p_longlong, doubles(table.open))
         for index, level in enumerate(table.levels):
             cursor: Cursor = Cursor.__new__(Cursor)
-            cursor.start(level, numbers + index, self.key_count * self.length)
+            cursor.start(table, level, numbers + index)
             self.cursors.append(cursor)
             self.timed += cursor.by_time
 

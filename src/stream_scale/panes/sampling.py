@@ -11,7 +11,7 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.string import memmove
+from cython.cimports.libc.string import memcpy
 
 if not cython.compiled:
     from stream_scale.sketches.memory import doubles
@@ -67,14 +67,15 @@ def survive(blocks: Any, first: cython.Py_ssize_t, last: cython.Py_ssize_t) -> A
 
 def halved(
     places: dict[int, int], room: Any, block: float, halving: cython.Py_ssize_t
-) -> dict[int, int]:
-    """Move the panes that come through a halving to the front of `room`. Return their places."""
+) -> tuple[dict[int, int], Any]:
+    """Return the places of the panes that come through a halving, and as much room with them."""
     left: dict[int, int] = {}
-    panes: cython.p_double = doubles(room)
+    new_room = np.empty_like(room)
+    panes, into = doubles(room), doubles(new_room)
     size: cython.Py_ssize_t = room.shape[1] * room.shape[2]
     place: cython.Py_ssize_t
     for number, place in places.items():
         if wins(floor(cython.cast(cython.double, number) / block), halving):
-            memmove(panes + len(left) * size, panes + place * size, 8 * size)
+            memcpy(into + len(left) * size, panes + place * size, 8 * size)
             left[number] = len(left)
-    return left
+    return left, new_room

@@ -12,14 +12,18 @@ from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.runs import Adder
 
 CELL = 9
+Overwritten = dict[int, tuple[Floats, Floats]]  # By address: a pane, and what it held before.
 
 
 class PaneTable:
     """`keys` and `columns` give the places in a pane, which may have room to spare.
 
     A key is a segment or a category. A column is a feature or, if `paired`, two. `pending` has the
-    sums of the run that has not ended, and `open` the number of its pane at each level.
+    sums of the run that has not ended, and `open` the number of its pane at each level. While a
+    change may yet be undone, `overwritten` hears of each pane before it is first written.
     """
+
+    overwritten: Overwritten | None = None
 
     def __init__(
         self,
@@ -41,6 +45,12 @@ class PaneTable:
     def without_panes(self) -> Self:
         """An empty table with no levels, whose rows and cells lie in the same places."""
         return type(self)((), self.keys, self.columns, paired=self.paired)
+
+    def state_beside_panes(self) -> dict[str, Any]:
+        """A copy of the attributes. Its levels share their room with ours."""
+        names = "keys", "columns", "whole", "pending", "open"
+        levels = [Level(it.rung, it.room, it.halvings, it.places.copy()) for it in self.levels]
+        return vars(self) | {name: vars(self)[name].copy() for name in names} | {"levels": levels}
 
     def admit(self, keys: Iterable[Any] = (), columns: Iterable[Hashable] = ()) -> None:
         for places, names in ((self.keys, keys), (self.columns, columns)):

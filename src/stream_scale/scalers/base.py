@@ -11,6 +11,7 @@ from stream_scale.scalers import inputs, storage
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core import record_engine as by_record
 from stream_scale.scalers.core.record_engine import RecordEngine
+from stream_scale.scalers.inputs.table import Table
 from stream_scale.scalers.parameters import OnUnknown
 from stream_scale.scalers.registry import class_behind, defaults_of
 from stream_scale.scalers.selection import Selection
@@ -48,7 +49,13 @@ class Learner(Described):
     ) -> None:
         """Learn an array, frame or sparse matrix. `t` is one time for each row, or one for all."""
         with self._engine.turn:
-            inputs.learn(self._engine, X, columns, t)
+            if inputs.is_sparse(X):
+                from stream_scale.scalers.inputs import sparse
+
+                sparse.learn(self._engine, X, columns)
+            else:
+                table = inputs.open_features(self._engine, X, columns, learning=True)
+                self._learn_table(table, t, as_records=False)
 
     def learn_rows(
         self,
@@ -63,7 +70,11 @@ class Learner(Described):
         With `transform`, return each row as it is scaled just after it was learned.
         """
         with self._engine.turn:
-            return inputs.learn_table(self._engine, X, columns, t, as_records=True, emit=transform)
+            table = inputs.open_features(self._engine, X, columns, learning=True, fills=transform)
+            return self._learn_table(table, t, as_records=True, emit=transform)
+
+    def _learn_table(self, table: Table, t: Any, *, as_records: bool, emit: bool = False) -> Any:
+        return inputs.learn_table(table, t, as_records=as_records, emit=emit)
 
     def note_order(self, fields: Iterable[Hashable]) -> None:
         """For a job, whose batches leave out a field until it holds a number: keep its place."""

@@ -1,20 +1,20 @@
 """Every sketch of every feature."""
 
 import copy
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, cast
 
 from stream_scale.panes import stored
 from stream_scale.panes.history import PaneHistory
 from stream_scale.panes.pieces import Piece
-from stream_scale.scalers import record_rows
+from stream_scale.scalers import inputs, record_rows
 from stream_scale.scalers.base import Learner, Scaler
 from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core.rules import ProfileRule
-from stream_scale.scalers.inputs import is_sparse
-from stream_scale.scalers.inputs.pieces import piece_of_batch
+from stream_scale.scalers.inputs.arrays import ArrayTable
+from stream_scale.scalers.inputs.pieces import piece_of
+from stream_scale.scalers.inputs.table import Table
 from stream_scale.scalers.parameters import feature_name
 from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.snapshots.snapshot import Snapshot
@@ -49,7 +49,8 @@ class Profile(Learner):
 
     It also keeps a history of how the stream's windows varied: by count, and by time where it is
     given `t`. That follows the categories or unscaled numbers in the `watch` fields, and the
-    features for each value of a `segment` field. A segment may be a tuple of fields.
+    features for each value of a `segment` field. A segment may be a tuple of fields. A sparse
+    matrix is learned too, but not by the history.
 
     >>> profile = Profile()
     >>> for value in (1, 2, None, 9):
@@ -158,33 +159,26 @@ class Profile(Learner):
 
     learn_one = record_rows.learn_one
 
-    def learn_many(
-        self, X: Any, t: Any = None, *, columns: Sequence[Hashable] | None = None
-    ) -> None:
-        """Learn an array or a frame. A sparse matrix is learned too, but not by the history."""
-        with self._recording(X, t, columns):
-            super().learn_many(X, columns=columns)
+    def read(self, X: Any, t: Any, columns: Sequence[Hashable] | None) -> Piece:
+        """Check a batch, and return it as `learn_piece` takes it."""
+        return piece_of(inputs.open_features(self._engine, X, columns, learning=True), t)
 
-    def learn_rows(
-        self,
-        X: Any,
-        t: Any = None,
-        *,
-        columns: Sequence[Hashable] | None = None,
-        transform: bool = False,
-    ) -> Any:
-        with self._recording(X, t, columns):
-            return super().learn_rows(X, columns=columns, transform=transform)
+    def learn_piece(self, piece: Piece) -> None:
+        """For a caller who has no use for the profile after a failure."""
+        table = ArrayTable(self._engine, piece.matrix(), list(piece.numbers))
+        inputs.learn_table(table, None, as_records=False)
+        self.history.add(piece)
 
-    def read(
-        self, X: Any, t: Any, columns: Sequence[Hashable] | None
-    ) -> tuple[Piece, Sequence[Hashable]]:
-        """Check a batch, and return it as `learn_piece` takes it, with the names of its fields."""
-        return piece_of_batch(self._engine, X, t, columns)
-
-    def learn_piece(self, piece: Piece, fields: Iterable[Hashable]) -> None:
-        super().learn_many(piece.matrix(), columns=list(piece.numbers))
-        self._record(piece, fields)
+    def _learn_table(self, table: Table, t: Any, *, as_records: bool, emit: bool = False) -> Any:
+        piece, history, records = piece_of(table, t), self.history, self.records
+        with history.undoable() as undo:
+            try:
+                history.add(piece)
+                return super()._learn_table(table, None, as_records=as_records, emit=emit)
+            except BaseException:
+                if self.records == records:  # The sketches take a batch whole, or not at all.
+                    undo()
+                raise
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
@@ -221,25 +215,12 @@ class Profile(Learner):
     def _catch_up(self) -> None:
         with self._engine.turn:
             if self._rows.count:
-                self._record(*self._rows.take(self._engine))
-
-    def _record(self, piece: Piece, fields: Iterable[Hashable]) -> None:
-        self.history.note_fields(fields)
-        self.history.add(piece)
+                self._history.add(self._rows.take(self._engine))
 
     def __getstate__(self) -> dict[str, Any]:
         with self._engine.turn:
             self._catch_up()
             return super().__getstate__()
-
-    @contextmanager
-    def _recording(self, X: Any, t: Any, columns: Sequence[Hashable] | None) -> Iterator[None]:
-        """The history takes a batch only once the sketches have not refused it."""
-        with self._engine.turn:
-            read = None if is_sparse(X) else self.read(X, t, columns)
-            yield
-            if read is not None:
-                self._record(*read)
 
     def _parameters(self) -> dict[str, Any]:
         return dict(self._given)

@@ -87,14 +87,14 @@ class RecordRows:
         self.count += 1
         return self.count == self.room
 
-    def take(self, engine: RecordEngine) -> tuple[Piece, set[Any]]:
-        """Return the records with the names of their fields, and start afresh."""
+    def take(self, engine: RecordEngine) -> Piece:
+        """Return the records, and start afresh."""
         count, names = self.count, self.names
         times, *columns = self.storage[:, :count]
         numbers = dict(zip(engine.slots.names, columns, strict=False))
         labels = {name: coded(keys) for name, keys in self.labels}
         self.count, self.names, self.fields, self.storage, self.labels = 0, set(), None, None, []
-        return Piece(count, numbers, labels, times), names
+        return Piece(count, numbers, labels, times, names)
 
     def _allocate(self, width: cython.Py_ssize_t) -> cython.void:
         self.room = max(min(_MOST_ROWS, _MOST_VALUES // (1 + width)), self.count + 1)

@@ -106,10 +106,10 @@ def learn_partition(
         named = pa.record_batch(batch.columns[: len(names)], names)
         scaler.learn_many(named)
         for profile in profiles:
-            piece, fields = profile.read(named, None, None)
+            piece = profile.read(named, None, None)
             if time_field is not None:
                 piece = replace(piece, times=read_times(time_field, batch.columns[-1]))
-            profile.learn_piece(piece, fields)
+            profile.learn_piece(piece)
     if rows:
         task = TaskContext.get()
         assert task is not None

@@ -42,10 +42,6 @@ def has_rivals(engine: RecordEngine, names: Sequence[Hashable]) -> bool:
     return any(slot.meant for slot in heading_of(engine, len(names), names).slots)
 
 
-def open_table(engine: RecordEngine, X: Any, columns: Names, *, learning: bool = False) -> Table:
-    return resolved(table_of(engine, X, columns), learning)
-
-
 def resolved(table: Table, learning: bool) -> Table:
     """Return the table with one column for each feature."""
     if table.heading.is_plain:
@@ -72,7 +68,7 @@ def open_features(
 ) -> Table:
     """Refuse a frame with none of the features. A job judges its `Matrix` record by record."""
     table = table_of(engine, X, columns)
-    if table.rows and not (table.slots or table.has_lists or isinstance(X, Matrix)):
+    if table.rows and not (table.slots or table.has_lists or table.is_decoded):
         refuse_featureless(engine, table.names)
     if fills and (filled := engine.filled()):
         table.add_gaps(list(filled))
@@ -110,19 +106,8 @@ def table_of(engine: RecordEngine, X: Any, columns: Names) -> Table:
     return open_frame(engine, X)
 
 
-def learn(engine: RecordEngine, X: Any, columns: Names, t: Any) -> None:
-    if is_sparse(X):
-        from stream_scale.scalers.inputs import sparse
-
-        sparse.learn(engine, X, columns)
-    else:
-        learn_table(engine, X, columns, t, as_records=False, emit=False)
-
-
-def learn_table(
-    engine: RecordEngine, X: Any, columns: Names, t: Any, *, as_records: bool, emit: bool
-) -> Any:
-    table = open_features(engine, X, columns, learning=True, fills=emit)
+def learn_table(table: Table, t: Any, *, as_records: bool, emit: bool = False) -> Any:
+    engine = table.engine
     places = table.mapped()
     slots, source = table.pick(places), table.read(places)
     core.check_signs(engine, slots, source)
@@ -181,7 +166,7 @@ def scale(table: Table, inverse: bool) -> Any:
 
 
 def rows_without_group(engine: RecordEngine, X: Any, columns: Names) -> int:
-    grouping = open_table(engine, X, columns).grouping()
+    grouping = resolved(table_of(engine, X, columns), False).grouping()
     return 0 if grouping is None else grouping.rows_outside(engine.groups)
 
 

@@ -27,6 +27,8 @@ class Matrix:
 
 
 class MatrixTable(ArrayTable):
+    is_decoded = True
+
     def __init__(self, engine: RecordEngine, matrix: Matrix) -> None:
         super().__init__(engine, matrix.values, matrix.names)
         self._labels = matrix.labels

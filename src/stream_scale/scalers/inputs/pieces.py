@@ -1,6 +1,5 @@
 """Batches and labels as the pieces that a history takes."""
 
-from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,35 +7,29 @@ import numpy as np
 from stream_scale.errors import DataError
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.scalers.core.keys import spell
-from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.values import all_seconds
-from stream_scale.scalers.inputs import open_table
-from stream_scale.scalers.inputs.matrix import Matrix
+from stream_scale.scalers.inputs.table import Table
 
 NO_KEY = "(a list or an object)"
 _LONGEST_KEY = 200
 LAST_SECOND = 2.6e11  # In the year 9999.
 
 
-def piece_of_batch(
-    engine: RecordEngine, X: Any, t: Any, columns: Sequence[Hashable] | None
-) -> tuple[Piece, Sequence[Hashable]]:
-    """Return an array's or a frame's features and labels, and the names of all its fields."""
-    table = open_table(engine, X, columns, learning=True)
+def piece_of(table: Table, t: Any) -> Piece:
     numbers = {
         slot.name: np.asarray(table.column(place), np.float64)
         for place, slot in enumerate(table.slots)
     }
     labels = {}
-    for name in engine.slots.selection.watched:
-        is_read = isinstance(X, Matrix) and name in X.labels
-        codes, values = X.labels[name] if is_read else table.keys(name)
+    for name in table.engine.slots.selection.watched:
+        is_read = table.is_decoded and name in table.label_names
+        codes, values = table.labels(name) if is_read else table.keys(name)
         labels[name] = Coded(codes, list(map(label_of, values)))
     # A job has read its times already, and its scaler has taken the batch: refuse nothing now.
-    is_read = isinstance(X, Matrix) and isinstance(t, np.ndarray) and t.shape == (table.rows,)
+    is_read = table.is_decoded and isinstance(t, np.ndarray) and t.shape == (table.rows,)
     times = None if t is None or is_read else all_seconds(t, table.rows)
     times = np.where(np.abs(t) < LAST_SECOND, t, np.nan) if is_read else times
-    return Piece(table.rows, numbers, labels, times), [*table.names, *table.label_names]
+    return Piece(table.rows, numbers, labels, times, [*table.names, *table.label_names])
 
 
 def coded(values: list[Any]) -> Coded:

@@ -39,6 +39,7 @@ class Table(ABC):
     slots: list[Slot]
     names: Sequence[Any]  # Of every column, as they are written.
     has_lists = False  # Whether a column holds lists of features, even if they are all empty.
+    is_decoded = False  # Whether a job has read it already, into a `Matrix`.
     apart: Sequence[Any] = ()  # Columns that turned out to respell nothing.
 
     @abstractmethod

@@ -16,7 +16,7 @@ class View(Table):
 
     def __init__(self, base: Table) -> None:
         self.base, self.engine, self.rows = base, base.engine, base.rows
-        self.heading = base.heading
+        self.heading, self.is_decoded = base.heading, base.is_decoded
         self.names, self.slots, self.apart = base.names, base.slots, base.apart
 
     @property
