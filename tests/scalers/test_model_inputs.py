@@ -1,5 +1,6 @@
 """`fill`, `order`, `vector` and `matrix`."""
 
+import copy
 import math
 import pickle
 
@@ -10,6 +11,7 @@ from scipy import sparse
 from sklearn import impute
 
 import stream_scale as ss
+from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 from stream_scale.scalers.frozen import frozen_from
 from stream_scale.scalers.inputs.matrix import Matrix
 from tests.support.commands import write_lines
@@ -147,6 +149,37 @@ def test_a_field_keeps_its_place_while_it_is_null(way, cut, blank):
     records.append({"c": 3, "a": 1, "b": 2})
     scaler = teach(teach(blank.clone(), records[:cut], way), records[cut:], way)
     assert scaler.order == reloaded(scaler).freeze().order == ["c", "a", "b"]
+
+
+def from_checkpoint(scaler):
+    return restore_parts(Checkpointer(scaler).changes())
+
+
+def merged_into_blank(scaler):
+    blank = scaler.clone()
+    blank.merge(scaler)
+    return blank
+
+
+@each("way", WAYS)
+@each("early", [None, "n/a"])
+@each("kind", [ss.MaxAbsScaler, ss.Normalizer])
+@each("pause", [lambda s: reloaded(s).restore(), copy.deepcopy, from_checkpoint, merged_into_blank])
+def test_a_field_with_no_number_yet_keeps_its_place_across_a_restore(way, early, kind, pause):
+    first = [{"z": 1, "xc": early, "xa": 1, "xb": early}]
+    later = [{"xd": 4, "xb": 2, "xa": 1, "xc": 3, "z": 1}]
+    blank = ss.ColumnScaler({"z": ss.MaxAbsScaler(), "x*": kind()})
+    resumed = pause(pause(teach(blank.clone(), first, way)))
+    assert resumed.order == ["z", "xa"]
+    unbroken = teach(teach(blank, first, way), later, way)
+    assert teach(resumed, later, way).order == unbroken.order == ["z", "xc", "xa", "xb", "xd"]
+    assert resumed.snapshot().to_bytes() == unbroken.snapshot().to_bytes()
+
+
+def test_a_field_of_text_is_named_only_where_learning_can_go_on():
+    scaler = teach(ss.MaxAbsScaler(), [{"note": "a", "\ud800": "b", (1, 2): "c", "x": 1}])
+    assert reloaded(scaler) == teach(ss.MaxAbsScaler(), [{"x": 1}]).snapshot()
+    assert b"note" not in reloaded(scaler).freeze().snapshot().to_bytes()
 
 
 @each("early", [None, "n/a"])

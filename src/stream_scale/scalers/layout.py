@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from itertools import filterfalse, islice
 from typing import Any
 
+from stream_scale.errors import DataError
 from stream_scale.scalers.selection import Selection
 
 MAX_ROW_NAMES = 100_000  # A scaler must stay small on a stream of ever new words.
+MAX_AWAITED = 5000
 
 
 @dataclass
@@ -36,6 +38,19 @@ class Layout:
         if len(self.row_names) < MAX_ROW_NAMES:
             self.row_names[name] = None
 
+    def sequence(self, known: Iterable[Any]) -> list[Any]:
+        """Return every name and glob, in the order that decides the features' places."""
+        return list(dict.fromkeys([*self.order, *self.met, *known, *self.row_names]))
+
+    def with_awaited(
+        self, selection: Selection, known: list[Any], features: Collection[Any]
+    ) -> list[Any]:
+        """Return the `sequence` to be stored, if some of its fields may yet become features."""
+        settled, names = {*features, *self.row_names, *selection.rules}, self.sequence(known)
+        others = (name for name in names if name not in settled and _may_await(selection, name))
+        awaited = set(islice(others, MAX_AWAITED))
+        return [name for name in names if name in settled or name in awaited] if awaited else []
+
     def arranged(
         self, selection: Selection, known: list[Any], features: Collection[Any]
     ) -> list[Any]:
@@ -44,17 +59,23 @@ class Layout:
         A name or glob that has no feature yet holds its own place.
         """
         by_pattern: dict[Any, list[Any]] = {}
-        met = [name for name in self.met if name in features or name in self.row_names]
-        names = [*self.order, *met, *known, *self.row_names, *selection.patterns]
-        for name in dict.fromkeys(names):
-            is_pattern = name in selection.rules
-            pattern = name if is_pattern else "*" if selection.only_rule else None
-            if pattern is None and (pattern := selection.pattern_for(name)) is None:
-                continue
-            found = by_pattern.setdefault(pattern, [])
+        for name in dict.fromkeys([*self.sequence(known), *selection.patterns]):
             if name in features or name in self.row_names:
-                found.append(name)
+                pattern = "*" if selection.only_rule else selection.pattern_for(name)
+                by_pattern.setdefault(pattern, []).append(name)
+            elif name in selection.rules:
+                by_pattern.setdefault(name, [])
+        by_pattern.pop(None, None)
         return [name for pattern, names in by_pattern.items() for name in names or [pattern]]
+
+
+def _may_await(selection: Selection, name: Any) -> bool:
+    """Whether a field is selected, and JSON can hold its name."""
+    is_plain = name.isprintable() if type(name) is str else type(name) is int and abs(name) < 2**53
+    try:
+        return is_plain and selection.pattern_for(name) is not None
+    except DataError:  # Two globs match it.
+        return False
 
 
 def places_of(order: list[Any], selection: Selection) -> dict[Any, int]:

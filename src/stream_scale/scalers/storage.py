@@ -50,6 +50,8 @@ def save_bank(engine: RecordEngine, key: Any, *, mappings: bool) -> Bank:
         order = layout.arranged(selection, engine.slots.names, set(names))
         if order != names:
             bank["order"] = order
+        if met := not engine.frozen and layout.with_awaited(selection, engine.slots.names, names):
+            bank["met"] = met
     return bank
 
 
@@ -97,6 +99,8 @@ def take_fields(engine: RecordEngine, overall: Bank) -> Bank:
             rule = selection.rule_for(name)
             if rule is not None and rule.norm and name not in selection.rules:
                 layout.note_row(name)
+    if "met" in overall and not engine.frozen:
+        layout.order = list(dict.fromkeys(overall["met"]))
     selection = replace(selection, apart=frozenset(fields["apart"]))
     if engine.frozen:
         learned = frozenset(entry["name"] for entry in overall["features"] if "mapping" in entry)
@@ -110,11 +114,11 @@ def take_fields(engine: RecordEngine, overall: Bank) -> Bank:
 def merge(target: RecordEngine, source: RecordEngine) -> None:
     """Add what the source holds now to a target that does not forget."""
     mine, other = target.layout, source.layout
-    order = [*(order_of(target) if target.overall.records else ()), *order_of(source)]
+    earlier = mine.sequence(target.slots.names) if target.overall.records else []
     target.slots.keep_apart(source.slots.selection.apart)
     bank_state.merge_engines(target, source)
     if source.overall.records:
-        mine.order = order
+        mine.order = [*earlier, *other.sequence(source.slots.names)]
     for name in other.row_names:
         mine.note_row(name)
     mine.has_bare_records |= other.has_bare_records

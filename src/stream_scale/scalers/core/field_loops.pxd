@@ -3,7 +3,7 @@ from stream_scale.mappings.norms cimport normalize
 from stream_scale.scalers.core.bank cimport Bank
 from stream_scale.scalers.core.banks cimport Engine
 from stream_scale.scalers.core.features cimport Feature
-from stream_scale.scalers.core.fields cimport NOTHING, NUMBER, PASSING, Fields
+from stream_scale.scalers.core.fields cimport NESTED, NOTHING, NUMBER, PASSING, Fields
 from stream_scale.scalers.core.rules cimport Rule
 from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.timeline cimport Timeline

@@ -21,7 +21,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.bank import Bank
     from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.features import Feature
-    from stream_scale.scalers.core.fields import NOTHING, NUMBER, PASSING, Fields
+    from stream_scale.scalers.core.fields import NESTED, NOTHING, NUMBER, PASSING, Fields
     from stream_scale.scalers.core.rules import Rule
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.scalers.core.timeline import Timeline
@@ -65,11 +65,13 @@ def learn_fields(engine: Engine, fields: Fields, group: Bank | None) -> cython.P
 
 @cython.cfunc
 def meet(engine: Engine, fields: Fields) -> cython.void:
-    """Tell the layout of the selected fields that are new, whatever they hold."""
+    """Tell the layout of the selected fields that are new, but not of objects and lists."""
     names: list[Any] | None = None
     place: cython.Py_ssize_t
     for place in range(fields.count):
         held = PyList_GET_ITEM(fields.slots, place)
+        if fields.kinds[place] >= NESTED:
+            continue
         if not cython.cast(Slot, held).met and cython.cast(Slot, held).rule is not None:
             cython.cast(Slot, held).met, names = True, names or []
             names.append(cython.cast(Slot, held).name)

@@ -21,6 +21,7 @@ from stream_scale.scalers.snapshots.numbers import plain
 FORMAT = "stream-scale-snapshot"
 VERSION = 2
 NULL = Raw(b"null")
+OUTSIDE = ("order", "met")  # The keys of the first bank that are stored beside it.
 
 
 class Stamp(msgspec.Struct):
@@ -33,7 +34,7 @@ class Stamp(msgspec.Struct):
 class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The parts stay text until they are needed, so that many groups take little memory.
 
-    `order` and `history` lie outside the id, since equal records in any layout give one id.
+    `order`, `met` and `history` lie outside the id, since equal records in any layout give one id.
     """
 
     format: str
@@ -47,6 +48,7 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     order: tuple[str | int, ...] = ()
     order_id: str = ""
     history: Raw = NULL
+    met: tuple[str | int, ...] = ()
 
     def stored_banks(self, *, verify: bool = False) -> Iterator[dict[str, Any]]:
         """Yield the banks, with the order put into the first.
@@ -54,14 +56,16 @@ class Document(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
         With `verify`, raise SnapshotError after the last unless the content matches the id.
         """
         fingerprint = Fingerprint(self.version)
+        orders = {key: list(names) for key in OUTSIDE if (names := getattr(self, key))}
         if verify:
             fingerprint.add([self.restorable, decode(self.scaler), decode(self.profile)])
         for place, raw in enumerate(self.banks):
             bank = decode(raw, type=dict)
-            yield bank | {"order": list(self.order)} if self.order and not place else bank
+            yield bank if place else bank | orders
             if verify:
                 fingerprint.add(bank)
-        if verify and (fingerprint.id(), id_of_order(self.order)) != (self.id, self.order_id):
+        order_id = id_of_order(self.order + self.met)
+        if verify and (fingerprint.id(), order_id) != (self.id, self.order_id):
             raise SnapshotError("the snapshot is damaged: its content does not match its id")
 
 
@@ -127,23 +131,23 @@ def collector_paused() -> Iterator[None]:
 def build(
     config: dict[str, Any], banks: Iterable[dict[str, Any]], restorable: bool, profile: Any
 ) -> Document:
-    fingerprint, order = Fingerprint(), ()
+    fingerprint = Fingerprint()
     texts: list[Raw] = []
     try:
         head = as_raw(config), as_raw(profile)
         fingerprint.add([restorable, config, profile])
         for bank in banks:
             if not texts:
-                bank, order = dict(bank), tuple(bank.get("order", ()))
-                bank.pop("order", None)
+                bank = dict(bank)
+                order, met = (tuple(bank.pop(key, ())) for key in OUTSIDE)
                 check_names([*(entry["name"] for entry in bank["features"]), *order])
             texts.append(as_raw(bank))
             fingerprint.add(bank)
-        order_id = id_of_order(order)
+        order_id = id_of_order(order + met)
     except (UnicodeEncodeError, OverflowError) as error:
         raise SnapshotError(f"a name cannot be stored: {error}") from None
     parts = *head, tuple(texts), order, order_id
-    return Document(FORMAT, VERSION, fingerprint.id(), restorable, {}, *parts)
+    return Document(FORMAT, VERSION, fingerprint.id(), restorable, {}, *parts, met=met)
 
 
 def parse(data: bytes) -> Document:

@@ -19,6 +19,7 @@ from stream_scale.scalers.parameters import OnUnknown
 from stream_scale.scalers.registry import class_named, from_config
 from stream_scale.scalers.snapshots.document import (
     NULL,
+    OUTSIDE,
     Document,
     as_raw,
     build,
@@ -72,7 +73,8 @@ class Snapshot:
             with profile._engine.turn:
                 check_names(profile.features)
                 reference = profile.saved()
-            reference["bank"].pop("order", None)
+            for key in OUTSIDE:
+                reference["bank"].pop(key, None)
         snapshot = cls(build(config, banks, restorable, reference))
         return snapshot if profile is None else snapshot.with_history_of(profile)
 
