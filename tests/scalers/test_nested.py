@@ -4,11 +4,14 @@ from collections import namedtuple
 from dataclasses import make_dataclass
 from types import MappingProxyType, SimpleNamespace
 
+import attrs
 import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pydantic
+import pydantic.v1
 import pytest
 from sklearn import preprocessing
 
@@ -171,6 +174,11 @@ OBJECTS = {
     "namedtuple": namedtuple("Cpu", FIELDS),
     "dataclass": make_dataclass("Cpu", FIELDS, frozen=True, slots=True),
     "struct": msgspec.defstruct("Cpu", FIELDS),
+    "attrs": attrs.make_class("Cpu", FIELDS),
+    "pydantic": pydantic.create_model("Cpu", load=float, site=str),
+    "pydantic extras": pydantic.create_model("Cpu", site=str, __config__={"extra": "allow"}),
+    "pydantic root": lambda **fields: pydantic.RootModel[dict](fields),
+    "pydantic 1": pydantic.v1.create_model("Cpu", load=(float, ...), site=(str, ...)),
     "namespace": SimpleNamespace,
     "series": lambda **fields: pd.Series(fields),
     "structured": lambda load, site: np.array([(load, site)], [("load", "f8"), ("site", "U1")])[0],
@@ -192,6 +200,17 @@ def test_any_object_with_named_fields_is_scaled(kind, pattern):
     assert [frozen.transform_one(record)["cpu"] for record in records] == answer
     assert frozen.transform_many(frame)["cpu"].tolist() == answer
     assert teach(ss.Profile(), records).snapshot() == teach(ss.Profile(), plain).snapshot()
+
+
+@each("kind", OBJECTS)
+def test_such_an_object_is_a_record_too(kind):
+    records = [OBJECTS[kind](load=load, site="a") for load in (2, 8)]
+    frozen = teach(ss.GroupScaler(max_abs("load"), by="site"), records).freeze()
+    assert frozen.transform_one(records[0]) == {"load": 0.25, "site": "a"}
+    assert frozen.vector(records[1]).tolist() == [1]
+    if kind not in ("namedtuple", "structured", "series"):  # In a list, those are an array's rows.
+        assert frozen.transform_many(records) == list(map(frozen.transform_one, records))
+        assert frozen.matrix(records).tolist() == [[0.25], [1]]
 
 
 def test_an_object_without_features_stays_as_it_is():

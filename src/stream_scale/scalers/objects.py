@@ -11,8 +11,8 @@ import numpy as np
 
 from stream_scale.errors import DataError
 
-# Where a namedtuple, a pydantic model and a msgspec struct list their fields.
-_LISTS_OF_NAMES = ("_fields", "model_fields", "__struct_fields__")
+# Where a namedtuple and a msgspec struct list their fields.
+_LISTS_OF_NAMES = ("_fields", "__struct_fields__")
 
 
 @lru_cache(maxsize=256)
@@ -28,6 +28,10 @@ def reader_for(kind: type[Any]) -> Callable[[Any], dict[Any, Any]] | None:
         return _by_key
     if hasattr(kind, "asDict"):  # A Spark row.
         return lambda row: row.asDict()
+    if hasattr(kind, "__pydantic_root_model__") and kind.__pydantic_root_model__:
+        return _root
+    if hasattr(kind, "__pydantic_fields_set__") or hasattr(kind, "__fields_set__"):
+        return dict  # A pydantic model, of version 2 or 1. This takes its extra fields too.
     if is_dataclass(kind):
         names = [field.name for field in fields(kind)]
     elif hasattr(kind, "__attrs_attrs__"):
@@ -35,6 +39,14 @@ def reader_for(kind: type[Any]) -> Callable[[Any], dict[Any, Any]] | None:
     else:
         names = next((list(getattr(kind, at)) for at in _LISTS_OF_NAMES if hasattr(kind, at)), [])
     return (lambda value: {name: getattr(value, name, None) for name in names}) if names else None
+
+
+def _root(model: Any) -> dict[Any, Any]:
+    """A pydantic root model stands for the one value that it wraps."""
+    reader = reader_for(kind := type(model.root))
+    if reader is None:
+        raise DataError(f"a root model must wrap named fields, not a {kind.__name__}")
+    return reader(model.root)
 
 
 def _by_key(value: Any) -> dict[Any, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.core import batch_engine as core
 from stream_scale.scalers.core.field_loops import NOT_INVERTIBLE
+from stream_scale.scalers.core.fields import is_object
 from stream_scale.scalers.core.group_runs import GroupRuns
 from stream_scale.scalers.core.loops import normalize_rows
 from stream_scale.scalers.core.record_engine import RecordEngine
@@ -33,7 +34,8 @@ def is_records(engine: RecordEngine, X: Any) -> bool:
     if not isinstance(X, list | tuple):
         return False
     if X:
-        return isinstance(X[0], Mapping)
+        is_row = isinstance(X[0], tuple | np.void) or hasattr(X[0], "ndim")
+        return is_object(X[0]) and not is_row
     names = (*engine.slots.names, *engine.slots.selection.patterns)
     return any(isinstance(name, str) and name != "*" for name in names)
 
