@@ -7,12 +7,13 @@ import shutil
 import signal
 import sys
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-_LEAVING_SECONDS = 15
+_DROPPED_SECONDS, _LEAVING_SECONDS = 0.02, 15
 _CLOSED = errno.EBADF, "it is closed", "standard output"
 
 
@@ -64,15 +65,24 @@ def whole_output() -> Iterator[None]:
     by an exception, unless it is ignored, as under `nohup`.
     """
 
-    def leave(number: int, _: object) -> None:
-        # A finaliser drops an exception, and so does a compiled module while it is imported. So the
-        # signal is sent again.
-        again = threading.Timer(_LEAVING_SECONDS, os.kill, (os.getpid(), number))
+    def resend(number: int, seconds: float) -> None:
+        again = threading.Timer(seconds, os.kill, (os.getpid(), number))
         again.daemon = True
         again.start()
         stack.callback(again.cancel)
+
+    def watched(exception: BaseException, number: int) -> BaseException:
+        """A finaliser drops an exception, and so does a compiled module while it is imported."""
+        stack.callback(weakref.finalize(exception, resend, number, _DROPPED_SECONDS).detach)
+        return exception
+
+    def interrupt(number: int, _: object) -> None:
+        raise watched(_Interrupt(), number)
+
+    def leave(number: int, _: object) -> None:
+        resend(number, _LEAVING_SECONDS)  # In case that something keeps the exception, and goes on.
         stack.callback(sys.exit, 128 + number)  # Even if the exception is turned into another.
-        sys.exit(128 + number)
+        raise watched(_Exit(128 + number), number)
 
     with ExitStack() as stack:
         if sys.stdout is None:
@@ -87,7 +97,19 @@ def whole_output() -> Iterator[None]:
                 if number and signal.getsignal(number) == signal.SIG_DFL:
                     signal.signal(number, leave)
                     stack.callback(signal.signal, number, signal.SIG_DFL)
+            if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+                stack.callback(
+                    signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt)
+                )
         yield
+
+
+class _Exit(SystemExit):
+    """Unlike its base, it can be referred to weakly."""
+
+
+class _Interrupt(KeyboardInterrupt):
+    """Likewise."""
 
 
 class _Closed(io.StringIO):

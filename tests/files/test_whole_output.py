@@ -75,26 +75,43 @@ def test_a_closed_stream_is_refused(closed, line):
     assert "closed" in done.stderr
 
 
-@pytest.mark.parametrize("strike", ["Doomed()", "with suppress(BaseException): strike()", "wrap()"])
-def test_a_signal_whose_exception_is_dropped_still_ends_the_command(strike):
+DROPS = ["Doomed()", "with suppress(BaseException): strike()"]
+
+
+@pytest.mark.parametrize(
+    ("strike", "name", "status"),
+    [
+        *((strike, "SIGTERM", 143) for strike in [*DROPS, "wrap()", "keep()"]),
+        *((strike, "SIGINT", 130) for strike in DROPS),
+    ],
+)
+def test_a_signal_whose_exception_is_dropped_still_ends_the_command(strike, name, status):
     program = f"""if True:
-        import signal, time
+        import signal, sys, time
         from contextlib import suppress
         from stream_scale import atomic
         def strike(*_):
-            signal.raise_signal(signal.SIGTERM)
+            signal.raise_signal(signal.{name})
         def wrap():
             try: strike()
             finally: raise RuntimeError
+        def keep():
+            atomic._LEAVING_SECONDS = 0.1
+            try: strike()
+            except BaseException as error: keep.error = error
         class Doomed:
             __del__ = strike
-        atomic._LEAVING_SECONDS = 0.1
-        with atomic.whole_output():
-            {strike}
-            time.sleep(300)
+        atomic._LEAVING_SECONDS = 300
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            with atomic.whole_output():
+                {strike}
+                time.sleep(300)
+        except KeyboardInterrupt:
+            sys.exit(130)
     """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
-    assert done.returncode == 143
+    assert done.returncode == status
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGHUP", None)])
