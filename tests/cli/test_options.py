@@ -186,3 +186,9 @@ def test_help_groups_the_options_and_cuts_no_summary_short():
     assert [section.split(":")[0] for section in sections if "--dead-letters PLACE" in section] == [
         "Bad records"
     ]
+
+
+def test_schema_offers_no_option_for_reading_records():
+    shown = run("schema", "--help")
+    assert "--registry URL" in shown
+    assert not [flag for flag in ("--delimiter", "--dead-letters", "--client") if flag in shown]

@@ -39,10 +39,10 @@ def kafka_options(function: Function) -> Function:
 
 def _source(
     source: str,
-    client: str,
-    properties: dict[str, object],
-    dead_letters: str | None,
-    max_bad_share: float,
+    client: str = "auto",
+    properties: dict[str, object] | None = None,
+    dead_letters: str | None = None,
+    max_bad_share: float = MAX_BAD_SHARE,
     since: datetime | None = None,
     until: datetime | None = None,
     **formats: Any,
@@ -50,7 +50,7 @@ def _source(
     from stream_scale.jobs.source import Source
     from stream_scale.kafka.clients.connection import Connection
 
-    formats_given, connection = Formats(**formats), Connection(client, properties)
+    formats_given, connection = Formats(**formats), Connection(client, properties or {})
     return Source(
         source, formats_given, connection, since, until, dead_letters, max_bad_share, progress=True
     )
@@ -79,6 +79,8 @@ _READING = (
         help="How times are written, where that is ambiguous.",
     ),
     click.option("--missing", multiple=True, help="CSV: one more word for a missing value."),
+)
+_REGISTRY = (
     click.option("--registry", metavar="URL", help="The Schema Registry of a topic's records."),
     click.option("--registry-client", type=PAIR, multiple=True, hidden=True, callback=_secrets),
 )
@@ -112,8 +114,9 @@ _BAD_RECORDS = (
         help="Stop when a larger share of the records is bad.",
     ),
 )
-_SOURCE = (click.argument("source"), *_READING, *_BAD_RECORDS, kafka_options)
+_SOURCE = (click.argument("source"), *_READING, *_REGISTRY, *_BAD_RECORDS, kafka_options)
 # Each gives a command its argument `source`, with all that says how to read it.
 source_options = option_group("source", _source, *_SOURCE, *_PERIOD)
 source_to_end_options = option_group("source", _source, *_SOURCE, _PERIOD[1])
 source_and_sink_options = option_group("source", _source, *_SOURCE, *_WRITING)
+registry_source_options = option_group("source", _source, click.argument("source"), *_REGISTRY)

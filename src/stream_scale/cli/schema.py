@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from stream_scale.cli.framework import subcommand
-from stream_scale.cli.options import source_and_sink_options
+from stream_scale.cli.options import registry_source_options
 from stream_scale.cli.scales import scaler_options
 from stream_scale.errors import ConfigError
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @subcommand("schema")
-@source_and_sink_options
+@registry_source_options
 @click.option("--snapshot", metavar="FILE", help="The snapshot that the job will serve.")
 @click.option(
     "--on-unknown", type=click.Choice(["raise", "pass"]), default="raise", help="As in transform."

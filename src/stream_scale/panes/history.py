@@ -95,7 +95,7 @@ class PaneHistory:
     def undoable(self) -> Iterator[Callable[[], None]]:
         """Yield a function that takes back what has been added in the block so far.
 
-        All that is small is copied now. Of the panes, only those are copied that come to be written.
+        All that is small is copied now. A pane is copied only when it comes to be written.
         """
         tables, overwritten = self.tables(), Overwritten()
         unscaled = {name: summary.copy() for name, summary in self.unscaled.items()}

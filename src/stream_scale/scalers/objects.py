@@ -43,7 +43,8 @@ def reader_for(kind: type[Any]) -> Callable[[Any], dict[Any, Any]] | None:
 
 def _root(model: Any) -> dict[Any, Any]:
     """A pydantic root model stands for the one value that it wraps."""
-    reader = reader_for(kind := type(model.root))
+    kind: Any = type(model.root)
+    reader = reader_for(kind)
     if reader is None:
         raise DataError(f"a root model must wrap named fields, not a {kind.__name__}")
     return reader(model.root)

@@ -70,7 +70,7 @@ def load_banks(engine: RecordEngine, banks: Iterable[Bank]) -> None:
 def try_banks(
     selection: Selection, banks: Iterator[Bank], *, restorable: bool, keeps: bool
 ) -> RecordEngine | None:
-    """Load each bank as serving and learning would. If it `keeps` them, return the frozen engine."""
+    """Load each bank as serving and learning would. If it `keeps` them, return those to serve."""
     engines = [RecordEngine(selection, frozen=True), RecordEngine(selection)][: 1 + restorable]
     overall = next(banks, {})
     for engine in engines:

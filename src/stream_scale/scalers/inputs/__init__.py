@@ -1,7 +1,7 @@
 """Where arrays, frames and sparse matrices enter. The rarer paths are imported on first use."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
