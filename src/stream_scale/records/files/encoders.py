@@ -11,7 +11,7 @@ from stream_scale.records.files.columns import flattened
 from stream_scale.records.files.csv_text import csv_header, csv_rows
 from stream_scale.records.files.notes import with_true_notes
 from stream_scale.records.files.schemas import arranged, count_leaves, fitted, widened_schema
-from stream_scale.records.files.threads import Background, thread_count
+from stream_scale.records.files.threads import Background
 
 _CHUNK_BYTES = 500  # What Arrow takes to hold a column, however short.
 _ROW_GROUP_BYTES = 16 << 20
@@ -45,7 +45,7 @@ class CsvEncoder:
         self._stream = stream
         self._delimiter = delimiter
         self._guard = guard
-        self._background = Background[pa.Buffer](thread_count())
+        self._background = Background[pa.Buffer]()
         if schema.names:
             stream.write(csv_header(schema.names, delimiter, guard))
 
@@ -82,7 +82,7 @@ class ParquetEncoder:
         self._stream = stream
         self._leaves = count_leaves(pa.struct(schema))
         self._writer: Any = None
-        self._background = Background[None](1)
+        self._background = Background[None](in_turn=True)
         self._held: list[pa.Table] = []
         self._held_bytes = 0
 

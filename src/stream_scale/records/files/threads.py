@@ -1,56 +1,56 @@
-"""Overlaps work on columns and batches. Arrow releases the GIL, and results keep their order."""
+"""Overlaps reading, scaling and writing. Arrow releases the GIL, and results keep their order."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from typing import Generic, TypeVar
 
 from stream_scale.records.files.locations import total_size
-from stream_scale.scalers.core.threads import thread_limit
+from stream_scale.scalers.core.tasks import Task, drop_all, thread_limit
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MAX_THREADS = 4
-
-
-def thread_count() -> int:
-    """The cap bounds the batches in flight."""
-    return min(thread_limit(), _MAX_THREADS)
-
-
-def ahead(items: Generator[T, None, None], paths: Sequence[str]) -> Generator[T, None, None]:
-    """Read the next item from `paths` on another thread while the caller uses this one."""
-    if total_size(paths) is None:  # A thread that waits on a pipe could not be stopped.
-        yield from items
-        return
-    with closing(items), ThreadPoolExecutor(1, "stream-scale-read") as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+_MOST_IN_FLIGHT = 4  # Batches, which bound the memory.
 
 
 class Background(Generic[R]):
-    """Does tasks on some threads, and hands their results back in order."""
+    """Hands back the results of tasks in order. If they go `in_turn`, no two run at once."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, "stream-scale-work")
-        self._coming: deque[Future[R]] = deque()
+    def __init__(self, *, in_turn: bool = False) -> None:
+        self._threads, self._in_turn = thread_limit(), in_turn
+        self._most = 1 if in_turn else min(2 * self._threads - 1, _MOST_IN_FLIGHT)
+        self._coming: deque[Task[R]] = deque()
 
     def add(self, work: Callable[..., R], *arguments: object) -> list[R]:
-        """Once every thread has a task, wait for the oldest and return its result."""
-        self._coming.append(self._pool.submit(work, *arguments))
-        return [self._coming.popleft().result()] if len(self._coming) > self._threads else []
+        """If enough tasks are under way, first wait for the oldest, and return its result."""
+        done = self.finish(leaving=self._most - 1)
+        task = Task(partial(work, *arguments), self._threads, is_brief=not self._in_turn)
+        self._coming.append(task)
+        return done
 
-    def finish(self) -> list[R]:
-        return [self._coming.popleft().result() for _ in range(len(self._coming))]
+    def finish(self, leaving: int = 0) -> list[R]:
+        done = []
+        while len(self._coming) > leaving:
+            done.append(self._coming[0].result())
+            self._coming.popleft()
+        return done
 
     def close(self) -> None:
         """Wait for the tasks that have begun, and drop the others."""
-        self._pool.shutdown(cancel_futures=True)
+        drop_all(self._coming)
+
+
+def ahead(items: Generator[T, None, None], paths: Sequence[str]) -> Generator[T, None, None]:
+    """Read the next item from `paths` while the caller uses this one."""
+    if total_size(paths) is None:  # A thread that waits on a pipe could not be stopped.
+        yield from items
+        return
+    with closing(items), closing(Background[T | None](in_turn=True)) as background:
+        background.add(next, items, None)
+        while (item := background.add(next, items, None)[0]) is not None:
+            yield item
 
 
 def in_order(
@@ -60,10 +60,10 @@ def in_order(
 
     An error in reading `items` is raised after the results that come before it.
     """
-    if thread_count() == 1 or total_size(paths) is None:  # A pipe's item must not wait for more.
+    if total_size(paths) is None:  # A pipe's item must not wait for more.
         yield from map(work, items)
         return
-    with closing(Background[R](thread_count())) as background:
+    with closing(Background[R]()) as background:
         while True:
             try:
                 item = next(items)

@@ -42,7 +42,7 @@ def read_files(request: FileRequest) -> Iterator[Decoded]:
 @contextmanager
 def open_writer(name: str, formats: Formats, *, is_live: bool) -> Iterator[BatchWriter]:
     is_pipe = name == "-" or (os.path.exists(name) and not os.path.isfile(name))
-    with creating(name) as stream, closing(Background[None](1)) as background:
+    with creating(name) as stream, closing(Background[None](in_turn=True)) as background:
         yield LineWriter(stream, None if is_pipe else background)
         background.finish()
 

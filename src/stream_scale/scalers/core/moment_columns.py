@@ -21,7 +21,7 @@ HEIGHT = cython.declare(cython.Py_ssize_t, 1024)
 
 def feed_moments(source: Columns, sketches: list[Any]) -> None:
     """Like `add_each` on every column. The sketches are all Moments, or all Summaries."""
-    share_columns(partial(feed_share, source, sketches), source, 8)
+    share_columns(partial(feed_share, source, sketches), source, 8, width=4)
 
 
 def feed_share(source: Columns, sketches: list[Any], columns: range) -> None:

@@ -1,1 +1,1 @@
-# Compiled, so that Ctrl-C cannot strike between starting a thread and waiting for it.
+# Compiled, so that Ctrl-C cannot strike between making a task and keeping hold of it.
