@@ -4,16 +4,15 @@ import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.display import print_table
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import kafka_options
-
-if TYPE_CHECKING:
-    from stream_scale import Profile
+from stream_scale.cli.scales import build_scaler
 
 SCALES = {"f1": "standard", "f2": "quantile-normal", "f3": "minmax", "f[5789]": "robust"}
 CHANGED = "f3"
@@ -29,8 +28,6 @@ def command(broker: str | None, **connection: Any) -> None:
     """Run the whole flow on real sensor data."""
     from river.datasets import Shuttle
 
-    import stream_scale as ss
-    from stream_scale.cli.scales import build_scaler
     from stream_scale.jobs.loop import read_features
     from stream_scale.jobs.profile import profile_source
     from stream_scale.jobs.source import Source
@@ -117,7 +114,7 @@ def _send(records: list[Any], url: str, connection: dict[str, Any], *, spread: b
         writer.write(Messages.of(values, keys=keys))
 
 
-def _summary(profile: "Profile", name: str) -> list[float]:
+def _summary(profile: "ss.Profile", name: str) -> list[float]:
     seen = profile[name]
     median = float(seen.digest.quantile(0.5))
     return [seen.extremes.min, median, seen.extremes.max, seen.moments.variance**0.5]

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
 from stream_scale.cli.targets import check_target, protect_snapshot
 from stream_scale.cli.values import DURATION, WINDOW
 from stream_scale.cli.workers import metrics_option
 from stream_scale.errors import ConfigError
+from stream_scale.kafka.address import is_address
 
 if TYPE_CHECKING:
     from stream_scale.jobs.source import Source
     from stream_scale.kafka.drift.metrics import DriftMetrics
-    from stream_scale.snapshot import Snapshot
 
 
 @subcommand("drift")
@@ -72,7 +73,6 @@ def command(
     A file, or a topic with --until-end, exits with 0 for no drift, 1 for drift and 2 for an error.
     """
     from stream_scale.cli.drift_output import DriftOutput
-    from stream_scale.drift import DriftHistory, DriftMonitor
     from stream_scale.drift.reasons import window_text
     from stream_scale.jobs import drift as jobs
     from stream_scale.jobs.launch import outlast_outage
@@ -80,7 +80,7 @@ def command(
     for target in filter(None, (html, calibrate)):
         check_target(source, target)
     protect_snapshot(snapshot, html, source.dead_letters)
-    monitor = DriftMonitor(
+    monitor = ss.DriftMonitor(
         _reference(source, snapshot, snapshot_id),
         window,
         false_alarm_rate=false_alarm_rate,
@@ -98,7 +98,7 @@ def command(
         click.echo(f"Wrote {calibrate}, calibrated on {windows:,} windows of {size}.")
         return
 
-    history = DriftHistory(monitor)
+    history = ss.DriftHistory(monitor)
     is_live = source.address is not None and not until_end and source.until is None
     output = DriftOutput(history, source.name, html, as_json, is_live)
     options = jobs.WatchOptions(events, group, until_end, idle)
@@ -117,14 +117,12 @@ def command(
         raise SystemExit(1)
 
 
-def _reference(source: "Source", place: str, snapshot_id: str | None) -> "Snapshot":
+def _reference(source: "Source", place: str, snapshot_id: str | None) -> "ss.Snapshot":
     from stream_scale.jobs.serve import SnapshotChoice
-    from stream_scale.kafka.address import is_address
-    from stream_scale.kafka.snapshots.topic import load_published
 
     if is_address(place):
         client, properties = source.connection.client, source.connection.properties
-        return load_published(place, snapshot_id, client=client, properties=properties)
+        return ss.load_published(place, snapshot_id, client=client, properties=properties)
     return SnapshotChoice(place, snapshot_id).load(source)
 
 

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from stream_scale.atomic import replacing, standard_output
 from stream_scale.cli.framework import subcommand, was_typed
-from stream_scale.cli.targets import protect_snapshot
+from stream_scale.cli.targets import protect_snapshot, write
 from stream_scale.defaults import SQL_DIALECTS
 from stream_scale.errors import ConfigError
 
@@ -48,9 +47,4 @@ def command(
         data = export.to_onnx(frozen).SerializeToString()
     else:
         data = export.to_serving(frozen).to_bytes()
-    if output == "-":
-        with standard_output() as stream:
-            stream.write(data)
-    else:
-        with replacing(output) as scratch:
-            scratch.write_bytes(data)
+    write(output, data)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.display import printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_to_end_options
 from stream_scale.cli.scales import scaler_options
-from stream_scale.cli.targets import check_target
+from stream_scale.cli.targets import check_target, write
 from stream_scale.cli.workers import Launch, learning_options
 from stream_scale.errors import ConfigError, counted, first_few
 
 if TYPE_CHECKING:
-    from stream_scale import Scaler, Snapshot
     from stream_scale.jobs.source import Source
 
 
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 def command(
     source: "Source",
     output: str | None,
-    scaler: "Scaler | None",
+    scaler: "ss.Scaler | None",
     watch: tuple[str, ...],
     segment: tuple[str, ...],
     launch: Launch,
@@ -50,7 +50,6 @@ def command(
     with `stream-scale freeze`.
     """
     from stream_scale.jobs.fit import fit_source
-    from stream_scale.records.files.locations import creating
 
     if scaler is None:
         raise ConfigError("name the features to scale, as in --scale 'load_ms=standard'")
@@ -72,15 +71,11 @@ def command(
         raise ConfigError("say where the snapshot goes, as in -o scaler.json")
     check_target(source, output)
     snapshot = fit_source(source, scaler, watch, segment)
-    if output == "-":
-        with creating(output) as stream:
-            stream.write(snapshot.to_bytes())
-    else:
-        snapshot.save(output)
+    write(output, snapshot.to_bytes())
     _report(scaler, snapshot, output)
 
 
-def _report(scaler: "Scaler", snapshot: "Snapshot", output: str) -> None:
+def _report(scaler: "ss.Scaler", snapshot: "ss.Snapshot", output: str) -> None:
     from stream_scale.jobs.matcher import matches
 
     say = partial(click.echo, err=output == "-")

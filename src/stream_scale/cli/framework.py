@@ -15,43 +15,39 @@ Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 
 
+_SHARED = (
+    click.Option(
+        ["--config"],
+        type=click.Path(dir_okay=False, path_type=Path),
+        callback=config.load,
+        envvar=f"{config.ENVIRONMENT_PREFIX}CONFIG",
+        is_eager=True,
+        expose_value=False,
+        help="A TOML file of options. The command line overrides it.",
+    ),
+    click.Option(
+        ["--log-level"],
+        type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+        default="info",
+        callback=logs.set_level,
+        expose_value=False,
+        help="How much to say on standard error.",
+    ),
+    click.Option(
+        ["--log-format"],
+        type=click.Choice(["text", "json"], case_sensitive=False),
+        default="text",
+        callback=logs.set_format,
+        expose_value=False,
+        help="How to write log lines.",
+    ),
+)
+
+
 def subcommand(name: str) -> Callable[[Function], click.Command]:
     """Like `click.command`, and adds `--config` and the options for logs."""
-
-    def decorate(function: Function) -> click.Command:
-        command = click.command(name, GroupedCommand, context_settings={"show_default": True})(
-            function
-        )
-        command.params += [
-            click.Option(
-                ["--config"],
-                type=click.Path(dir_okay=False, path_type=Path),
-                callback=config.load,
-                envvar=f"{config.ENVIRONMENT_PREFIX}CONFIG",
-                is_eager=True,
-                expose_value=False,
-                help="A TOML file of options. The command line overrides it.",
-            ),
-            click.Option(
-                ["--log-level"],
-                type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
-                default="info",
-                callback=logs.set_level,
-                expose_value=False,
-                help="How much to say on standard error.",
-            ),
-            click.Option(
-                ["--log-format"],
-                type=click.Choice(["text", "json"], case_sensitive=False),
-                default="text",
-                callback=logs.set_format,
-                expose_value=False,
-                help="How to write log lines.",
-            ),
-        ]
-        return command
-
-    return decorate
+    settings = {"show_default": True}
+    return click.command(name, GroupedCommand, context_settings=settings, params=[*_SHARED])
 
 
 def option_group(name: str, build: Function, *options: Decorator) -> Decorator:

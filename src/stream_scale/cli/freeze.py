@@ -2,16 +2,13 @@
 
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import kafka_options
 from stream_scale.cli.values import DURATION
-
-if TYPE_CHECKING:
-    from stream_scale import Snapshot
 
 
 @subcommand("freeze")
@@ -41,17 +38,16 @@ def command(
 
     from stream_scale.kafka.address import Address
     from stream_scale.kafka.clients.connection import Connection
-    from stream_scale.kafka.snapshots.topic import publish
     from stream_scale.kafka.state.freeze import freeze_every, freeze_group
 
     address, connection = Address.parse(source), Connection(client, properties)
     url = None if topic is None else str(address.sibling(topic))
 
-    def deliver(snapshot: "Snapshot") -> None:
+    def deliver(snapshot: "ss.Snapshot") -> None:
         if output is not None:
             snapshot.save(output)
         if url is not None:
-            publish(snapshot, url, activate=True, client=client, properties=properties)
+            ss.publish(snapshot, url, activate=True, client=client, properties=properties)
         offsets = ", ".join(f"{p}:{offset}" for p, offset in snapshot.metadata["offsets"].items())
         click.echo(f"Snapshot {snapshot.id}, up to offsets {offsets}")
 

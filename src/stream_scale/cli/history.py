@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.display import print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import kafka_options
@@ -16,9 +17,7 @@ from stream_scale.cli.options import kafka_options
 @kafka_options
 def command(topic: str, last: int, **connection: Any) -> None:
     """List the snapshots on TOPIC, the latest first, and say which is active."""
-    from stream_scale.kafka.snapshots.topic import history
-
-    found = history(topic, last=last + 1, **connection)
+    found = ss.history(topic, last=last + 1, **connection)
     active = found.active
     states = {} if active is None else {active.id: "active"}
     rows = [

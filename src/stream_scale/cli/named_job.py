@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_scale.cli.framework import Function, option_group
+from stream_scale.cli.framework import option_group
 from stream_scale.cli.options import kafka_options
 
 if TYPE_CHECKING:
@@ -29,18 +29,14 @@ def _job(
     return NamedJob.of(source, sink, options, Connection(client, properties))
 
 
-def job_arguments(function: Function) -> Function:
-    """Give a command `job`."""
-    return option_group(
-        "job",
-        _job,
-        click.argument("source"),
-        click.argument("sink", required=False),
-        click.option("--group", help="The job's consumer group, if it was given one."),
-        click.option(
-            "--dead-letters",
-            metavar="TOPIC",
-            help="Its topic for bad records, if it was given one.",
-        ),
-        kafka_options,
-    )(function)
+job_arguments = option_group(
+    "job",
+    _job,
+    click.argument("source"),
+    click.argument("sink", required=False),
+    click.option("--group", help="The job's consumer group, if it was given one."),
+    click.option(
+        "--dead-letters", metavar="TOPIC", help="Its topic for bad records, if it was given one."
+    ),
+    kafka_options,
+)

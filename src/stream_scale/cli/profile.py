@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stream_scale.atomic import replacing
 from stream_scale.cli.display import print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
-from stream_scale.cli.targets import check_target
+from stream_scale.cli.targets import check_target, write
 from stream_scale.errors import counted
 from stream_scale.records.formats import Formats
 
@@ -50,8 +49,7 @@ def command(source: "Source", feature: tuple[str, ...], write_config: str | None
     rows = [[name, each.kind or "none", each.reason] for name, each in advice.items()]
     print_table(["feature", "scaler", "why"], rows)
     if write_config:
-        with replacing(write_config) as scratch:
-            scratch.write_text(_config(advice, source.formats), encoding="utf-8")
+        write(write_config, _config(advice, source.formats).encode())
         click.echo(f"\nWrote {printable(write_config)}. Give it to fit with --config.")
 
 

@@ -1,16 +1,15 @@
 """`stream-scale publish`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import stream_scale as ss
+from stream_scale.cli.diff import print_difference
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import kafka_options
 from stream_scale.errors import SnapshotError
-
-if TYPE_CHECKING:
-    from stream_scale import Snapshot
 
 
 @subcommand("publish")
@@ -24,25 +23,20 @@ def command(snapshot: str, topic: str, activate: bool, **connection: Any) -> Non
     A missing topic is created, compacted. With --activate, it first shows how the snapshot differs
     from the one that was active, as `diff` does.
     """
-    from stream_scale import Snapshot
-    from stream_scale.kafka.snapshots.topic import publish
-
-    loaded = Snapshot.load(snapshot)
+    loaded = ss.Snapshot.load(snapshot)
     if activate:
         show_change(loaded, topic, connection)
-    publish(loaded, topic, activate=activate, **connection)
+    ss.publish(loaded, topic, activate=activate, **connection)
     click.echo(f"Published {'and activated ' if activate else ''}snapshot {loaded.id}")
 
 
-def show_change(new: "Snapshot", topic: str, connection: dict[str, Any]) -> None:
-    from stream_scale.cli.diff import print_difference
-    from stream_scale.difference import diff
+def show_change(new: "ss.Snapshot", topic: str, connection: dict[str, Any]) -> None:
     from stream_scale.kafka.snapshots.topic import open_catalog
 
     # There is nothing to compare with if none is active, or a damaged one is being replaced.
     with suppress(SnapshotError), open_catalog(topic, **connection) as catalog:
         if catalog.client.describe(catalog.topic) is not None:
             active = catalog.load(catalog.require_active().id)
-            difference = diff(active, new)
+            difference = ss.diff(active, new)
             click.echo(f"From snapshot {active.id} to {new.id}:\n")
             print_difference(difference)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import kafka_options
 
@@ -17,6 +18,4 @@ def command(topic: str, to: str | None, **connection: Any) -> None:
 
     Workers that follow the topic swap to it. Each rollback without an ID goes one further back.
     """
-    from stream_scale.kafka.snapshots.topic import rollback
-
-    click.echo(f"Snapshot {rollback(topic, to, **connection)} is active")
+    click.echo(f"Snapshot {ss.rollback(topic, to, **connection)} is active")

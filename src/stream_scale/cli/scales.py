@@ -3,17 +3,15 @@
 import json
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.framework import option_group
 from stream_scale.cli.values import PAIR, WINDOW, Parsed, pair, window
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.registry import KINDS, class_named, defaults_of
-
-if TYPE_CHECKING:
-    from stream_scale import Scaler
 
 
 def build_scaler(
@@ -24,10 +22,8 @@ def build_scaler(
     min_count: int | None = None,
     max_groups: int | None = None,
     fill: Sequence[tuple[str | None, Any]] = (),
-) -> "Scaler | None":
+) -> "ss.Scaler | None":
     """The scaler that the options describe, or None without `--scale`."""
-    import stream_scale as ss
-
     given = {"min_count": min_count, "max_groups": max_groups}
     limits = {name: value for name, value in given.items() if value is not None}
     if limits and not by:
@@ -50,7 +46,7 @@ def build_scaler(
     return ss.GroupScaler(scaler, by=list(by), **limits) if by else scaler
 
 
-def _fills(given: Sequence[tuple[str | None, Any]], scalers: Mapping[str, "Scaler"]) -> Any:
+def _fills(given: Sequence[tuple[str | None, Any]], scalers: Mapping[str, "ss.Scaler"]) -> Any:
     """A fill with no name is for every feature that has none of its own."""
     fills = {name: _literal(str(value).strip().lower()) for name, value in given}
     general = fills.pop(None, None)

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import registry_source_options
 from stream_scale.cli.scales import scaler_options
 from stream_scale.errors import ConfigError
 
 if TYPE_CHECKING:
-    from stream_scale import Scaler
     from stream_scale.jobs.source import Source
 
 
@@ -29,17 +29,16 @@ def command(
     snapshot: str | None,
     on_unknown: Literal["raise", "pass"],
     schema_id: int | None,
-    scaler: "Scaler | None",
+    scaler: "ss.Scaler | None",
 ) -> None:
     """Print the schema that transform would register for its output.
 
     SOURCE is the input's topic. Only the registry is asked, and nothing is registered.
     """
-    from stream_scale import Snapshot
     from stream_scale.jobs.schema import output_schema
 
     if snapshot is not None:
-        selection = Snapshot.load(snapshot).freeze(on_unknown=on_unknown).selection
+        selection = ss.Snapshot.load(snapshot).freeze(on_unknown=on_unknown).selection
     elif scaler is not None:
         selection = scaler.selection
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+import stream_scale as ss
 from stream_scale.cli.display import print_table, printable
 from stream_scale.cli.framework import subcommand
 
@@ -17,9 +18,7 @@ _GROUPING = ("by", "min_count", "max_groups")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 def command(snapshot: Path, as_json: bool) -> None:
     """Print what a SNAPSHOT file holds."""
-    from stream_scale import Snapshot
-
-    loaded = Snapshot.load(snapshot)
+    loaded = ss.Snapshot.load(snapshot)
     features = loaded.describe()
     if as_json:
         import msgspec

@@ -1,8 +1,9 @@
-"""Checks a file that a command will write, before hours are spent on reading."""
+"""The files that a command writes. They are checked before hours are spent on reading."""
 
 import os
 from typing import TYPE_CHECKING
 
+from stream_scale.atomic import replacing, standard_output
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import is_address
 
@@ -27,3 +28,13 @@ def protect_snapshot(snapshot: str | os.PathLike[str], *targets: str | None) -> 
             and os.path.samefile(snapshot, target)
         ):
             raise ConfigError(f"writing {target} would replace the snapshot itself")
+
+
+def write(target: str, data: bytes) -> None:
+    """To a file that appears only once it is whole, or to `-`."""
+    if target == "-":
+        with standard_output() as stream:
+            stream.write(data)
+    else:
+        with replacing(target) as scratch:
+            scratch.write_bytes(data)
