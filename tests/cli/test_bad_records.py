@@ -230,6 +230,13 @@ def test_a_fit_names_a_feature_that_its_last_window_holds_one_value_of(kind, cap
     assert "'v' did not vary in the last window" in caplog.text
 
 
+@pytest.mark.parametrize("kind", ["standard", "minmax"])
+def test_a_fit_names_a_feature_that_winsorize_leaves_one_value_of(kind, caplog):
+    fit([{"v": 2 + (i == 7), "w": i} for i in range(500)], scale=f"*={kind},winsorize=1:99")
+    assert "'v' did not vary between the percentiles of winsorize" in caplog.text
+    assert "'w'" not in caplog.text
+
+
 @pytest.mark.parametrize("kind", ["standard", "quantile"])
 def test_a_fit_leaves_out_a_last_record_from_the_future(kind, caplog):
     records = [{"at": 1.7e9 + i, "v": i} for i in range(50)] + [{"at": 1.8e9, "v": 7}]

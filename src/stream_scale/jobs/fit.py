@@ -1,6 +1,7 @@
 """Fits a scaler on a source."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -113,7 +114,7 @@ class _Partitions:
 
 
 def _name_constants(scaler: Scaler, profile: Profile) -> None:
-    constant, lately_constant, described = [], [], scaler.describe()
+    described, constants = scaler.describe(), defaultdict[str, list[str]](list)
     if ahead := max((facts.get("ahead", 0) for facts in described.values()), default=0):
         log.warning(
             "left out the last %s for a time far ahead of the others", counted(ahead, "record")
@@ -123,13 +124,10 @@ def _name_constants(scaler: Scaler, profile: Profile) -> None:
         if not (rule and rule.needs_values and rule.kind != "maxabs" and name in profile):
             continue
         if profile[name].extremes.min == profile[name].extremes.max:
-            constant.append(name)
+            constants["never varied"].append(name)
+        elif facts.get("low", 0) == facts.get("high"):
+            constants["did not vary between the percentiles of winsorize"].append(name)
         elif facts.get("std") == 0 or facts.get("min", 0) == facts.get("max"):
-            lately_constant.append(name)
-    if constant:
-        log.warning("%s never varied, and will scale to one value for good", listed(constant))
-    if lately_constant:
-        log.warning(
-            "%s did not vary in the last window, and will scale to one value for good",
-            listed(lately_constant),
-        )
+            constants["did not vary in the last window"].append(name)
+    for cause, names in constants.items():
+        log.warning("%s %s, and will scale to one value for good", listed(names), cause)
