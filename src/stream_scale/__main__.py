@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 
 from stream_scale.cli import main
+from stream_scale.kafka.address import is_address
 
 _READERS = ("fit", "transform", "profile", "drift")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
@@ -29,6 +30,8 @@ def run() -> None:
     if sys.argv[1:2] and sys.argv[1] in _READERS:
         sys.meta_path.insert(0, _Unneeded())
         _keep_freed_memory()
+        if not any(map(is_address, sys.argv)):
+            sys.setswitchinterval(5e-5)  # A file's threads need the GIL often, and briefly.
     try:
         main(prog_name="stream-scale")
     finally:

@@ -76,8 +76,8 @@ def test_runs_of_numbers_and_text_keep_their_columns(seed, delimiter):
     numbers = [None, None, 0.5, -3.0, 1e-300, 2**-20, math.pi * 1e5]
     words = [None, "a", "x" * 8, "y" * 15 + '"', "z" * 20 + ",\t", "é\n"]
     kinds = random.choice(["double", "float", "string"], 30, p=[0.7, 0.15, 0.15])
-    columns = [pa.array(["id"] * 50)]
-    columns += [pa.array(random.choice(words if k == "string" else numbers, 50), k) for k in kinds]
+    columns = [pa.array(["id"] * 400)]
+    columns += [pa.array(random.choice(words if k == "string" else numbers, 400), k) for k in kinds]
     text = csv_rows(pa.table(columns, list(map(str, range(31)))), delimiter, False).to_pybytes()
     rows = csv.reader(io.StringIO(text.decode(), newline=""), delimiter=delimiter)
     for column, cells in zip(columns, zip(*rows, strict=True), strict=True):

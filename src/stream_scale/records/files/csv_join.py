@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import groupby
 from typing import Any, TypeAlias
 
@@ -18,19 +19,21 @@ if not cython.compiled:
     TwoPlaces: TypeAlias = Any
 
 DOUBLE, SINGLE, TEXT = 0, 1, 2
+_NUMBER_BYTES = 32
+_PIECE = 4096  # Numbers printed at once. Printing holds the GIL, which other threads wait for.
 
 
 def join_rows(
     kinds: bytes,
     rows: cython.Py_ssize_t,
-    printed: list[bytes],
+    printed: Callable[[int, slice], bytes],
     offsets: Offsets,
     text: Any,
     sign: str,
 ) -> NDArray[np.uint8]:
     """Return rows that have a cell of each of `kinds`, with `sign` between them.
 
-    `printed` has the DOUBLE cells and the SINGLE cells: row by row, in brackets, and with `sign`
+    `printed` gives some rows' DOUBLE or SINGLE cells: row by row, in brackets, and with `sign`
     between them. `offsets` cut `text` into the TEXT cells, column by column.
     """
     width: cython.Py_ssize_t = len(kinds)
@@ -41,51 +44,58 @@ def join_rows(
     runs: Offsets = np.repeat(np.array(lengths, np.int32), lengths)  # Of each column's neighbours.
     words: ReadOnlyView = text
     delimiter: Byte = ord(sign)
-    numbers = cython.declare(TwoPlaces)
-    ends = cython.declare(TwoPlaces)
-    column: cython.Py_ssize_t
-    for column in range(2):
-        array: bytes = printed[column]
-        numbers[column] = array
-        ends[column] = numbers[column] + len(array) - 1
-        numbers[column] += 1
     # Readers skip a row of empty cells, so a record with no values spells one of them out.
     spelt: cython.Py_ssize_t = (width - len(kinds.lstrip(bytes([TEXT])))) % max(width, 1)
     missing: bytes = b"NA" if kind[spelt] == TEXT else b"NaN"
     word: Bytes = missing
     word_size: cython.Py_ssize_t = len(missing)
-    result = np.empty(
-        sum(map(len, printed)) + 2 * len(words) + 3 * rows * (width + 1) + 9, np.uint8
-    )
+    floats: cython.Py_ssize_t = width - kinds.count(TEXT)
+    room: cython.Py_ssize_t = rows * (floats * _NUMBER_BYTES + 4)  # For what is printed.
+    result = np.empty(room + 2 * len(words) + 3 * rows * (width + 1) + 9, np.uint8)
     view: ByteView = result
     first: Output = cython.cast(Output, cython.address(view[0]))
     out: Output = first
+    numbers = cython.declare(TwoPlaces)
+    ends = cython.declare(TwoPlaces)
+    step: cython.Py_ssize_t = _PIECE // max(floats, 1) + 1
+    column: cython.Py_ssize_t
+    top: cython.Py_ssize_t
     row: cython.Py_ssize_t
-    with cython.nogil:
-        for row in range(rows):
-            start: Output = out
-            cell: cython.Py_ssize_t = row
-            column = 0
-            while column < width:
-                source: Byte = kind[column]
-                count: cython.Py_ssize_t = 1
-                if source == 2:
-                    size: cython.Py_ssize_t = offsets[cell + 1] - offsets[cell]
-                    out = _put_text(out, cython.address(words[offsets[cell]]), size, delimiter)
-                    cell += rows
-                else:
-                    count = runs[column]
-                    size = _put_numbers(out, numbers[source], ends[source], count, delimiter)
-                    out += size
-                    numbers[source] += size + 1
-                column += count
-                out[0] = delimiter
-                out += 1
-            if out - start == width:
-                memset(out, delimiter, 3)
-                memcpy(start + spelt, word, word_size)
-                out += word_size
-            (out - 1)[0] = 10
+    for top in range(0, rows, step):
+        arrays = [printed(each, slice(top, top + step)) for each in (DOUBLE, SINGLE)]
+        for column in range(2):
+            array: bytes = arrays[column]
+            numbers[column] = array
+            ends[column] = numbers[column] + len(array) - 1
+            numbers[column] += 1
+            room -= len(array)
+        if room < 0:
+            raise ValueError("the numbers do not fit the rows")
+        with cython.nogil:
+            for row in range(top, min(top + step, rows)):
+                start: Output = out
+                cell: cython.Py_ssize_t = row
+                column = 0
+                while column < width:
+                    source: Byte = kind[column]
+                    count: cython.Py_ssize_t = 1
+                    if source == 2:
+                        size: cython.Py_ssize_t = offsets[cell + 1] - offsets[cell]
+                        out = _put_text(out, cython.address(words[offsets[cell]]), size, delimiter)
+                        cell += rows
+                    else:
+                        count = runs[column]
+                        size = _put_numbers(out, numbers[source], ends[source], count, delimiter)
+                        out += size
+                        numbers[source] += size + 1
+                    column += count
+                    out[0] = delimiter
+                    out += 1
+                if out - start == width:
+                    memset(out, delimiter, 3)
+                    memcpy(start + spelt, word, word_size)
+                    out += word_size
+                (out - 1)[0] = 10
     return result[: out - first]
 
 

@@ -36,20 +36,24 @@ def csv_rows(table: pa.Table, delimiter: str, guard: bool) -> pa.Buffer:
     """
     columns = list(map(plain, table.columns))
     kinds = [_KINDS.get(column.type, TEXT) for column in columns]
-    printed = []
+    matrices, has_gaps = [], False
     for kind in (DOUBLE, SINGLE):
         places = [at for at, each in enumerate(kinds) if each == kind]
         values = _matrix([columns[at] for at in places])
-        has_gaps = not np.isfinite(values).all()
+        has_gaps = has_gaps or not np.isfinite(values).all()
         if has_gaps and np.isinf(values).any():  # JSON has no word for infinity.
             is_infinite = np.isinf(values).any(axis=0)
             for at in np.array(places)[is_infinite]:
                 kinds[at], columns[at] = TEXT, pc.if_else(pc.is_nan(columns[at]), None, columns[at])
             values = values[:, ~is_infinite]
-        # orjson finds the digits three times as fast as Arrow.
-        array = orjson.dumps(values.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+        matrices.append(values)
+
+    def printed(kind: int, rows: slice) -> bytes:
+        """orjson finds the digits three times as fast as Arrow."""
+        array = orjson.dumps(matrices[kind][rows].ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
         array = array.replace(b"null", b"") if has_gaps else array
-        printed.append(array.replace(b",", delimiter.encode()) if delimiter != "," else array)
+        return array.replace(b",", delimiter.encode()) if delimiter != "," else array
+
     named = zip(table.column_names, columns, kinds, strict=True)
     texts = [_text(name, column, guard) for name, column, kind in named if kind == TEXT]
     text = pa.concat_arrays(texts) if texts else pa.nulls(0, pa.string())
