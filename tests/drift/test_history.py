@@ -55,9 +55,8 @@ def test_a_long_run_is_thinned_and_keeps_its_peak():
     live = np.tile(np.arange(20.0), 1100)
     live[20 * 701 : 20 * 702] = 99
     history = run({"x": np.arange(1000) % 20}, {"x": live}, 20)
-    starts, scores = history.timeline()
-    assert (history.stride, len(starts)) == (8, 138)
-    assert np.flatnonzero(scores["x"] > 1).tolist() == [701 // 8]
+    assert (history.points.stride, len(history.points.starts)) == (8, 138)
+    assert np.flatnonzero(history.points.features()[:, 0, 0] > 1).tolist() == [701 // 8]
     assert (history.worst["x"].window, history.drifted) == (702, ["x"])
 
 

@@ -65,7 +65,10 @@ def test_an_edited_bank_is_refused_or_goes_on(name):
     for edited in edits(banks):
         scaler = SCALERS[name].clone()
         try:
-            bank_state.load_banks(scaler._engine, edited)
+            overall, *groups = edited
+            bank_state.load_overall(scaler._engine, overall)
+            for group in groups:
+                bank_state.load_group(scaler._engine, group)
         except REFUSALS:
             refused += 1
             continue

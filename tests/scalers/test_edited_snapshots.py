@@ -14,7 +14,7 @@ import pytest
 
 import stream_scale as ss
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
-from stream_scale.scalers.snapshots.document import id_of
+from stream_scale.scalers.snapshots.document import Fingerprint
 from tests.support.scalers import each
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -40,7 +40,10 @@ def sample():
 
 def with_new_id(document):
     parts = [[document[key] for key in ("restorable", "scaler", "profile")], *document["banks"]]
-    return json.dumps(document | {"id": id_of(parts)}).encode()
+    fingerprint = Fingerprint()
+    for part in parts:
+        fingerprint.add(part)
+    return json.dumps(document | {"id": fingerprint.id()}).encode()
 
 
 def places_in(part):

@@ -120,7 +120,7 @@ def test_a_glob_leads_into_just_the_objects_in_which_it_can_match():
     for pattern in ["*", "a*", "a.*", "?.b", "a?b", "*b", "[ab].a", "a.b?", "b"]:
         for parent in names[:12]:
             can_match = any(fnmatch.fnmatchcase(f"{parent}.{name}", pattern) for name in names)
-            assert Glob(pattern).leads_into(parent, loosely=False) == can_match, (pattern, parent)
+            assert Glob(pattern).leads_into(parent) == can_match, (pattern, parent)
 
 
 class TestNothingFound:

@@ -12,7 +12,7 @@ from stream_scale.drift.others import find_others
 from stream_scale.drift.precedent import Precedent, Setting, Usual
 from stream_scale.drift.reasons import quoted
 from stream_scale.drift.renames import Renames
-from stream_scale.drift.report import DriftReport, FeatureDrift
+from stream_scale.drift.report import DriftReport, FeatureDrift, severity_of
 from stream_scale.drift.scope import Scope
 from stream_scale.drift.values import Verdict
 from stream_scale.drift.volume import find_silence
@@ -110,7 +110,8 @@ class Judge:
     ) -> DriftReport:
         for name, finding in found.items():
             chance = self._caution.p_value(finding.score)
-            features.setdefault(name, FeatureDrift.of(finding, chance, span.records))
+            facts = finding.score, chance, finding.reason, span.records
+            features.setdefault(name, FeatureDrift(*facts, severity=severity_of(finding)))
         alarms = (name for name, feature in features.items() if feature.score > 1)
         return DriftReport(
             drifted=sorted(alarms, key=lambda name: -features[name].score),

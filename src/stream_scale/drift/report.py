@@ -42,28 +42,17 @@ class FeatureDrift:
     p_value: float
     reason: str
     count: int
-    missing_rate: float
-    ks: float
-    psi: float
-    wasserstein: float
-    js: float
-    mean_shift: float
-    spread_ratio: float
-    out_of_range_rate: float
-    percentiles: Floats = field(repr=False, compare=False)
+    missing_rate: float = math.nan
+    ks: float = math.nan
+    psi: float = math.nan
+    wasserstein: float = math.nan
+    js: float = math.nan
+    mean_shift: float = math.nan
+    spread_ratio: float = math.nan
+    out_of_range_rate: float = math.nan
+    percentiles: Floats = field(default_factory=lambda: _UNKNOWN, repr=False, compare=False)
     severity: str = ""
     trace: Floats = field(default_factory=lambda: _UNKNOWN[:6], repr=False, compare=False)
-
-    @classmethod
-    def of(cls, finding: Finding, p_value: float, count: int) -> "FeatureDrift":
-        """An alarm that has no measures."""
-        nan = math.nan
-        return cls(
-            *(finding.score, p_value, finding.reason, count),
-            *(nan, nan, nan, nan, nan, nan, nan, nan),
-            _UNKNOWN,
-            severity=severity_of(finding),
-        )
 
 
 def severity_of(finding: Finding | None) -> str:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from stream_scale.drift.monitor import DriftMonitor
@@ -77,15 +75,6 @@ class Verdicts:
     def ranking(self) -> list[str]:
         """Every feature, and all else that had an alarm, by its highest score."""
         return sorted(self.worst, key=lambda name: -self.worst[name].feature.score)
-
-    @property
-    def stride(self) -> int:
-        return self.points.stride
-
-    def timeline(self) -> tuple[list[datetime | None], dict[str, NDArray[np.float32]]]:
-        """Start times, and each feature's scores. A point is the highest of `stride` windows."""
-        scores = self.points.features()[:, :, 0].astype(np.float32)
-        return list(self.points.starts), dict(zip(self.features, scores.T, strict=True))
 
     def summary(self) -> str:
         """The verdict in a few words."""

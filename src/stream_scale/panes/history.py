@@ -1,7 +1,6 @@
 """Everything that is kept of how a stream varied."""
 
 import copy
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,7 +19,6 @@ from stream_scale.sketches.summary import Summary
 
 MOST_FEATURES, MOST_FIELDS = 2000, 5000
 FIRST_ROWS = 256
-_LOCK = threading.RLock()  # The compiled loop holds pointers into the panes.
 
 
 class PaneHistory:
@@ -30,6 +28,9 @@ class PaneHistory:
     A stream of more than 2,000 features is `too_wide`, and keeps none of them. `fields` are all
     the names that records had. `interleaved` says that it was merged from parts of the same period.
     `unscaled` has the sketches of the numbers in those watched fields that are no features.
+
+    The compiled loop holds pointers into the panes, so a history is changed only in its profile's
+    turn.
     """
 
     def __init__(
@@ -80,16 +81,15 @@ class PaneHistory:
             if (numbers := piece.labels[name].numbers()) is not None:
                 summary.update_each(numbers)
                 piece = replace(piece, numbers=piece.numbers | {name: numbers})
-        with _LOCK:
-            self.note_fields(piece.fields)
-            if self.first is not None:
-                room = FIRST_ROWS - sum(each.rows for each in self.first)
-                self.first = [Piece.joined([*self.first, piece.part(0, room)])]
-                if piece.rows < room:
-                    return
-                self._begin()
-                piece = piece.part(room, piece.rows)
-            self._add(piece)
+        self.note_fields(piece.fields)
+        if self.first is not None:
+            room = FIRST_ROWS - sum(each.rows for each in self.first)
+            self.first = [Piece.joined([*self.first, piece.part(0, room)])]
+            if piece.rows < room:
+                return
+            self._begin()
+            piece = piece.part(room, piece.rows)
+        self._add(piece)
 
     @contextmanager
     def undoable(self) -> Iterator[Callable[[], None]]:
@@ -132,23 +132,22 @@ class PaneHistory:
             raise ConfigError("cannot merge profiles that watch or segment by different fields")
         for name in self.unscaled.keys() & other.unscaled.keys():
             self.unscaled[name].merge(other.unscaled[name])
-        with _LOCK:
-            other = other.begun()
-            self.note_fields(other.fields)
-            if not other.numbers.records:
-                return
-            if self.first is not None:
-                self._begin()
-            self.interleaved |= other.interleaved or _overlap(self.numbers, other.numbers)
-            self.too_wide |= other.too_wide
-            self.numbers.merge(other.numbers)
-            self.pairs.merge(other.pairs)
-            for name, categories in self.categories.items():
-                categories.merge(other.categories[name])
-            for names, segments in self.segments.items():
-                segments.merge(other.segments[names])
-            self._admit([])
-            self._limit_pairs()
+        other = other.begun()
+        self.note_fields(other.fields)
+        if not other.numbers.records:
+            return
+        if self.first is not None:
+            self._begin()
+        self.interleaved |= other.interleaved or _overlap(self.numbers, other.numbers)
+        self.too_wide |= other.too_wide
+        self.numbers.merge(other.numbers)
+        self.pairs.merge(other.pairs)
+        for name, categories in self.categories.items():
+            categories.merge(other.categories[name])
+        for names, segments in self.segments.items():
+            segments.merge(other.segments[names])
+        self._admit([])
+        self._limit_pairs()
 
     def _begin(self) -> None:
         waiting, self.first = self.first, None

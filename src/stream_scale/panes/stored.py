@@ -109,7 +109,9 @@ def layout_of(table: PaneTable) -> tuple[list[str], list[Any]]:
 
 def fill(panes: Floats, table: PaneTable, like: PaneTable, index: int, places: Any) -> None:
     """Fill an empty stack with some of a level's panes, as they are stored."""
-    table.copy_to(panes, like, index, places)
+    goals = np.full(len(table.levels[index].places), -1)
+    goals[places] = np.arange(len(places))
+    table.add_to(panes, like, index, goals)
     if table.keys:  # A few records' labels, side by side, would be their rows.
         # A mix of categories is not known without them, even once other partitions are added.
         panes[panes[..., 0].sum(axis=1) < FEWEST] = 0 if table.columns else np.nan

@@ -117,12 +117,6 @@ class PaneTable:
             Adder(self, []).thin()
         self.records += other.records
 
-    def copy_to(self, target: Floats, like: "PaneTable", index: int, places: Any) -> None:
-        """Fill an empty stack with the panes at these `places` of a level."""
-        goals = np.full(len(self.levels[index].places), -1)
-        goals[places] = np.arange(len(places))
-        self.add_to(target, like, index, goals)
-
     def add_to(
         self,
         target: Floats,

@@ -85,7 +85,8 @@ class Learner(Described):
 
     def merge(self, other: Self) -> None:
         """Add what `other` has learned. `other` is unchanged."""
-        self._check_like(other)
+        if not isinstance(other, Learner) or other._config() != self._config():
+            raise ConfigError(f"cannot merge {other!r} into {self!r}: their parameters differ")
         if self.forgets:
             raise ConfigError(
                 "cannot merge scalers that forget, since two streams have no common order; "
@@ -94,11 +95,10 @@ class Learner(Described):
         source = other.without_forgetting() if other is self else other
         first, second = sorted([self._engine.turn, source._engine.turn], key=id)
         with first, second:
-            storage.merge(self._engine, source._engine)
+            self._absorb(source)
 
-    def _check_like(self, other: object) -> None:
-        if not isinstance(other, Learner) or other._config() != self._config():
-            raise ConfigError(f"cannot merge {other!r} into {self!r}: their parameters differ")
+    def _absorb(self, other: Self) -> None:
+        storage.merge(self._engine, other._engine)
 
     def without_forgetting(self) -> Self:
         """Return a copy with no window or half-life, which holds what this one holds now."""

@@ -16,6 +16,7 @@ from stream_scale.scalers.inputs.arrays import ArrayTable
 from stream_scale.scalers.inputs.pieces import piece_of
 from stream_scale.scalers.inputs.table import Table
 from stream_scale.scalers.parameters import feature_name
+from stream_scale.scalers.registry import from_config
 from stream_scale.scalers.selection import Selection
 from stream_scale.scalers.snapshots.snapshot import Snapshot
 from stream_scale.sketches import Extremes, Moments, TDigest
@@ -99,10 +100,8 @@ class Profile(Learner):
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> Self:
         """Undo `saved`."""
-        parameters = dict(saved["config"])
-        if parameters.pop("class") != "Profile":
+        if not isinstance(profile := from_config(saved["config"]), cls):
             raise ValueError("its drift reference is no Profile")
-        profile = cls(**parameters)
         profile.load_banks([saved["bank"]])
         return profile
 
@@ -166,8 +165,9 @@ class Profile(Learner):
     def learn_piece(self, piece: Piece) -> None:
         """For a caller who has no use for the profile after a failure."""
         table = ArrayTable(self._engine, piece.matrix(), list(piece.numbers))
-        inputs.learn_table(table, None, as_records=False)
-        self.history.add(piece)
+        with self._engine.turn:
+            inputs.learn_table(table, None, as_records=False)
+            self.history.add(piece)
 
     def _learn_table(self, table: Table, t: Any, *, as_records: bool, emit: bool = False) -> Any:
         piece, history, records = piece_of(table, t), self.history, self.records
@@ -180,16 +180,11 @@ class Profile(Learner):
                     undo()
                 raise
 
-    def merge(self, other: Self) -> None:
-        """Add what `other` has learned. `other` is unchanged."""
-        self._check_like(other)
-        other = copy.deepcopy(other) if other is self else other
-        first, second = sorted([self._engine.turn, other._engine.turn], key=id)
-        with first, second:
-            merged = copy.deepcopy(self.history)  # So that a failure leaves ours as it was.
-            merged.merge(other.history)
-            super().merge(other)
-            self._history = merged
+    def _absorb(self, other: Self) -> None:
+        merged = copy.deepcopy(self.history)  # So that a failure leaves ours as it was.
+        merged.merge(other.history)
+        super()._absorb(other)
+        self._history = merged
 
     def without_forgetting(self) -> Self:
         return copy.deepcopy(self)

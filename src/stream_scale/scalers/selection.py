@@ -68,10 +68,10 @@ class Selection:
 
     def label_for(self, name: Hashable) -> Any:
         """Return which of `labels` a field is, or None."""
-        return name if name in self.labels else self._among(self._label_spellings, name)
+        return name if name in self.labels else self._among(self.labels, name)
 
     def is_time(self, name: Hashable) -> bool:
-        return name == self.time_field or self._among(self._time_spellings, name) is not None
+        return name == self.time_field or self._among((self.time_field,), name) is not None
 
     def holds_numbers(self, name: Hashable) -> bool:
         """Whether a field is known to be a feature, so that text in it is a fault."""
@@ -92,7 +92,7 @@ class Selection:
             depth = text.count(".") + 1
             paths = (glob.pattern.split(".") for glob in self._globs)
             return any(len(p) > depth and Glob(".".join(p[:depth])).matches(text) for p in paths)
-        return any(glob.leads_into(text, loosely=True) for glob in self._globs)
+        return any(glob.leads_into(text) for glob in self._globs)
 
     def spreads(self, name: Hashable) -> bool:
         """Whether a list in this field holds a feature at each position, named `name[0]` and on."""
@@ -179,13 +179,13 @@ class Selection:
     def is_key(self, name: Hashable) -> bool:
         if name in self.by or name in self.ignored:
             return True
-        return not self._is_itself(name) and self._among(self._key_spellings, name) is not None
+        return not self._is_itself(name) and self._among(self.by + self.ignored, name) is not None
 
-    def _among(self, spellings: dict[str, tuple[str, ...]], name: Hashable) -> str | None:
+    def _among(self, names: tuple[Any, ...], name: Hashable) -> str | None:
         """A field that is a feature under its own name respells no other."""
-        if not spellings or not isinstance(name, str):
+        if not names or not isinstance(name, str):
             return None
-        found = spellings.get(fold(name), ())
+        found = [each for each in self._other_spellings.get(fold(name), ()) if each in names]
         if len(found) != 1:
             return None
         is_feature_too = self._is_itself(found[0]) and found[0] not in self.by
@@ -204,16 +204,8 @@ class Selection:
         return spellings_of(self._features)
 
     @cached_property
-    def _label_spellings(self) -> dict[str, tuple[str, ...]]:
-        return spellings_of(self.labels)
-
-    @cached_property
-    def _key_spellings(self) -> dict[str, tuple[str, ...]]:
-        return spellings_of([*self.by, *self.ignored])
-
-    @cached_property
-    def _time_spellings(self) -> dict[str, tuple[str, ...]]:
-        return spellings_of([self.time_field])
+    def _other_spellings(self) -> dict[str, tuple[str, ...]]:
+        return spellings_of([*self.labels, *self.ignored, self.time_field])
 
     @cached_property
     def _lists(self) -> frozenset[str]:

@@ -58,12 +58,11 @@ class Glob:
     def matches(self, name: str) -> bool:
         return fnmatchcase(name, self.pattern)
 
-    def leads_into(self, name: str, *, loosely: bool) -> bool:
+    def leads_into(self, name: str) -> bool:
         """Whether it may match something inside a field of this name."""
         if _may_start(f"{name}.", self._literals, self._wildcards):
             return True
-        loosely &= self._is_loose
-        return loosely and _may_start(f"{_words(name)}.", self._loose, self._wildcards)
+        return self._is_loose and _may_start(f"{_words(name)}.", self._loose, self._wildcards)
 
     def respelt(self, name: str) -> str | None:
         """Return a name in the pattern's own spelling, if it matches in another.

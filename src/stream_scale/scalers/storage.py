@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from stream_scale.scalers.core import bank_state
@@ -17,15 +16,7 @@ DAMAGE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, R
 
 
 def features_of(engine: RecordEngine) -> list[Any]:
-    idle = list_names(engine)
-    return [name for name, _ in bank_state.features_of(engine, engine.overall) if name not in idle]
-
-
-def list_names(engine: RecordEngine) -> set[Any]:
-    """Return the names that stand for lists. A null in one does not make it a feature."""
-    known = engine.slots.indexes
-    named = (name for name in engine.slots.selection.rules if name in known)
-    return {name for name in named if f"{name}[0]" in known and not engine.has_values(name)}
+    return [name for name, _ in bank_state.features_of(engine, engine.overall)]
 
 
 def order_of(engine: RecordEngine) -> list[Any]:
@@ -38,8 +29,6 @@ def save_bank(engine: RecordEngine, key: Any, *, mappings: bool) -> Bank:
     """Return a group's bank as JSON values, or for the key None that of all records."""
     bank = bank_state.save_bank(engine, key, mappings=mappings)
     if key is None:
-        if idle := list_names(engine):
-            bank["features"] = [entry for entry in bank["features"] if entry["name"] not in idle]
         layout, selection = engine.layout, engine.slots.selection
         bank["fields"] = {
             "bare": layout.has_bare_records,
@@ -60,9 +49,14 @@ def names_in(bank: Bank) -> list[Any]:
 
 
 def load_banks(engine: RecordEngine, banks: Iterable[Bank]) -> None:
-    """Take on the bank of all records, and then those of the groups, oldest first."""
+    """Take on the bank of all records, and then those of the groups, oldest first.
+
+    A frozen engine takes their mappings. A faulty bank raises one of `DAMAGE`.
+    """
     banks = iter(banks)
-    bank_state.load_banks(engine, chain([take_fields(engine, next(banks, {}))], banks))
+    bank_state.load_overall(engine, take_fields(engine, next(banks, {})))
+    for bank in banks:
+        bank_state.load_group(engine, bank)
     if engine.layout.from_version_1:
         engine.keys.adopt(engine.groups)
 

@@ -17,6 +17,7 @@ from stream_scale.scalers.core import bank_state
 from stream_scale.scalers.core import record_engine as by_record
 from stream_scale.scalers.core.gaps import without_gaps
 from stream_scale.scalers.core.record_engine import Holder
+from stream_scale.scalers.inputs.heading import heading_of
 from stream_scale.scalers.layout import places_of
 from stream_scale.scalers.parameters import choice
 from stream_scale.scalers.registry import class_behind
@@ -61,9 +62,7 @@ class Described(Holder):
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Return each feature's counts and fitted values."""
         with self._engine.turn:
-            rows = bank_state.describe_bank(self._engine, self._engine.overall)
-            lists = storage.list_names(self._engine)
-        return {name: row for name, row in rows.items() if name not in lists}
+            return bank_state.describe_bank(self._engine, self._engine.overall)
 
     def holds_numbers(self, name: Hashable) -> bool:
         """Whether a field, in any spelling, is a feature named exactly or with a value."""
@@ -156,7 +155,7 @@ class Transforming(Described, Transformer):
     def has_rivals(self, names: Sequence[Hashable]) -> bool:
         """Whether it depends on the row which features these fields stand for."""
         with self._turn():
-            return inputs.has_rivals(self._engine, names)
+            return any(slot.meant for slot in heading_of(self._engine, len(names), names).slots)
 
     def _places(self) -> dict[Any, int]:
         with self._turn():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.math import fabs, sqrt
-from cython.cimports.libc.string import memcpy
 
 if not cython.compiled:
     from stream_scale.sketches.centroids import Centroids, reserve
@@ -45,10 +44,7 @@ def trimmed(centroids: Centroids) -> Centroids:
     if centroids.capacity <= centroids.size + 256:
         return centroids
     copy: Centroids = reserve(centroids.size)
-    memcpy(copy.values, centroids.values, 8 * centroids.size)
-    memcpy(copy.weights, centroids.weights, 8 * centroids.size)
-    memcpy(copy.points, centroids.points, centroids.size)
-    copy.size, copy.total = centroids.size, centroids.total
+    copy.extend(centroids, 0, centroids.size)
     return copy
 
 

@@ -41,8 +41,6 @@ cdef class TDigest(Sketch):
     @cython.final
     cdef void _empty_buffer(self)
     @cython.final
-    cdef Centroids bounded(self)
-    @cython.final
     cdef Distribution distribution(self)
     @cython.final
     cdef Centroids gathered(self)

@@ -114,7 +114,7 @@ class TDigest(Sketch):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the form that the `tdigest` package reads with `update_from_dict`."""
-        return write_centroids(self.bounded(), self.compression)
+        return write_centroids(compact(self.gathered(), self.compression), self.compression)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> TDigest:
@@ -233,10 +233,6 @@ class TDigest(Sketch):
 
     def _first(self) -> float:
         return self.merged.values[0] if self.merged.size else self.pending[0]
-
-    def bounded(self) -> Centroids:
-        """Everything learned, in no more centroids than a flush would leave."""
-        return compact(self.gathered(), self.compression)
 
     def distribution(self) -> Distribution:
         if self.answers is None or self.answers.total != self.total:

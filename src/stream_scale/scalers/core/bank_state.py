@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any
@@ -30,12 +30,13 @@ def features_of(engine: Engine, bank: Bank) -> list[tuple[Hashable, Feature]]:
     """Return a bank's features by name, in an order that does not depend on the records'.
 
     A field that only a glob matches is left out until it has had a value: it may be one of text.
+    So is the name of a list, which a null does not make a feature.
     """
-    pairs = []
+    pairs, slots = [], engine.slots
     place: cython.Py_ssize_t
     for place in bank.places():
-        name, feature = engine.slots.names[place], bank.get(place)
-        if feature.seen or engine.slots.top(name).named:
+        name, feature = slots.names[place], bank.get(place)
+        if feature.seen or (slots.top(name).named and f"{name}[0]" not in slots.indexes):
             pairs.append((name, feature))
     pairs.sort(key=itemgetter(0) if {type(name) for name, _ in pairs} in PLAIN_NAMES else by_name)
     return pairs
@@ -80,20 +81,12 @@ def final_mapping(engine: Engine, bank: Bank, feature: Feature) -> Mapping | Non
     return feature.rule.fit(sketch) if sketch.total else None
 
 
-def load_banks(engine: Engine, states: Iterable[Any]) -> None:
-    """Take on the bank of all records, and then the groups', oldest first.
-
-    A frozen engine takes their mappings. A faulty bank raises one of `storage.DAMAGE`.
-    """
-    states = iter(states)
-    overall: Any = next(states, {})
-    if "key" in overall:
+def load_overall(engine: Engine, state: Any) -> None:
+    if "key" in state:
         raise ValueError("its first bank must be that of all records")
-    if "admission" in overall and not engine.frozen:
-        engine.admission.load(overall["admission"])
-    load_bank(engine, engine.overall, overall)
-    for state in states:
-        load_group(engine, state)
+    if "admission" in state and not engine.frozen:
+        engine.admission.load(state["admission"])
+    load_bank(engine, engine.overall, state)
 
 
 def load_group(engine: Engine, state: Any) -> Any:

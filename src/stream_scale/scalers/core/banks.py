@@ -81,7 +81,8 @@ class Engine:
         bank.stamp = stamp
         return bank
 
-    def has_room_for(self, keys: list[Any]) -> bool:
+    def has_room_for(self, grouping: Any) -> bool:
+        keys = () if grouping is None else grouping.values
         newcomers = sum([key is not None and key not in self.groups for key in keys])
         return len(self.groups) + newcomers <= self.max_groups
 

@@ -7,7 +7,6 @@ from stream_scale.scalers.core.features cimport Feature
 from stream_scale.scalers.core.filled cimport FilledFeature
 from stream_scale.scalers.core.group_runs cimport GroupRuns
 from stream_scale.scalers.core.pane_window cimport PaneWindow
-from stream_scale.scalers.core.row_groups cimport Grouping
 from stream_scale.scalers.core.row_loops cimport learn_by_row
 from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.scalers.core.atomic_change cimport AtomicChange

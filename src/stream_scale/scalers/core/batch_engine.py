@@ -24,7 +24,6 @@ if not cython.compiled:
     from stream_scale.scalers.core.filled import FilledFeature
     from stream_scale.scalers.core.group_runs import GroupRuns
     from stream_scale.scalers.core.pane_window import PaneWindow
-    from stream_scale.scalers.core.row_groups import Grouping
     from stream_scale.scalers.core.row_loops import learn_by_row
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.sketches.extremes import Extremes
@@ -62,7 +61,7 @@ def learn_batch(
     slots: list[Slot],
     source: Columns,
     target: Columns | None,
-    grouping: Grouping | None,
+    grouping: Any,
     times: Any,
     finish: Callable[[], None],
     as_records: cython.bint,
@@ -70,12 +69,12 @@ def learn_batch(
     """Learn the rows in the fastest order that they allow, and bring the mappings up to date.
 
     Or learn them exactly `as_records`, and then scale each into `target` if there is one. If
-    `finish` fails or is interrupted, the rows are not learned.
+    `finish` fails or is interrupted, the rows are not learned. `grouping` is the table's.
     """
     change: AtomicChange
     with AtomicChange(engine) as change:
         features: list[Feature] = begin(change, slots, grouping)
-        if as_records or engine.slots.selection.forgets or not has_room(engine, grouping):
+        if as_records or engine.slots.selection.forgets or not engine.has_room_for(grouping):
             learn_as_records(engine, slots, features, source, target, grouping, times)
         else:
             feed = partial(feed_columns, source, engine.has_digests)
@@ -86,7 +85,7 @@ def learn_batch(
     if as_records:
         return
     engine.overall.end_batch(source.rows)
-    for key in () if grouping is None else grouping.keys:
+    for key in () if grouping is None else grouping.values:
         bank: Bank = engine.group(key)
         if bank is not None:
             bank.end_batch(source.rows)
@@ -102,11 +101,11 @@ def learn_sketches(
 
 
 @cython.cfunc
-def begin(change: AtomicChange, slots: list[Slot], grouping: Grouping | None) -> list[Feature]:
+def begin(change: AtomicChange, slots: list[Slot], grouping: Any) -> list[Feature]:
     """Return the features of the overall bank."""
     places: list[int] = change.admit(slots)
     change.cover(None, places)
-    for key in () if grouping is None else grouping.keys:
+    for key in () if grouping is None else grouping.values:
         if key is not None:
             change.cover(key, places)
     change.begin()
@@ -118,24 +117,19 @@ def begin(change: AtomicChange, slots: list[Slot], grouping: Grouping | None) ->
 
 
 @cython.cfunc
-def has_room(engine: Engine, grouping: Grouping | None) -> cython.bint:
-    return grouping is None or engine.has_room_for(grouping.keys)
-
-
-@cython.cfunc
 def learn_as_records(
     engine: Engine,
     slots: list[Slot],
     features: list[Feature],
     source: Columns,
     target: Columns | None,
-    grouping: Grouping | None,
+    grouping: Any,
     times: Any,
 ) -> cython.void:
     """Features do not bear on each other, so if the rows allow it each column goes on its own."""
     if (
         engine.needs_time
-        or not has_room(engine, grouping)
+        or not engine.has_room_for(grouping)
         or (target is not None and (grouping is not None or engine.fills))
     ):
         learn_by_row(engine, slots, source, target, grouping, times)

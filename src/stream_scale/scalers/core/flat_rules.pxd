@@ -10,4 +10,5 @@ cdef class FlatRule(Rule):
     cdef void place(self, double* centers, double* lows, double* highs, Py_ssize_t length) noexcept nogil
     cdef Mapping fit(self, Sketch sketch)
     cdef Mapping fit_briefly(self, Sketch sketch)
+    cdef double apply(self, Sketch sketch, double x) noexcept nogil
     cdef void apply_each(self, double* firsts, double* seconds, double* values, Py_ssize_t length, double* into) noexcept nogil

@@ -18,10 +18,7 @@ if not cython.compiled:
 
 
 class FlatRule(Rule):
-    """Fits an affine mapping on the reading of a flat sketch.
-
-    Each kind has an `apply` of its own, in which its `place` is inlined: a record gains a tenth.
-    """
+    """Fits an affine mapping on the reading of a flat sketch."""
 
     affine: Affine
 
@@ -43,6 +40,12 @@ class FlatRule(Rule):
         self.place(ends, ends + 1, ends + 2, 1)
         self.affine.fit(ends[0], ends[1], ends[2])
         return self.affine
+
+    def apply(self, sketch: Sketch, x: float) -> float:
+        ends = cython.declare(cython.double[3])
+        cython.cast(FlatSketch, sketch).read(ends, ends + 2)
+        self.place(ends, ends + 1, ends + 2, 1)
+        return self.affine.apply_fitted(ends[0], ends[1], ends[2], x)
 
     def apply_each(
         self,
@@ -88,15 +91,6 @@ class StandardRule(FlatRule):
             centers[index], lows[index] = mean if with_mean else 0.0, 0
             highs[index] = (deviation if varies else 0.0) if with_std else 1.0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def apply(self, sketch: Sketch, x: float) -> float:
-        ends = cython.declare(cython.double[3])
-        cython.cast(FlatSketch, sketch).read(ends, ends + 2)
-        StandardRule.place(self, ends, ends + 1, ends + 2, 1)
-        return self.affine.apply_fitted(ends[0], ends[1], ends[2], x)
-
 
 @cython.cclass
 class MinMaxRule(FlatRule):
@@ -136,15 +130,6 @@ class MinMaxRule(FlatRule):
                 highs[index] = centers[index]
             lows[index] = centers[index]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def apply(self, sketch: Sketch, x: float) -> float:
-        ends = cython.declare(cython.double[3])
-        read_extremes(cython.cast(Extremes, sketch), ends)
-        MinMaxRule.place(self, ends, ends + 1, ends + 2, 1)
-        return self.affine.apply_fitted(ends[0], ends[1], ends[2], x)
-
 
 @cython.cclass
 class MaxAbsRule(FlatRule):
@@ -169,20 +154,3 @@ class MaxAbsRule(FlatRule):
         for index in range(length):
             highs[index] = max(-centers[index], highs[index])
             centers[index] = lows[index] = 0
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def apply(self, sketch: Sketch, x: float) -> float:
-        ends = cython.declare(cython.double[3])
-        read_extremes(cython.cast(Extremes, sketch), ends)
-        MaxAbsRule.place(self, ends, ends + 1, ends + 2, 1)
-        return self.affine.apply_fitted(ends[0], ends[1], ends[2], x)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def read_extremes(sketch: Extremes, ends: cython.p_double) -> cython.void:
-    ends[0], ends[2] = sketch.low if sketch.total else 0.0, sketch.high if sketch.total else 0.0

@@ -5,7 +5,6 @@ from stream_scale.scalers.core.bank cimport Bank
 from stream_scale.scalers.core.banks cimport Engine
 from stream_scale.scalers.core.columns cimport Columns
 from stream_scale.scalers.core.features cimport Feature
-from stream_scale.scalers.core.row_groups cimport Grouping
 from stream_scale.scalers.core.slots cimport Slot
 from stream_scale.sketches.memory cimport doubles
 

@@ -17,7 +17,6 @@ if not cython.compiled:
     from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.columns import Columns
     from stream_scale.scalers.core.features import Feature
-    from stream_scale.scalers.core.row_groups import Grouping
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.sketches.memory import doubles
 
@@ -32,16 +31,15 @@ class GroupRuns:
     stops: cython.p_longlong
     last_rows: cython.p_longlong
 
-    def __init__(
-        self, engine: Engine, slots: list[Slot], source: Columns, grouping: Grouping
-    ) -> None:
-        self.engine, self.slots, self.source, self.keys = engine, slots, source, grouping.keys
+    def __init__(self, engine: Engine, slots: list[Slot], source: Columns, grouping: Any) -> None:
+        self.engine, self.slots, self.source, self.keys = engine, slots, source, grouping.values
         self.banks: list[Any] = [engine.group(key) for key in self.keys]
         self.storage = np.zeros(source.rows + 2 * len(self.keys) + 2, np.int64)
         self.places = cython.cast(cython.p_longlong, doubles(self.storage))
         self.stops = self.places + source.rows + 1
         self.last_rows = self.stops + len(self.keys) + 1
-        codes, places, stops, last_rows = grouping.codes, self.places, self.stops, self.last_rows
+        codes = cython.cast(cython.p_longlong, doubles(grouping.codes))
+        places, stops, last_rows = self.places, self.stops, self.last_rows
         index: cython.Py_ssize_t
         for index in range(source.rows):
             stops[codes[index] + 1] += 1

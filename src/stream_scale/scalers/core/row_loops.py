@@ -14,7 +14,6 @@ if not cython.compiled:
     from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.columns import Columns
     from stream_scale.scalers.core.features import Feature
-    from stream_scale.scalers.core.row_groups import Grouping
     from stream_scale.scalers.core.slots import Slot
     from stream_scale.sketches.memory import doubles
 
@@ -24,7 +23,7 @@ def learn_by_row(
     slots: list[Any],
     source: Columns,
     target: Columns | None,
-    grouping: Grouping | None,
+    grouping: Any,
     times: Any,
 ) -> cython.void:
     """Learn each row as if it were a record, and scale it into `target` if there is one."""
@@ -38,6 +37,8 @@ def learn_by_row(
     height = min(height, source.rows)
     tile: cython.p_double = doubles(scratch)
     clock: cython.p_double = cython.NULL if times is None else doubles(times)
+    keys: list[Any] = [] if grouping is None else grouping.values
+    codes = cython.cast(cython.p_longlong, doubles(grouping.codes) if keys else cython.NULL)
     first: cython.Py_ssize_t = 0
     column: cython.Py_ssize_t
     while first < source.rows:
@@ -59,7 +60,7 @@ def learn_by_row(
                         run, span, overall.records - span, into
                     )
             else:
-                key = None if grouping is None else grouping.keys[grouping.codes[first + row]]
+                key = keys[codes[first + row]] if keys else None
                 group: Bank | None = None if key is None else engine.learning_group(key)
                 learn_row(overall, group, slots, features, tile + row, height)
                 if target is not None:

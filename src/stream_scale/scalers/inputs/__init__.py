@@ -17,7 +17,7 @@ from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.threads import run_all, split, thread_count
 from stream_scale.scalers.core.values import all_seconds
 from stream_scale.scalers.inputs.arrays import ArrayTable
-from stream_scale.scalers.inputs.heading import heading_of, refuse_featureless
+from stream_scale.scalers.inputs.heading import refuse_featureless
 from stream_scale.scalers.inputs.matrix import Matrix, MatrixTable
 from stream_scale.scalers.inputs.table import Table
 from stream_scale.scalers.inputs.views import FilledTable, OrderedTable
@@ -38,10 +38,6 @@ def is_records(engine: RecordEngine, X: Any) -> bool:
         return is_object(X[0]) and not is_row
     names = (*engine.slots.names, *engine.slots.selection.patterns)
     return any(isinstance(name, str) and name != "*" for name in names)
-
-
-def has_rivals(engine: RecordEngine, names: Sequence[Hashable]) -> bool:
-    return any(slot.meant for slot in heading_of(engine, len(names), names).slots)
 
 
 def resolved(table: Table, learning: bool) -> Table:
@@ -169,7 +165,9 @@ def scale(table: Table, inverse: bool) -> Any:
 
 def rows_without_group(engine: RecordEngine, X: Any, columns: Names) -> int:
     grouping = resolved(table_of(engine, X, columns), False).grouping()
-    return 0 if grouping is None else grouping.rows_outside(engine.groups)
+    assert grouping is not None
+    unknown = [key is not None and key not in engine.groups for key in grouping.values]
+    return int(np.array(unknown)[grouping.codes].sum()) if any(unknown) else 0
 
 
 def normalize(table: Table) -> None:

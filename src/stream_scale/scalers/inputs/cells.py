@@ -45,15 +45,11 @@ def is_typed_as_numbers(column: Column) -> bool:
     return not isinstance(column, list) and column.dtype.is_numeric()
 
 
-def objects_in(column: Column) -> list[Any]:
-    return column if isinstance(column, list) else column.to_list()
-
-
 def labels_in(column: Column) -> Labels:
-    if isinstance(column, list) or len(column) < FEW_ROWS:
-        return Labels.of(objects_in(column))
-    dtype = column.dtype
-    if dtype not in (nw.String, nw.Categorical, nw.Int64, nw.Int32, nw.Int16, nw.Int8):
+    if isinstance(column, list):
+        return Labels.of(column)
+    encodable = nw.String, nw.Categorical, nw.Int64, nw.Int32, nw.Int16, nw.Int8
+    if len(column) < FEW_ROWS or column.dtype not in encodable:
         return Labels.of(column.to_list())
     import pyarrow
 

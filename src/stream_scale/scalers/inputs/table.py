@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from stream_scale.scalers.core.columns import Columns
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.respellings import refuse_ambiguous
-from stream_scale.scalers.core.row_groups import Grouping
 from stream_scale.scalers.core.slots import Slot
 from stream_scale.scalers.inputs.heading import Heading
 
@@ -81,12 +80,13 @@ class Table(ABC):
         slots = self.slots
         return slots if len(places) == len(slots) else [slots[place] for place in places]
 
-    def grouping(self) -> Grouping | None:
-        """Return each row's group, or None if the scaler has no groups."""
-        return Grouping(*self.row_keys()) if self.engine.by else None
+    def grouping(self) -> Labels | None:
+        """Return the rows' groups, if the scaler has any, with contiguous codes of 64 bits.
 
-    def row_keys(self) -> Labels:
-        """Return the distinct keys of the rows' groups, with None for rows that have none."""
+        Each key is there once and has a row. The key None is for rows that have no group.
+        """
+        if not self.engine.by:
+            return None
         codes, keys = self.keys(self.engine.by[0])
         keys = [(key,) for key in keys] if len(self.engine.by) > 1 else keys
         for name in self.engine.by[1:]:

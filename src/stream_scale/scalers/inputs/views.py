@@ -45,7 +45,7 @@ class FilledTable(View):
     def __init__(self, base: Table, places: Sequence[int]) -> None:
         super().__init__(base)
         self.filled: dict[int, NDArray[np.float64]] = {}
-        codes, keys = base.row_keys() if self.engine.by else Labels(np.zeros(1, np.intp), [None])
+        codes, keys = base.grouping() or Labels(np.zeros(1, np.intp), [None])
         banks = [self.engine.groups.get(key) for key in keys]
         for place in places:
             held = np.isfinite(base.column(place))

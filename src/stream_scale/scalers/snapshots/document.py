@@ -84,15 +84,10 @@ class Fingerprint:
         return self._hash.hexdigest()[:16]
 
 
-def id_of(parts: Iterable[Any]) -> str:
-    fingerprint = Fingerprint()
-    for part in parts:
-        fingerprint.add(part)
-    return fingerprint.id()
-
-
 def id_of_order(order: tuple[Any, ...]) -> str:
-    return id_of([order]) if order else ""
+    fingerprint = Fingerprint()
+    fingerprint.add(order)
+    return fingerprint.id() if order else ""
 
 
 def as_raw(part: Any) -> Raw:
