@@ -21,8 +21,8 @@ _CLOSED = errno.EBADF, "it is closed", "standard output"
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` if the block ends without an error."""
     given = Path(path)
-    if given.exists() and not given.is_file() and not given.is_dir():
-        yield given  # A device or a pipe, such as /dev/stdout, must not be replaced.
+    if given.exists() and not given.is_file():
+        yield given  # A device, a pipe such as /dev/stdout, or a folder must not be replaced.
         return
     target = given.resolve()
     scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")

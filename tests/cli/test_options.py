@@ -192,3 +192,27 @@ def test_schema_offers_no_option_for_reading_records():
     shown = run("schema", "--help")
     assert "--registry URL" in shown
     assert not [flag for flag in ("--delimiter", "--dead-letters", "--client") if flag in shown]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "profile in.jsonl -o -",
+        "drift in.jsonl --snapshot s.json --html -",
+        "drift in.jsonl --snapshot s.json --calibrate -",
+        "freeze kafka://localhost:1/t --group g -o -",
+    ],
+)
+def test_a_dash_does_not_become_a_file(words):
+    config_of("--scale", "a=standard")
+    result = invoke(*words.split())
+    assert (result.exit_code, "name a file" in result.output) == (2, True)
+    assert not Path("-").exists()
+
+
+def test_transform_refuses_the_options_that_it_would_ignore():
+    config_of("--scale", "a=standard")
+    Path("c.toml").write_text('[scale]\na = "standard"')
+    job = "transform", "in.jsonl", "out.jsonl", "--snapshot", "s.json"
+    assert "its own scalers" in refusal(*job, "--config", "c.toml", "--fill", "0")
+    assert "--on-unknown is for" in refusal(*job, "--learn", "--on-unknown", "pass")

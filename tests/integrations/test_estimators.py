@@ -55,6 +55,14 @@ def test_names_and_set_output(check):
     getattr(estimator_checks, check)("ColumnScaler", ColumnScaler({"*": ss.StandardScaler()}))
 
 
+@pytest.mark.parametrize("pattern", ["*", 1])
+def test_after_a_fit_on_an_array_a_frames_columns_count_by_position(pattern):
+    frame = pd.DataFrame({"a": [1.0, 2.0], "b": [2.0, 8.0]})
+    fitted = ColumnScaler({pattern: ss.MaxAbsScaler()}).fit(frame.to_numpy())
+    with pytest.warns(UserWarning, match="fitted without feature names"):
+        assert fitted.transform(frame)[:, -1].tolist() == [0.25, 1]
+
+
 def test_it_is_a_column_transformer_whose_snapshot_serves_the_same_bits():
     mean = pipeline.make_pipeline(preprocessing.StandardScaler(), impute.SimpleImputer())
     theirs = compose.make_column_transformer(

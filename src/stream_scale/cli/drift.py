@@ -11,7 +11,7 @@ import stream_scale as ss
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
 from stream_scale.cli.targets import check_target, protect_snapshot
-from stream_scale.cli.values import DURATION, WINDOW
+from stream_scale.cli.values import DURATION, FILE, WINDOW
 from stream_scale.cli.workers import metrics_option
 from stream_scale.errors import ConfigError
 from stream_scale.kafka.address import is_address
@@ -36,11 +36,11 @@ if TYPE_CHECKING:
     "--false-alarm-rate", default=0.01, help="The most that steady data should raise alarms."
 )
 @click.option("--min-effect", default=0.05, help="The least change that matters, as a share.")
-@click.option("--html", metavar="FILE", help="Write a report that needs no network.")
+@click.option("--html", type=FILE, help="Write a report that needs no network.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each window.")
 @click.option(
     "--calibrate",
-    metavar="FILE",
+    type=FILE,
     help="Take SOURCE as known-good history, and write the snapshot here with its thresholds.",
 )
 @click.option("--uncalibrated", is_flag=True, help="Set aside the snapshot's calibration.")

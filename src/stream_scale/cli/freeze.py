@@ -1,29 +1,26 @@
 """stream-scale freeze"""
 
 from datetime import timedelta
-from pathlib import Path
 
 import click
 
 import stream_scale as ss
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import kafka_options
-from stream_scale.cli.values import DURATION
+from stream_scale.cli.values import DURATION, FILE
 
 
 @subcommand("freeze")
 @click.argument("source")
 @click.option("--group", required=True, help="The group of `fit --group` or `transform --learn`.")
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The snapshot's file."
-)
+@click.option("-o", "--output", type=FILE, help="The snapshot's file.")
 @click.option("--publish", "topic", metavar="TOPIC", help="Make it this topic's active snapshot.")
 @click.option("--every", type=DURATION, help="Repeat at this interval, such as 5m, until stopped.")
 @kafka_options
 def command(
     source: str,
     group: str,
-    output: Path | None,
+    output: str | None,
     topic: str | None,
     every: timedelta | None,
     client: str,

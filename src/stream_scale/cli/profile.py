@@ -12,6 +12,7 @@ from stream_scale.cli.display import print_table, printable
 from stream_scale.cli.framework import subcommand
 from stream_scale.cli.options import source_options
 from stream_scale.cli.targets import check_target, write
+from stream_scale.cli.values import FILE
 from stream_scale.errors import counted
 from stream_scale.records.formats import Formats
 
@@ -26,7 +27,7 @@ _BINS = 10
 
 @subcommand("profile")
 @click.option("--feature", multiple=True, help="A name or glob to look at.  [default: all]")
-@click.option("-o", "--write-config", metavar="FILE", help="Write the advice as a config file.")
+@click.option("-o", "--write-config", type=FILE, help="Write the advice as a config file.")
 @source_options
 def command(source: "Source", feature: tuple[str, ...], write_config: str | None) -> None:
     """Describe the features of SOURCE, and suggest scalers."""

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stream_scale import Scaler
     from stream_scale.jobs.source import Source
 
+_SCALER_OPTIONS = "scale", "window_size", "keep_raw", "fill", "by", "min_count", "max_groups"
+
 
 @subcommand("transform")
 @source_and_sink_options
@@ -53,9 +55,16 @@ def command(
     from stream_scale.jobs.serve import SnapshotChoice, serve
 
     route = launch.route(source, sink, is_worker=bool(source.address) and is_address(sink))
+    if learns and was_typed("on_unknown"):
+        raise ConfigError("--on-unknown is for a frozen snapshot: --learn learns a new feature")
     if snapshot is not None:
         # A config file's [scale] is for fit, and may well stand beside the snapshot.
-        if any(map(was_typed, ("scale", "window_size", "keep_raw", "by"))):
+        if any(
+            map(
+                was_typed,
+                ("scale", "window_size", "keep_raw", "fill", "by", "min_count", "max_groups"),
+            )
+        ):
             raise ConfigError("a snapshot has its own scalers: give --scale and its options to fit")
         protect_snapshot(snapshot, sink, source.dead_letters)
         choice = SnapshotChoice(snapshot, snapshot_id, follows)

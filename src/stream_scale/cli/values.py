@@ -62,6 +62,12 @@ def pair(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
+def file_name(text: str) -> str:
+    if text == "-":
+        raise ValueError("standard output has this command's report, so name a file")
+    return text
+
+
 class Parsed(click.ParamType[Any]):
     """An option's type, made of a function that reads text or raises ValueError."""
 
@@ -77,6 +83,7 @@ class Parsed(click.ParamType[Any]):
 
 
 DURATION = Parsed("duration", duration)
+FILE = Parsed("file", file_name)
 SECONDS = Parsed("duration", seconds)
 START = Parsed("time|latest", lambda text: "latest" if text.lower() == "latest" else moment(text))
 TIME = Parsed("time", moment)

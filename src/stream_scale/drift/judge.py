@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_scale.drift.bands import FEWEST_WINDOWS
 from stream_scale.drift.features import FeatureJudge
 from stream_scale.drift.findings import Caution, Finding
 from stream_scale.drift.others import find_others
@@ -17,6 +18,7 @@ from stream_scale.drift.scope import Scope
 from stream_scale.drift.values import Verdict
 from stream_scale.drift.volume import find_silence
 from stream_scale.drift.windows import Span, Stretch
+from stream_scale.errors import ConfigError
 from stream_scale.panes.history import PaneHistory
 from stream_scale.scalers.profile import Contents, Profile
 
@@ -38,6 +40,11 @@ class Judge:
         self.precedent = None
         if history.numbers.records:
             self.precedent = Precedent(history, self.features.baseline, window, caution)
+        if not (self.names or scope.categories or (self.precedent and self.precedent.by_time)):
+            raise ConfigError(
+                f"nothing is left to check: {scope.volume} needs windows by time, and a snapshot "
+                f"that was fitted with times on at least {FEWEST_WINDOWS} of them"
+            )
         self.renames = Renames([*history.fields, *map(str, reference.features)])
 
     def report(self, window: Contents, span: Span) -> DriftReport:

@@ -12,7 +12,7 @@ import msgspec
 from stream_scale.drift.calibration import KEY, Calibration, Calibrator, Thresholds
 from stream_scale.drift.findings import Caution
 from stream_scale.drift.judge import Judge
-from stream_scale.drift.notes import note_on
+from stream_scale.drift.notes import note_on, note_on_unseen
 from stream_scale.drift.reasons import window_text
 from stream_scale.drift.report import DriftReport
 from stream_scale.drift.scope import Scope
@@ -82,7 +82,8 @@ class DriftMonitor:
         self._stream = WindowStream(self._blank, self.window_size)
         self._silences = Silences(self.judge, by_time=isinstance(self.window_size, timedelta))
         self._apply(self._calibration)
-        self.note = note_on(self.judge.precedent, self.window_size, calibrated=self.calibrated)
+        note = note_on(self.judge.precedent, self.window_size, calibrated=self.calibrated)
+        self.note = "; ".join(filter(None, [note_on_unseen(profile), note]))
         if self.note:
             log.warning("%s", self.note)
 

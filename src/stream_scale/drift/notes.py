@@ -5,7 +5,9 @@ from datetime import timedelta
 from stream_scale.drift.bands import FEWEST_WINDOWS
 from stream_scale.drift.precedent import ENOUGH_WINDOWS, Precedent
 from stream_scale.drift.reasons import window_text
+from stream_scale.errors import listed
 from stream_scale.panes.history import MOST_FEATURES
+from stream_scale.scalers.profile import Profile
 
 _INDEPENDENT = (
     "records are taken to be independent, which raises false alarms where each is like the last"
@@ -43,3 +45,14 @@ def note_on(precedent: Precedent | None, window: int | timedelta, *, calibrated:
         f"the snapshot's history is too short: it holds {held} of the {ENOUGH_WINDOWS} windows of "
         f"{size} that it should, so {instead}. Fit on more data, or use a smaller window"
     )
+
+
+def note_on_unseen(reference: Profile) -> str:
+    """Names what the profile was told to follow and never met, which is likely misspelt."""
+    selection, history = reference.selection, reference.history
+    matched = {selection.pattern_for(name) for name in reference.features if reference[name].count}
+    unseen = [pattern for pattern in selection.patterns if pattern not in matched]
+    if history.numbers.columns:
+        unseen += [name for name, each in history.categories.items() if len(each.table.keys) < 2]
+        unseen += [", ".join(map(str, n)) for n, s in history.segments.items() if not s.table.keys]
+    return f"the reference has no values of {listed(unseen)}: check the spelling" if unseen else ""

@@ -67,12 +67,12 @@ class Precedent:
         self.calendar = Calendar(history.numbers)
         self._records, self._window = history.numbers.records, window
         self._made: dict[Hashable, Any] = {}
-        self._by_time = None
+        self.by_time = None
         if isinstance(window, timedelta):
             self.seconds = window.total_seconds()
             self.windows = self.calendar.seconds / self.seconds
             if self.windows >= FEWEST_WINDOWS:
-                self._by_time = Shape(self.seconds, self.seconds)
+                self.by_time = Shape(self.seconds, self.seconds)
         else:
             self.windows = self._records / window
             self.seconds = self.calendar.seconds / self.windows
@@ -82,11 +82,11 @@ class Precedent:
         if records != self._window:
             records = round(2 ** (round(2 * math.log2(records)) / 2))
         centre = None if span.start is None or span.end is None else (span.start + span.end) / 2
-        return Setting(self._by_time, Shape(records, interleaved=self.history.interleaved), centre)
+        return Setting(self.by_time, Shape(records, interleaved=self.history.interleaved), centre)
 
     def setting_of_part(self, span: Span) -> Setting | None:
         """For the part of a window in which the stream ran, if that was not all of it."""
-        if span.seen is None or span.start is None or self._by_time is None:
+        if span.seen is None or span.start is None or self.by_time is None:
             return None
         step = self.seconds / _PARTS
         first = min(round((span.seen[0] - span.start) / step), _PARTS - 1)

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
@@ -105,7 +105,17 @@ class PaneHistory:
             *((table, table.state_beside_panes()) for table in tables),
         ]
 
+        # A level's places are only added to, or else replaced.
+        levels = [
+            (level, level.room, level.halvings, level.places, len(level.places))
+            for table in tables
+            for level in table.levels
+        ]
+
         def undo() -> None:
+            for level, room, halvings, places, count in levels:
+                level.room, level.halvings = room, halvings
+                level.places = dict(islice(places.items(), count))
             for pane, before in overwritten.values():
                 pane[:] = before
             for owner, state in states:

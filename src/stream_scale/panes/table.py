@@ -47,10 +47,9 @@ class PaneTable:
         return type(self)((), self.keys, self.columns, paired=self.paired)
 
     def state_beside_panes(self) -> dict[str, Any]:
-        """A copy of the attributes. Its levels share their room with ours."""
+        """A copy of the attributes, but for the levels."""
         names = "keys", "columns", "whole", "pending", "open"
-        levels = [Level(it.rung, it.room, it.halvings, it.places.copy()) for it in self.levels]
-        return vars(self) | {name: vars(self)[name].copy() for name in names} | {"levels": levels}
+        return vars(self) | {name: vars(self)[name].copy() for name in names}
 
     def admit(self, keys: Iterable[Any] = (), columns: Iterable[Hashable] = ()) -> None:
         for places, names in ((self.keys, keys), (self.columns, columns)):

@@ -13,7 +13,7 @@ Fill = OneFill | Mapping[Any, OneFill] | None
 
 def checked_fill(fill: Any) -> Any:
     """Return `fill` in its one stored form."""
-    if isinstance(fill, Mapping):
+    if hasattr(fill, "items"):  # Also a pandas Series, such as `frame.median()`.
         return {feature_name(name): _one(each) for name, each in fill.items()} or None
     return None if fill is None else _one(fill)
 

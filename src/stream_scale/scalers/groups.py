@@ -39,7 +39,9 @@ class GroupScaler(Scaler):
         max_groups: int = 100_000,
     ) -> None:
         self.scaler: Scaler = as_template(scaler, FeatureScaler, ColumnScaler, holder="GroupScaler")
-        self.by = [feature_name(name) for name in (by if isinstance(by, list | tuple) else [by])]
+        is_one = isinstance(by, str | bytes) or not isinstance(by, Iterable)
+        names: Any = [by] if is_one else by
+        self.by = [feature_name(name) for name in names]
         if not self.by:
             raise ConfigError("by must name at least one field")
         for name in self.by:

@@ -16,8 +16,10 @@ Choice = TypeVar("Choice", bound=str)
 MAX_EXACT_WINDOW = 100_000_000
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+def is_number(value: Any) -> bool:
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
+        return False
+    return value.bit_length() < 1024 if isinstance(value, int) else math.isfinite(value)
 
 
 def flag(name: str, value: object) -> bool:
@@ -60,6 +62,8 @@ def percentiles(name: str, value: Any) -> tuple[float, float]:
 
 def window(value: Any) -> int | timedelta:
     """Check a `window_size`: a count of records, or a length of time."""
+    if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] != "generic":
+        value = value.astype("timedelta64[us]").item()
     if isinstance(value, timedelta) and value > timedelta(0):
         return value
     try:

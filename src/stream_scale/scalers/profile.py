@@ -1,7 +1,7 @@
 """Every sketch of every feature."""
 
 import copy
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, cast
 
@@ -160,7 +160,8 @@ class Profile(Learner):
 
     def read(self, X: Any, t: Any, columns: Sequence[Hashable] | None) -> Piece:
         """Check a batch, and return it as `learn_piece` takes it."""
-        return piece_of(inputs.open_features(self._engine, X, columns, learning=True), t)
+        table = inputs.open_features(self._engine, X, columns, learning=True)
+        return piece_of(table, t, gaps=False)
 
     def learn_piece(self, piece: Piece) -> None:
         """For a caller who has no use for the profile after a failure."""
@@ -170,7 +171,7 @@ class Profile(Learner):
             self.history.add(piece)
 
     def _learn_table(self, table: Table, t: Any, *, as_records: bool, emit: bool = False) -> Any:
-        piece, history, records = piece_of(table, t), self.history, self.records
+        piece, history, records = piece_of(table, t, gaps=True), self.history, self.records
         with history.undoable() as undo:
             try:
                 history.add(piece)
@@ -200,6 +201,9 @@ class Profile(Learner):
         summary = cast(Summary, sketch.copy())
         missing = max(self.records - seen, 0)
         return FeatureProfile(seen, missing, summary.moments, summary.extremes, summary.digest)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.features)
 
     def __contains__(self, name: Hashable) -> bool:
         # Callers ask for each feature in turn, so the list of them all is the last resort.

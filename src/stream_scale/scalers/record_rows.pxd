@@ -4,7 +4,7 @@ from stream_scale.scalers.core.fields cimport NESTED, NUMBER, Fields, as_dict
 from stream_scale.scalers.core.record_engine cimport RecordEngine
 from stream_scale.scalers.core.respellings cimport key_in
 from stream_scale.scalers.core.slots cimport Slot
-from stream_scale.scalers.core.values cimport seconds
+from stream_scale.scalers.core.values cimport seconds_or_nan
 from stream_scale.sketches.memory cimport doubles
 
 @cython.final

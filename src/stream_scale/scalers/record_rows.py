@@ -20,7 +20,7 @@ if not cython.compiled:
     from stream_scale.scalers.core.record_engine import RecordEngine
     from stream_scale.scalers.core.respellings import key_in
     from stream_scale.scalers.core.slots import Slot
-    from stream_scale.scalers.core.values import seconds
+    from stream_scale.scalers.core.values import seconds_or_nan
     from stream_scale.sketches.memory import doubles
 
 LATEST = cython.declare(cython.double, LAST_SECOND)
@@ -32,7 +32,7 @@ def learn_one(self: Any, x: abc.Mapping[Any, Any], t: Any = None) -> None:
     """Learn a record. `t` is a datetime, or seconds since 1970."""
     time: float = NAN
     if t is not None and (type(t) is not float or fabs(t) < LATEST):
-        time = seconds(t)
+        time = seconds_or_nan(t)
     engine: RecordEngine = self._engine
     rows: RecordRows = self._rows
     engine.turn.take()

@@ -41,10 +41,15 @@ class Ordered(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array([given.get(name, str(name)) for name in order], dtype=object)
 
     def _batch_for(self, scaler: Transforming, X: Any, *, reset: bool) -> tuple[Any, Any]:
-        """A frame goes to the scaler as it is, with its keys, lists and text."""
+        """A frame goes to the scaler as it is, with its keys, lists and text.
+
+        After a fit without names, its columns count by position, as they do for any estimator.
+        """
         batch = X if is_frame(X) else as_rows(X, self)
         validate_data(self, X, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", None)
+        if is_frame(X) and names is None and set(map(type, column_names(X))) == {str}:
+            batch = as_rows(X, self)
         return batch, None if is_frame(X) or names is None else names.tolist()
 
     def __sklearn_tags__(self) -> Any:

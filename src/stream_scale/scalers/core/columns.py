@@ -60,6 +60,16 @@ class Columns:
             return None
         return Columns(matrix.size, [(matrix.reshape(-1), (0,))])
 
+    def has_bare_row(self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> bool:
+        """Whether one of these rows has no finite value."""
+        column: cython.Py_ssize_t = 0
+        with cython.nogil:
+            while start < stop and column < self.count:
+                value = load(self.starts[column] + start * self.strides[column], self.kinds[column])
+                is_held: cython.Py_ssize_t = value - value == 0
+                start, column = start + is_held, 0 if is_held else column + 1
+        return start < stop
+
     def __dealloc__(self) -> None:
         PyMem_Free(self.starts)
 

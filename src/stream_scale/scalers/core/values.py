@@ -67,7 +67,8 @@ def seconds(t: Any) -> float:
     else:
         read_number(t, cython.address(number))
     if not isfinite(number):
-        raise DataError(f"a window by time needs t=, a datetime or seconds since 1970, not {t!r}")
+        subject = "a window by time needs t=," if t is None else "t= must be"
+        raise DataError(f"{subject} a datetime or seconds since 1970, not {t!r}")
     check_seconds(fabs(number))
     return number
 
@@ -78,18 +79,22 @@ def check_seconds(largest: float) -> cython.void:
         raise DataError("t= is beyond the year 9999. It counts seconds: are these milliseconds?")
 
 
-def all_seconds(t: Any, rows: cython.Py_ssize_t) -> NDArray[np.float64]:
-    """Read one time for each row, or one for them all."""
+def seconds_or_nan(t: Any) -> float:
+    return NAN if is_nothing(t) or t != t else seconds(t)
+
+
+def all_seconds(t: Any, rows: cython.Py_ssize_t, gaps: cython.bint = False) -> NDArray[np.float64]:
+    """Read one time for each row, or one for them all. With `gaps`, a missing one is NaN."""
     times = np.asarray(t)
     if times.ndim == 0:
-        return np.full(rows, seconds(times[()]))
+        return np.full(rows, seconds_or_nan(times[()]) if gaps else seconds(times[()]))
     if times.shape != (rows,):
         raise DataError(f"t= has {counted(len(times), 'time')} for {counted(rows, 'row')}")
     if times.dtype.kind == "M":
         times = (times.astype("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     elif times.dtype.kind not in "iuf":
-        times = np.array([seconds(time) for time in times])
-    if not np.isfinite(times).all():
+        times = np.array([seconds_or_nan(time) for time in times])
+    if not (gaps or np.isfinite(times).all()):
         raise DataError("t= lacks the time of some rows")
-    check_seconds(np.abs(times).max(initial=0))
+    check_seconds(np.fmax.reduce(np.abs(times), initial=0))
     return np.ascontiguousarray(times, dtype=np.float64)

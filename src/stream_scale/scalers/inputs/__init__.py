@@ -17,7 +17,7 @@ from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.threads import run_all, split, thread_count
 from stream_scale.scalers.core.values import all_seconds
 from stream_scale.scalers.inputs.arrays import ArrayTable
-from stream_scale.scalers.inputs.heading import refuse_featureless
+from stream_scale.scalers.inputs.heading import check_not_by_number, refuse_featureless
 from stream_scale.scalers.inputs.matrix import Matrix, MatrixTable
 from stream_scale.scalers.inputs.table import Table
 from stream_scale.scalers.inputs.views import FilledTable, OrderedTable
@@ -68,6 +68,8 @@ def open_features(
     table = table_of(engine, X, columns)
     if table.rows and not (table.slots or table.has_lists or table.is_decoded):
         refuse_featureless(engine, table.names)
+    if not table.is_decoded:
+        check_not_by_number(engine, table.names)
     if fills and (filled := engine.filled()):
         table.add_gaps(list(filled))
     return resolved(table, learning)
@@ -84,12 +86,13 @@ def note_layout(engine: RecordEngine, table: Table) -> None:
         if is_new and np.isfinite(table.column(place)).any():
             engine.layout.note_row(slot.name)
     if not (engine.layout.has_bare_records or engine.has_full_feature(table.slots)):
-        first = table.column(0) if table.slots else np.full(table.rows, np.nan)
-        bare = np.flatnonzero(~np.isfinite(first))
-        for place in range(1, len(table.slots)):
-            if len(bare):
-                bare = bare[~np.isfinite(table.column(place)[bare])]
-        engine.layout.has_bare_records = len(bare) > 0
+        source = table.read(range(len(table.slots)))
+
+        def look(rows: range) -> None:
+            if source.has_bare_row(rows.start, rows.stop):
+                engine.layout.has_bare_records = True
+
+        run_all([partial(look, rows) for rows in split(table.rows, thread_count(table.rows))])
 
 
 def table_of(engine: RecordEngine, X: Any, columns: Names) -> Table:

@@ -28,6 +28,8 @@ class ArrayTable(Table):
             raise DataError(f"a batch has 1 or 2 dimensions, not {array.ndim}")
         if array.dtype.kind not in "biufO":
             raise DataError(f"an array must hold real numbers, not values of type {array.dtype}")
+        if array.dtype == object and any(map(reader_for, set(map(type, array.flat)))):
+            raise DataError("a batch is an array or a frame; give records one at a time")
         self.is_vector = array.ndim == 1
         self.original = array[:, None] if self.is_vector else array
         self.rows, width = self.original.shape
@@ -53,8 +55,6 @@ class ArrayTable(Table):
             if numbers is not None:
                 matrix[:, position] = numbers
                 continue
-            if any(map(reader_for, set(map(type, values)))):
-                raise DataError("a batch is an array or a frame; give records one at a time")
             if self.is_vector and any(isinstance(v, list | tuple | np.ndarray) for v in values):
                 raise DataError("the rows of a batch must all have the same length")
             self.text_columns = True

@@ -46,6 +46,7 @@ class Heading:
 
 def heading_of(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -> Heading:
     """Most batches have the columns of the one before, so the last heading is kept."""
+    given = [given] if isinstance(given, str) and width == 1 else given
     key = width, None if given is None else list(given), len(engine.slots.names)
     heading: Heading
     last_key, heading = engine.slots.last_heading
@@ -78,8 +79,21 @@ def _names(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -
         if name >= width:
             raise DataError(
                 f"the array has {counted(width, 'column')}, but the scaler needs column {name}"
+                + "; if it is one row, pass [row]" * (width == 1)
             )
     return names
+
+
+def check_not_by_number(engine: RecordEngine, names: Sequence[Any]) -> None:
+    """A scaler that has learned an array would take named columns for new ones, and give zeros."""
+    known = engine.slots.names or engine.slots.selection.patterns
+    if engine.frozen or type(known[0]) is not int:
+        return
+    if set(map(type, names)) == {str} and set(map(type, known)) == {int}:
+        raise DataError(
+            "the scaler knows its features by column number, and this batch has names, such as "
+            f"{names[0]!r}; pass an array, or learn with columns=[...]"
+        )
 
 
 def refuse_featureless(engine: RecordEngine, names: Sequence[Any]) -> None:

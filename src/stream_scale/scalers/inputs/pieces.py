@@ -15,7 +15,8 @@ _LONGEST_KEY = 200
 LAST_SECOND = 2.6e11  # In the year 9999.
 
 
-def piece_of(table: Table, t: Any) -> Piece:
+def piece_of(table: Table, t: Any, *, gaps: bool) -> Piece:
+    """With `gaps`, some rows may lack a time."""
     numbers = {
         slot.name: np.asarray(table.column(place), np.float64)
         for place, slot in enumerate(table.slots)
@@ -27,7 +28,7 @@ def piece_of(table: Table, t: Any) -> Piece:
         labels[name] = Coded(codes, list(map(label_of, values)))
     # A job has read its times already, and its scaler has taken the batch: refuse nothing now.
     is_read = table.is_decoded and isinstance(t, np.ndarray) and t.shape == (table.rows,)
-    times = None if t is None or is_read else all_seconds(t, table.rows)
+    times = None if t is None or is_read else all_seconds(t, table.rows, gaps)
     times = np.where(np.abs(t) < LAST_SECOND, t, np.nan) if is_read else times
     return Piece(table.rows, numbers, labels, times, [*table.names, *table.label_names])
 

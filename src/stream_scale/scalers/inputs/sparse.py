@@ -17,7 +17,12 @@ from stream_scale.scalers.core.gaps import fill_of
 from stream_scale.scalers.core.record_engine import RecordEngine
 from stream_scale.scalers.core.respellings import kin_of, refuse_ambiguous
 from stream_scale.scalers.core.slots import Slot
-from stream_scale.scalers.inputs.heading import Heading, heading_of, refuse_featureless
+from stream_scale.scalers.inputs.heading import (
+    Heading,
+    check_not_by_number,
+    heading_of,
+    refuse_featureless,
+)
 from stream_scale.scalers.inputs.table import output_type
 
 
@@ -46,6 +51,7 @@ def columns_of(
     if engine.by:
         raise ConfigError("a GroupScaler cannot take a sparse matrix")
     heading = heading_of(engine, matrix.shape[1], names)
+    check_not_by_number(engine, heading.names)
     columns: SparseColumns = heading.sparse or SparseColumns(engine, heading)
     heading.sparse = columns
     if not columns.slots and matrix.shape[0]:
