@@ -59,8 +59,8 @@ WORDY = Shape("5 sentences and 3 short floats", 3, digits=2, sentences=5)
 class Side:
     """Scales a file when called, and keeps its best time and its peak memory in MB."""
 
-    def __init__(self, name: str, source: Path) -> None:
-        self.sink = source.with_stem(name)
+    def __init__(self, name: str, source: Path, into: str = "") -> None:
+        self.sink = source.with_name(name + (into or source.suffix))
         self.seconds, self.peak = math.inf, 0.0
         if name == "ours":
             program, snapshot = ["-m", "stream_scale"], source.with_name("scaler.json")
@@ -111,14 +111,18 @@ def check(ours: Path, theirs: Path) -> None:
 
 
 def compare(
-    source: Path, shape: Shape, count: int, goals: dict[str, float | None], in_depth: bool = False
+    source: Path,
+    shape: Shape,
+    count: int,
+    goals: dict[str, float | None],
+    in_depth: bool = False,
+    into: str = "",
 ) -> Iterator[Row]:
     source.parent.mkdir()
     size = make(source, shape, count).stat().st_size / 1e6
-    work = (
-        f"Fit and transform {KINDS[source.suffix]}, {count:,} rows of {shape.name}, {size:,.4g} MB"
-    )
-    ours, *peers = (Side(name, source) for name in ("ours", *goals))
+    kinds = " to ".join(KINDS[suffix] for suffix in (source.suffix, into) if suffix)
+    work = f"Fit and transform {kinds}, {count:,} rows of {shape.name}, {size:,.4g} MB"
+    ours, *peers = (Side(name, source, into) for name in ("ours", *goals))
     script = Side("stream_scale", source)
     race(ours, *peers, *[script] * in_depth, rounds=3, patience=8)
     for (name, goal), peer in zip(goals.items(), peers, strict=True):
@@ -146,6 +150,8 @@ def rows(quick: bool) -> Iterator[Row]:
         for source in (csv, parquet, jsonl):
             for shape, count in ((NARROW, large), (WIDE, large // 30), (WORDY, large)):
                 yield from compare(source, shape, count, {"polars": None})
+        yield from compare(jsonl, USUAL, large // 3, {"polars": None}, into=".parquet")
+        yield from compare(parquet, USUAL, large // 3, {"polars": None}, into=".jsonl")
         yield from compare(csv, USUAL, 1_000, {"pandas": None})
         yield from compare(csv, USUAL, 100_000, {"pandas": None})
         yield from compare(parquet, USUAL, 100_000, {"pandas": None})

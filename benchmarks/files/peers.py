@@ -17,14 +17,14 @@ def with_pandas(source: str, sink: str) -> None:
 def with_polars(source: str, sink: str) -> None:
     import polars as pl
 
-    kind = source.rpartition(".")[2].replace("jsonl", "ndjson")
-    frame = getattr(pl, f"scan_{kind}")(source)
+    read, written = (path.rpartition(".")[2].replace("jsonl", "ndjson") for path in (source, sink))
+    frame = getattr(pl, f"scan_{read}")(source)
     names = [name for name in frame.collect_schema() if name.startswith("f")]
     features = pl.col(names)
     statistics = frame.select(features.mean(), features.std(ddof=0).name.suffix("_std"))
     fitted = statistics.collect(engine="streaming").row(0, named=True)
     scaled = ((pl.col(name) - fitted[name]) / fitted[f"{name}_std"] for name in names)
-    getattr(frame.with_columns(scaled), f"sink_{kind}")(sink)
+    getattr(frame.with_columns(scaled), f"sink_{written}")(sink)
 
 
 def with_stream_scale(source: str, sink: str) -> None:

@@ -14,6 +14,7 @@ import stream_scale as ss
 from stream_scale.records.files.columns import flattened
 from stream_scale.records.files.csv_text import csv_header, csv_rows
 from stream_scale.records.files.json_rows import from_json
+from stream_scale.records.spans import Spans
 from tests.support.commands import write_lines
 from tests.support.files import batches
 
@@ -125,7 +126,7 @@ def test_json_records_give_the_table_that_their_scaled_text_does(sink, odd):
     for name in (sink, "b.jsonl"):
         ss.transform("a.jsonl", name, frozen)
     flat = sink.endswith("csv")
-    expected = from_json(Path("b.jsonl").read_bytes().splitlines(), flat=flat)
+    expected = from_json(Spans.of(Path("b.jsonl").read_bytes().splitlines()), flat=flat)
     if flat:
         assert Path(sink).read_bytes().partition(b"\n")[2] == bytes(csv_rows(expected, ",", True))
     else:

@@ -16,9 +16,11 @@ from hypothesis import strategies as st
 import stream_scale as ss
 from stream_scale.records.files.columns import flattened
 from stream_scale.records.files.csv_text import csv_rows
-from stream_scale.records.files.json_rows import from_json
+from stream_scale.records.files.json_rows import from_json, from_records
 from stream_scale.records.files.json_text import to_json
 from stream_scale.records.files.writer import open_writer
+from stream_scale.records.json.grammar import MAX_BYTES
+from stream_scale.records.spans import Spans
 from tests.support.files import read
 
 NAMES = ["out.csv", "out.tsv", "out.csv.gz", "out.parquet", "out.parquet.gz"]
@@ -31,7 +33,7 @@ def write(path, *pieces, verbatim=False, **options):
     )
     with open_writer(str(path), formats, is_live=False) as writer:
         for piece in pieces:
-            table = piece if isinstance(piece, pa.Table) else from_json(piece, flat=flat)
+            table = piece if isinstance(piece, pa.Table) else from_json(Spans.of(piece), flat=flat)
             writer.write(flattened(table) if flat else table)
     return path
 
@@ -136,6 +138,77 @@ def test_typed_columns_as_json():
         "labels": {"k": 1},
         "device": {"temp": 1.5},
     }
+
+
+@st.composite
+def tables(draw):
+    text = st.text('a"\\/ é\u2028') | st.text('a"\n\0')
+    kinds = {
+        pa.float64(): st.floats(),
+        pa.float32(): st.floats(width=32),
+        pa.uint64(): st.integers(0, 2**64 - 1),
+        pa.bool_(): st.booleans(),
+        pa.string(): text,
+        pa.large_string(): text,
+        pa.null(): st.none(),
+        pa.list_(pa.string()): st.lists(text, max_size=2),
+    }
+    rows, columns = draw(st.integers(1, 4)), {}
+    for name in draw(st.lists(text, min_size=1, max_size=4)):
+        kind = draw(st.sampled_from(list(kinds)))
+        cells = st.lists(kinds[kind] | st.none(), min_size=rows, max_size=rows)
+        columns[name] = pa.array(draw(cells), kind)
+    return pa.table(columns).slice(draw(st.integers(0, 1)))
+
+
+@settings(derandomize=True, deadline=None)
+@given(tables())
+def test_any_table_reads_back_from_json(table):
+    def finite(value):
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    expected = [{name: finite(value) for name, value in row.items()} for row in table.to_pylist()]
+    assert repr(list(map(json.loads, to_json(table)))) == repr(expected)
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_a_time_in_utc_ends_in_z(unit):
+    times = pa.array([None, datetime(2026, 1, 31, 5, tzinfo=UTC)], pa.timestamp(unit, "UTC"))
+    missing, known = (json.loads(row)["at"] for row in to_json(pa.table({"at": times})))
+    assert (missing, known[-1], datetime.fromisoformat(known)) == (None, "Z", times[1].as_py())
+
+
+MEMBERS = [
+    st.integers(-9, 9) | st.integers(2**53 - 2, 2**53 + 2) | st.integers(),
+    st.floats(allow_nan=False, allow_infinity=False) | st.integers(-9, 2**54),
+    st.text("an1 "),
+    st.text('a1"é'),
+    st.booleans() | st.just(1),
+    st.dictionaries(st.sampled_from("xy"), st.integers(0, 9)) | st.lists(st.text("a"), max_size=2),
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.data(), st.booleans(), st.sampled_from([(",", ":"), (" , ", " : ")]))
+def test_json_text_gives_the_columns_that_its_parsed_records_do(data, flat, separators):
+    names = ["a", "é", "", "after"]
+    fields = {name: data.draw(st.sampled_from(MEMBERS)) | st.none() for name in names}
+    rows = data.draw(st.lists(st.fixed_dictionaries({}, optional=fields), max_size=4))
+    texts = Spans.of([json.dumps(row, separators=separators).encode() for row in rows])
+    table, expected = from_json(texts, flat=flat), from_records(rows, flat=flat)
+    table.validate(full=True)
+    assert (table.num_rows, table) == (len(rows), expected)
+
+
+@pytest.mark.parametrize("number", ["0.123456789012345678", "9007199254740993", "1e999"])
+def test_a_number_that_a_float_would_round_makes_its_column_text(number):
+    table = from_json(Spans.of([b'{"x":0.5}', b'{"x":%b}' % number.encode()]), flat=True)
+    assert list(map(Decimal, table["x"].to_pylist())) == [Decimal("0.5"), Decimal(number)]
+
+
+def test_a_record_that_grew_past_the_limit_of_json_keeps_its_fields():
+    record = b'{"x":1,"long":"%b"}' % (b"a" * MAX_BYTES)
+    assert from_json(Spans.of([record]), flat=True).to_pylist() == [json.loads(record)]
 
 
 def test_json_values_reach_a_file_without_loss(tmp_path):

@@ -122,7 +122,7 @@ class TableBatch(Decoded):
         return np.flatnonzero(self.live)
 
     def encode(self) -> Spans:
-        records = Spans.of(to_json(self.table(flat=False)))
+        records = to_json(self.table(flat=False))
         starts, sizes = np.zeros(len(self), np.intp), np.full(len(self), -1)
         starts[self.live], sizes[self.live] = records.starts, records.sizes
         return Spans(records.data, starts, sizes)

@@ -36,4 +36,5 @@ def cell_table(batch: CellBatch, *, flat: bool) -> pa.Table:
 
 
 def _parsed(batch: CellBatch, flat: bool) -> pa.Table:
-    return from_json(list(filter(None, batch.encode())), flat=flat)
+    records = batch.encode()
+    return from_json(records.take(records.sizes > 0), flat=flat)

@@ -2,30 +2,34 @@
 
 import json
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
 from stream_scale.errors import DataError, counted
+from stream_scale.records.files.json_members import FLOAT_DIGITS, Members
 from stream_scale.records.files.json_text import as_text
+from stream_scale.records.json.fields import valid_text
+from stream_scale.records.spans import Spans
 
 MAX_COLUMNS = 20_000
 # A batch may have this many empty cells, and beyond them this many for each filled one.
 _FREE_CELLS, _SPARSEST = 10_000_000, 20
-_FLOAT_DIGITS = 17
+
+Column = tuple[str, pa.Array]
 
 
 def _exact(text: str) -> float | Decimal:
     """Read a JSON fraction as a float, unless it has more digits than a float can hold."""
     number = float(text)
-    if len(text) <= _FLOAT_DIGITS + 1 and math.isfinite(number):
+    if len(text) <= FLOAT_DIGITS + 1 and math.isfinite(number):
         return number
     digits = text.lower().partition("e")[0].replace(".", "").strip("-0")
-    return number if len(digits) <= _FLOAT_DIGITS and math.isfinite(number) else Decimal(text)
+    return number if len(digits) <= FLOAT_DIGITS and math.isfinite(number) else Decimal(text)
 
 
 def _whole(text: str) -> int | Decimal:
@@ -35,26 +39,30 @@ def _whole(text: str) -> int | Decimal:
 _decode = msgspec.json.Decoder(float_hook=_exact).decode
 
 
-def from_json(records: Sequence[bytes], *, flat: bool) -> pa.Table:
-    return from_records([_parse(record) for record in records], flat=flat)
-
-
-def from_records(rows: list[Any], *, flat: bool) -> pa.Table:
+def from_json(records: Spans, *, flat: bool) -> pa.Table:
     """Return a column for each field, in order of appearance.
 
     A column that no Arrow type holds without loss, such as 20-digit ids or a mix of numbers and
     words, becomes text. With `flat`, nested objects become columns with dotted names.
 
-    >>> from_json([b'{"a":{"b":1}}', b'{"id":12345678901234567890123}'], flat=True).to_pydict()
+    >>> records = Spans.of([b'{"a":{"b":1}}', b'{"id":12345678901234567890123}'])
+    >>> from_json(records, flat=True).to_pydict()
     {'a.b': [1, None], 'id': [None, '12345678901234567890123']}
     """
-    _check_size(rows, flat)
-    columns = _columns(rows, "", flat)
+    if not (members := Members(records)).are_whole:
+        return from_records([_parse(record or b"") for record in records], flat=flat)
+    return _table([*_Columns(len(records), flat).of_members(members)], len(records))
+
+
+def from_records(rows: list[Any], *, flat: bool) -> pa.Table:
+    """As `from_json`, for records that are dicts."""
+    return _table([*_Columns(len(rows), flat).of_objects(rows, "")], len(rows))
+
+
+def _table(columns: list[Column], rows: int) -> pa.Table:
     if len(dict(columns)) < len(columns):
         raise DataError("a field with a dot in its name and a nested field would share a column")
-    if not columns:
-        return pa.table({"": pa.nulls(len(rows))}).select([])
-    return pa.table(dict(columns))
+    return pa.table(dict(columns)) if columns else pa.table({"": pa.nulls(rows)}).select([])
 
 
 def _parse(record: bytes) -> Any:
@@ -64,53 +72,71 @@ def _parse(record: bytes) -> Any:
         return json.loads(record, parse_float=_exact, parse_int=_whole)
 
 
-def _check_size(rows: list[Any], flat: bool) -> None:
-    """Each key of a map such as `{"u17": 1}` would be a column, empty in nearly every row."""
-    cells = filled = columns = 0
-    widest, most = "", 0
-    waiting = [("", rows, len(rows))]
-    while waiting:
-        name, values, places = waiting.pop()
-        cells, filled, columns = cells + places, filled + len(values), columns + 1
-        kinds = set(map(type, values))
-        if list in kinds and not flat:
-            items = [item for value in values if type(value) is list for item in value]
-            waiting.append((name, items, len(items)))
-        if dict in kinds:
-            fields = defaultdict(list)
-            for value in values:
-                for key, item in value.items() if type(value) is dict else ():
-                    fields[key].append(item)
-            waiting += [(f"{name}.{key}", items, places) for key, items in fields.items()]
-            widest, most = (name, len(fields)) if len(fields) > most else (widest, most)
-    if columns > MAX_COLUMNS + 1 or cells > _FREE_CELLS + _SPARSEST * filled:
-        holder = f"the field {widest[1:]!r} has" if widest else "the records have"
-        raise DataError(
-            f"{holder} {most:,} different keys in {counted(len(rows), 'record')}, too many to "
-            "give each a column; write JSON Lines"
-        )
+class _Columns:
+    """Turns objects into columns, and counts the cells before it makes them.
 
+    Each key of a map such as `{"u17": 1}` would be a column, empty in nearly every row.
+    """
 
-def _columns(rows: list[Any], prefix: str, flat: bool) -> list[tuple[str, pa.Array]]:
-    fields: dict[str, Any] = {}
-    for row in rows:
-        fields.update(row)
-    columns = []
-    for key in fields:
-        name = prefix + key.encode(errors="backslashreplace").decode()
-        values = [row.get(key) for row in rows]
-        if flat and dict in map(type, values):
-            nested = [value if type(value) is dict else {} for value in values]
+    def __init__(self, records: int, flat: bool) -> None:
+        self._records, self._flat = records, flat
+        self._columns, self._excess, self._widest = 0, 0, (0, "")
+
+    def of_members(self, members: Members) -> Iterator[Column]:
+        self._count("", len(members.names), self._records, members.filled)
+        for name, column in members:
+            is_plain = isinstance(column, pa.Array)
+            yield from [(name, column)] if is_plain else self._of_values(name, _parse(column))
+
+    def of_objects(self, rows: list[Any], prefix: str) -> Iterator[Column]:
+        for field in self._fields(rows, prefix):
+            yield from self._of_values(*field)
+
+    def _of_values(self, name: str, values: list[Any]) -> Iterator[Column]:
+        kinds = set(map(type, values)) - {type(None)}
+        if self._flat and dict in kinds:
+            yield from self.of_objects(_objects(values), f"{name}.")
             values = [None if type(value) is dict else value for value in values]
-            columns += _columns(nested, f"{name}.", flat)
-            if values.count(None) == len(values):
-                continue
-        columns.append((name, _array(values, flat)))
-    return columns
+            if not (kinds := kinds - {dict}):
+                return
+        elif not self._flat and kinds & {dict, list}:
+            self._count_inside(name, values)
+        yield name, _array(values, kinds, self._flat)
+
+    def _count_inside(self, name: str, values: list[Any]) -> None:
+        kinds = set(map(type, values))
+        if list in kinds:
+            items = [item for value in values if type(value) is list for item in value]
+            self._count(f"{name}.", 1, len(items), len(items))
+            self._count_inside(name, items)
+        for field in self._fields(_objects(values), f"{name}.") if dict in kinds else ():
+            self._count_inside(*field)
+
+    def _fields(self, rows: list[Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
+        keys: dict[str, Any] = {}
+        for row in rows:
+            keys.update(row)
+        self._count(prefix, len(keys), len(rows), sum(map(len, rows)))
+        for key in keys:
+            yield prefix + valid_text(key), list(map(dict.get, rows, repeat(key)))
+
+    def _count(self, prefix: str, columns: int, rows: int, filled: int) -> None:
+        self._columns += columns
+        self._excess += columns * rows - _SPARSEST * filled
+        most, widest = self._widest = max(self._widest, (columns, prefix))
+        if self._columns > MAX_COLUMNS or self._excess > _FREE_CELLS:
+            holder = f"the field {widest[:-1]!r} has" if widest else "the records have"
+            raise DataError(
+                f"{holder} {most:,} different keys in {counted(self._records, 'record')}, too many "
+                "to give each a column; write JSON Lines"
+            )
 
 
-def _array(values: list[Any], flat: bool) -> pa.Array:
-    kinds = set(map(type, values)) - {type(None)}
+def _objects(values: list[Any]) -> list[Any]:
+    return [value if type(value) is dict else {} for value in values]
+
+
+def _array(values: list[Any], kinds: set[type], flat: bool) -> pa.Array:
     if Decimal in kinds or (len(kinds) > 1 and kinds != {int, float}) or (flat and list in kinds):
         return as_text(values)
     try:

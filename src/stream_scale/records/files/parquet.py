@@ -158,7 +158,7 @@ class _Converter:
         keys = {key: plain(flat[name]) for key, name in self._keys.items()}
 
         def raw(row: int) -> bytes:
-            return to_json(table.slice(row, 1))[0]
+            return to_json(table.slice(row, 1))[0] or b""
 
         origin = Origin(self._path, first_row.__add__, raw, self._fields, "row")
         numbers = Numbers(self._numeric, matrix, lists, self._certain)
