@@ -52,7 +52,11 @@ class Members:
                 column = _words(cells)
             else:
                 column = _numbers(cells, self._numbers[at])
-            yield name, b"[%b]" % cells.joined(b",", b"null")[:-1] if column is None else column
+            yield name, _json_array(cells) if column is None else column
+
+
+def _json_array(cells: Spans) -> bytes:
+    return b"[" + cells.joined(b",", null=b"null")[:-1] + b"]"
 
 
 def _words(cells: Spans) -> pa.Array | None:
