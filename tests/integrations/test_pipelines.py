@@ -180,3 +180,15 @@ def test_other_refusals():
     ]:
         with pytest.raises(ss.ConfigError, match=cause):
             from_sklearn(fitted, **options)
+
+
+@each("as_array", [False, True])
+@each("output", ["normal", "uniform"])
+def test_ranks_that_were_trained_on_float32_keep_the_outputs_of_their_extremes(output, as_array):
+    rows = ROWS[:1500].assign(hour=ROWS.hour.clip(7, 15), sign=ROWS.dep_delay > 0).astype("f4")
+    rows = rows.to_numpy() if as_array else rows
+    fitted = make_pipeline(SimpleImputer(), QuantileTransformer(output_distribution=output))
+    expected = fitted.fit(rows).transform(rows)
+    found = from_sklearn(fitted, rows).matrix(rows)
+    has_gap = np.isnan(np.asarray(rows))  # A fill is rounded to float32 there, and not here.
+    np.testing.assert_allclose(found[~has_gap], expected[~has_gap], atol=1e-4)

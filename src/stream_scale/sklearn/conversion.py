@@ -9,7 +9,7 @@ from stream_scale import scalers
 from stream_scale.errors import ConfigError, DataError, counted
 from stream_scale.scalers.frozen import frozen_from
 from stream_scale.sklearn.fitted_scalers import CONVERTERS, line
-from stream_scale.sklearn.inputs import is_frame
+from stream_scale.sklearn.inputs import float32_names, is_frame
 from stream_scale.sklearn.steps import Trace, Walk
 
 
@@ -36,7 +36,8 @@ def from_sklearn(
     fitted = without_model(fitted)
     names = input_names(fitted, columns)
     walk = Walk({leave_out} if isinstance(leave_out, str) else set(leave_out))
-    outputs = walk.through(fitted, [Trace(name) for name in names])
+    singles = float32_names(data, names)
+    outputs = walk.through(fitted, [Trace(name, is_float32=name in singles) for name in names])
     if unknown := sorted({*walk.leave_out} - walk.left_out):
         raise ConfigError(f"leave_out names {unknown[0]!r}, which is no ColumnTransformer's branch")
     check_outputs(outputs)

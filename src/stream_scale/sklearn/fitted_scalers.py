@@ -88,20 +88,21 @@ def power(fitted: Any) -> Converted:
     return scalers.PowerTransformer(method=fitted.method, standardize=fitted.standardize), mappings
 
 
-def quantile(fitted: Any) -> Converted:
+def quantile(fitted: Any, precision: type = np.float64) -> Converted:
+    """At the `precision` of float32 the margin is mostly rounded away, which moves an extreme."""
     normal = fitted.output_distribution == "normal"
-    states = [ranks(column, fitted.references_, normal) for column in fitted.quantiles_.T]
+    margin = precision(MARGIN if normal else 0)
+    states = [ranks(column, fitted.references_, margin) for column in fitted.quantiles_.T]
     if normal:
         limit = -special.ndtri(MARGIN - np.spacing(1))
         states = [chained(state, line(limits=(-limit, limit))) for state in states]
     return scalers.QuantileTransformer(output_distribution=fitted.output_distribution), states
 
 
-def ranks(quantiles: Any, shares: Any, normal: bool) -> State:
+def ranks(quantiles: Any, shares: Any, margin: Any) -> State:
     """scikit-learn's rule: a tie has the mean of its ranks, but the extremes have 0 and 1."""
-    quantiles = quantiles.astype(np.float64)
-    margin = MARGIN if normal else 0
-    low, high = quantiles[0] + margin, quantiles[-1] - margin
+    quantiles, normal = quantiles.astype(np.float64), bool(margin)
+    low, high = float(quantiles[0]) + margin, float(quantiles[-1]) - margin
     knots = np.unique([low, *quantiles[(low < quantiles) & (quantiles < high)], max(low, high)])
     before = -np.interp(-knots, -quantiles[::-1], -shares[::-1])
     after = np.interp(knots, quantiles, shares)

@@ -1,5 +1,6 @@
 """What an estimator is given, read as the scalers read it."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -17,6 +18,14 @@ def is_frame(X: Any) -> bool:
 
 def column_names(frame: Any) -> list[Any]:
     return list(nw.from_native(frame, eager_only=True).columns)
+
+
+def float32_names(X: Any, names: Sequence[Hashable]) -> set[Hashable]:
+    """`names` are those of an array's columns."""
+    if is_frame(X):
+        schema = nw.from_native(X, eager_only=True).schema
+        return {name for name, dtype in schema.items() if dtype == nw.Float32}
+    return set(names) if getattr(X, "dtype", None) == np.float32 else set()
 
 
 def as_rows(X: Any, estimator: Any, *, takes_sparse: bool = False) -> Any:

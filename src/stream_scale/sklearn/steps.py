@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,7 +18,7 @@ from stream_scale.mappings.chain import applied, inverted
 from stream_scale.scalers.core.values import is_nothing, to_floats
 from stream_scale.sklearn.adapters import Adapter
 from stream_scale.sklearn.columns import Ordered
-from stream_scale.sklearn.fitted_scalers import CONVERTERS, State, chained, line
+from stream_scale.sklearn.fitted_scalers import CONVERTERS, State, chained, line, quantile
 
 LOGARITHMS = {np.log1p: 1.0, np.log: 0.0}
 UNCHANGED = scalers.StandardScaler(with_mean=False, with_std=False)
@@ -33,6 +34,7 @@ class Trace:
     fill: float | None = None
     count: int | None = None
     branch: str | None = None
+    is_float32: bool = False
 
     def then(self, mapping: State, scaler: scalers.Scaler) -> "Trace":
         if self.mapping is None:
@@ -142,10 +144,11 @@ class Walk:
         return float(raw[0])
 
     def _scaler(self, step: Any, columns: list[Trace]) -> list[Trace]:
+        convert = ours if isinstance(step, Adapter) else CONVERTERS[type(step)]
+        if convert is quantile and all(column.is_float32 for column in columns):
+            convert = partial(quantile, precision=np.float32)
         try:
-            like, mappings = (
-                ours(step) if isinstance(step, Adapter) else CONVERTERS[type(step)](step)
-            )
+            like, mappings = convert(step)
         except ValueError:
             self.refuse(step, "has a feature that had no values, or too large ones")
         counts = np.broadcast_to(getattr(step, "n_samples_seen_", 0), len(columns))
