@@ -116,14 +116,14 @@ def test_a_monitor_that_could_check_nothing_is_refused():
     assert monitor.update_many(values, values)[0].drifted == ["volume"]
 
 
-@each("rows", [3, 600_000])
-@each("dtype", ["f4", "f8"])
-def test_a_batch_shows_whether_some_record_had_no_feature(rows, dtype):
-    values = np.ones((rows, 3), dtype)
+@each("rows", [3, 700_000])
+@each("kind", [ss.MaxAbsScaler(), ss.RobustScaler(), ss.StandardScaler(half_life=9)])
+def test_a_batch_shows_whether_some_record_had_no_feature(rows, kind):
+    values = np.ones((rows, 3), "f4")
     values[0, :2], values[1, 2], values[-1, 1:] = np.nan, np.inf, np.nan
-    assert taught(ss.MaxAbsScaler(), values).freeze().expects_features
+    assert taught(kind.clone(), values).freeze().expects_features
     values[-1, 0] = -np.inf
-    assert not taught(ss.MaxAbsScaler(), values).freeze().expects_features
+    assert not taught(kind.clone(), values).freeze().expects_features
 
 
 def test_a_folder_in_the_place_of_a_snapshot_is_named(tmp_path):

@@ -167,9 +167,11 @@ class Distribution:
                 xs[index] = self.values[tie]
 
     def _tie(self, cell: cython.Py_ssize_t, x: float) -> cython.Py_ssize_t:
-        # Nearly every number is ruled out here, without a call: see `tie_beside`.
-        if self.precision == PLAIN or x == self.values[cell]:
+        # Nearly every number is settled here, without a call: see `tie_beside`.
+        if self.precision == PLAIN:
             return -1
+        if x == self.values[cell]:
+            return cell
         if (cython.cast(Single, x) == x) == (self.precision == SINGLES):
             return -1
         return tie_beside(self.centroids, self.precision, cell, x)

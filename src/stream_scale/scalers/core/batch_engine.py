@@ -188,6 +188,7 @@ def feed_columns(source: Columns, in_order: cython.bint, sketches: list[Sketch])
     if one_digest and thread_count(2 * values) > 1:
         feed_presorted(source, sketches[0])
         return
+    source.is_covered = source.count > 0  # Until a sweep finds otherwise.
     if parts <= 1:
         share_columns(
             partial(sweep, FEED, sketches, source, None, height, 0, rows),

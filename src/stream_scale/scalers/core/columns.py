@@ -8,6 +8,7 @@ import cython
 import numpy as np
 from cython.cimports.cpython.buffer import PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.cpython.mem import PyMem_Free
+from cython.cimports.libc.math import isfinite
 from cython.cimports.libc.string import memcpy
 from numpy.typing import NDArray
 
@@ -34,6 +35,7 @@ class Columns:
     def __init__(self, rows: cython.Py_ssize_t, sources: list[tuple[Any, Any]]) -> None:
         self.rows, self.arrays, self.count = rows, sources, 0
         self.adjacent = True  # Whether each column's values lie side by side.
+        self.is_covered = False  # Whether learning has shown that every row has a value.
         total: cython.Py_ssize_t = sum([len(places) for _, places in sources])
         self.starts = cython.cast(cython.pp_char, allocate(24 * total + 1))
         self.strides = cython.cast(cython.p_Py_ssize_t, self.starts + total)
@@ -60,14 +62,15 @@ class Columns:
             return None
         return Columns(matrix.size, [(matrix.reshape(-1), (0,))])
 
-    def has_bare_row(self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> bool:
+    def has_bare_row(self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> cython.bint:
         """Whether one of these rows has no finite value."""
         column: cython.Py_ssize_t = 0
-        with cython.nogil:
-            while start < stop and column < self.count:
-                value = load(self.starts[column] + start * self.strides[column], self.kinds[column])
-                is_held: cython.Py_ssize_t = value - value == 0
-                start, column = start + is_held, 0 if is_held else column + 1
+        while start < stop and column < self.count:
+            cell: cython.p_char = self.starts[column] + start * self.strides[column]
+            if isfinite(load(cell, self.kinds[column])):
+                start, column = start + 1, 0
+            else:
+                column += 1
         return start < stop
 
     def __dealloc__(self) -> None:

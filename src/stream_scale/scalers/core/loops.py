@@ -36,6 +36,7 @@ def sweep(
     feeds: cython.bint = job == FEED
     learns: cython.bint = job == LEARN
     inverts: cython.bint = job == INVERT
+    may_be_bare: cython.bint = False
     first_row: cython.Py_ssize_t = rows.start
     end_row: cython.Py_ssize_t = rows.stop
     end_column: cython.Py_ssize_t = columns.stop
@@ -56,7 +57,11 @@ def sweep(
                         into = target.place(first + place, row, tile)
                     source.read(first + place, row, length, values)
                     if feeds:
+                        full: float = cython.cast(Sketch, chosen[place]).total + length
                         cython.cast(Sketch, chosen[place]).add_many(values, length)
+                        # While the rows are in the cache: a pass of its own would add a sixth.
+                        if first + place == 0 and cython.cast(Sketch, chosen[place]).total < full:
+                            may_be_bare |= source.has_bare_row(row, row + length)
                     elif learns:
                         cython.cast(Feature, chosen[place]).learn_run(
                             values, length, before + row, into
@@ -68,6 +73,8 @@ def sweep(
                     if target is not None:
                         target.write(first + place, row, length, into)
                 row += length
+    if may_be_bare:
+        source.is_covered = False
 
 
 def normalize_rows(source: Columns, target: Columns, order: float, rows: range) -> None:

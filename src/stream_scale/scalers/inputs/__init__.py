@@ -9,6 +9,7 @@ import numpy as np
 
 from stream_scale.errors import ConfigError
 from stream_scale.scalers.core import batch_engine as core
+from stream_scale.scalers.core.columns import Columns
 from stream_scale.scalers.core.field_loops import NOT_INVERTIBLE
 from stream_scale.scalers.core.fields import is_object
 from stream_scale.scalers.core.group_runs import GroupRuns
@@ -75,7 +76,7 @@ def open_features(
     return resolved(table, learning)
 
 
-def note_layout(engine: RecordEngine, table: Table) -> None:
+def note_layout(engine: RecordEngine, table: Table, source: Columns) -> None:
     """Learn what a batch shows beside its numbers."""
     if table.rows:
         table.heading.meet(engine)
@@ -85,14 +86,10 @@ def note_layout(engine: RecordEngine, table: Table) -> None:
         is_new = slot.rule.norm and slot.name not in engine.layout.row_names
         if is_new and np.isfinite(table.column(place)).any():
             engine.layout.note_row(slot.name)
-    if not (engine.layout.has_bare_records or engine.has_full_feature(table.slots)):
-        source = table.read(range(len(table.slots)))
-
-        def look(rows: range) -> None:
-            if source.has_bare_row(rows.start, rows.stop):
-                engine.layout.has_bare_records = True
-
-        run_all([partial(look, rows) for rows in split(table.rows, thread_count(table.rows))])
+    is_known = engine.layout.has_bare_records or source.is_covered
+    if not (is_known or engine.has_full_feature(table.slots)):
+        every = table.read(range(len(table.slots)))
+        engine.layout.has_bare_records = every.has_bare_row(0, table.rows)
 
 
 def table_of(engine: RecordEngine, X: Any, columns: Names) -> Table:
@@ -118,7 +115,7 @@ def learn_table(table: Table, t: Any, *, as_records: bool, emit: bool = False) -
         rows = [place for place, slot in enumerate(table.slots) if slot.rule.norm]
         normalize(FilledTable(table, rows) if rows and engine.slots.selection.fills else table)
     target = table.write(places) if emit else None
-    finish = partial(note_layout, engine, table)
+    finish = partial(note_layout, engine, table, source)
     core.learn_batch(engine, slots, source, target, table.grouping(), times, finish, as_records)
     return table.result() if emit else None
 
