@@ -200,7 +200,9 @@ def test_json_text_gives_the_columns_that_its_parsed_records_do(data, flat, sepa
     assert (table.num_rows, table) == (len(rows), expected)
 
 
-@pytest.mark.parametrize("number", ["0.123456789012345678", "9007199254740993", "1e999"])
+@pytest.mark.parametrize(
+    "number", ["0.123456789012345678", "-1.23456789012345678e-9", "9007199254740993", "1e999"]
+)
 def test_a_number_that_a_float_would_round_makes_its_column_text(number):
     table = from_json(Spans.of([b'{"x":0.5}', b'{"x":%b}' % number.encode()]), flat=True)
     assert list(map(Decimal, table["x"].to_pylist())) == [Decimal("0.5"), Decimal(number)]

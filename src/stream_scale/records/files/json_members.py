@@ -1,18 +1,24 @@
 """Cuts JSON objects into a column for each member, with no Python object for a plain value."""
 
+import json
+import math
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from stream_scale.records.batch import Floats
+from stream_scale.records.files.columns import count, matches
 from stream_scale.records.json.scans import scanned
 from stream_scale.records.spans import NULL, Spans
 from stream_scale.scalers.selection import Selection
 
-FLOAT_DIGITS = 17
+_FLOAT_DIGITS = 17
+_LONG_NUMBER = rf"(^|[^\d.])[0.]*[1-9](\.?\d){{{_FLOAT_DIGITS}}}"  # Anchored, or it is slow.
 
 
 class _EveryMember(Selection):
@@ -37,8 +43,8 @@ class Members:
         self.names = [field.name for field in scan.fields]
         self.filled, self.are_whole = len(self._numbers), bool((scan.verdicts >= 0).all())
 
-    def __iter__(self) -> Iterator[tuple[str, pa.Array | bytes]]:
-        """Yield each member's column if it is plain, and otherwise a JSON array of its values."""
+    def __iter__(self) -> Iterator[tuple[str, pa.Array | list[Any]]]:
+        """Yield each member's column if it is plain, and otherwise a list of its values."""
         texts, places = self._cells.texts, np.full((len(self.names), self._rows), -1)
         places[self._cells.columns, self._cells.rows()] = np.arange(self.filled)
         initials = np.append(texts.data[texts.starts], np.uint8(ord("n")))  # For the place -1.
@@ -52,32 +58,48 @@ class Members:
                 column = _words(cells)
             else:
                 column = _numbers(cells, self._numbers[at])
-            yield name, _json_array(cells) if column is None else column
+            yield name, python_objects(cells) if column is None else column
 
 
-def _json_array(cells: Spans) -> bytes:
-    return b"[" + cells.joined(b",", null=b"null")[:-1] + b"]"
+def python_objects(texts: Spans) -> list[Any]:
+    """Parse each text. A number that a float would round is an int or a Decimal."""
+    array = b"[" + texts.joined(b",", null=b"null")[:-1] + b"]"
+    if not _has_long_number(array):
+        with suppress(msgspec.DecodeError):  # Such as half of a surrogate pair.
+            return msgspec.json.decode(array, type=list)
+    return list(json.loads(array, parse_float=_exact, parse_int=_whole))
+
+
+def _has_long_number(text: bytes | bytearray) -> bool:
+    return count(matches(pa.array([text], pa.binary()), _LONG_NUMBER)) > 0
+
+
+def _exact(text: str) -> float | Decimal:
+    digits, number = text.lower().partition("e")[0].replace(".", "").strip("-0"), float(text)
+    return number if len(digits) <= _FLOAT_DIGITS and math.isfinite(number) else Decimal(text)
+
+
+def _whole(text: str) -> int | Decimal:
+    return int(text) if len(text) <= 20 else Decimal(text)  # `int` refuses thousands of digits.
 
 
 def _words(cells: Spans) -> pa.Array | None:
-    inner = Spans(cells.data, cells.starts + 1, np.maximum(cells.sizes - 2, NULL))
-    return None if b"\\" in (text := inner.joined()) else _strings(text, inner)
+    """Return nothing if one has an escape."""
+    inner = Spans(cells.data, cells.starts + 1, np.maximum(cells.sizes - 2, 0))
+    if b"\\" in (text := inner.joined()):
+        return None
+    ends = np.append(0, inner.sizes.cumsum()).astype(np.int32)
+    valid = np.packbits(cells.sizes != NULL, bitorder="little")
+    return pa.Array.from_buffers(pa.string(), len(cells), [*map(pa.py_buffer, (valid, ends, text))])
 
 
 def _numbers(cells: Spans, values: Floats) -> pa.Array | None:
     """Return nothing unless all are numbers that a float holds without loss."""
-    text, is_null = cells.joined(), cells.sizes == NULL
-    signs = set(np.flatnonzero(np.bincount(np.frombuffer(text, np.uint8))).tolist())
-    if not signs <= set(b"0123456789-+.eE") or not (is_null | (abs(values) < 2**53)).all():
+    is_null = cells.sizes == NULL
+    if not (is_null | (abs(values) < 2**53)).all():
         return None
-    if signs.isdisjoint(b".eE"):
+    signs = (text := cells.joined(b",")).translate(None, b"0123456789-,")
+    if not signs:
         return pa.array(np.where(is_null, 0, values).astype(np.int64), mask=is_null)
-    digits = pc.ascii_trim(pc.replace_substring(_strings(text, cells), ".", ""), "-0")
-    is_exact = pc.max(pc.binary_length(digits)).as_py() <= FLOAT_DIGITS
+    is_exact = not (signs.translate(None, b".eE+") or _has_long_number(text))
     return pa.array(values, mask=is_null) if is_exact else None
-
-
-def _strings(text: bytearray, cells: Spans) -> pa.Array:
-    ends = np.append(0, np.maximum(cells.sizes, 0).cumsum()).astype(np.int32)
-    valid = np.packbits(cells.sizes >= 0, bitorder="little")
-    return pa.Array.from_buffers(pa.string(), len(cells), [*map(pa.py_buffer, (valid, ends, text))])

@@ -1,17 +1,14 @@
 """Makes a table of JSON records."""
 
-import json
-import math
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import repeat
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 
 from stream_scale.errors import DataError, counted
-from stream_scale.records.files.json_members import FLOAT_DIGITS, Members
+from stream_scale.records.files.json_members import Members, python_objects
 from stream_scale.records.files.json_text import as_text
 from stream_scale.records.json.fields import valid_text
 from stream_scale.records.spans import Spans
@@ -21,22 +18,6 @@ MAX_COLUMNS = 20_000
 _FREE_CELLS, _SPARSEST = 10_000_000, 20
 
 Column = tuple[str, pa.Array]
-
-
-def _exact(text: str) -> float | Decimal:
-    """Read a JSON fraction as a float, unless it has more digits than a float can hold."""
-    number = float(text)
-    if len(text) <= FLOAT_DIGITS + 1 and math.isfinite(number):
-        return number
-    digits = text.lower().partition("e")[0].replace(".", "").strip("-0")
-    return number if len(digits) <= FLOAT_DIGITS and math.isfinite(number) else Decimal(text)
-
-
-def _whole(text: str) -> int | Decimal:
-    return int(text) if len(text) <= 20 else Decimal(text)  # `int` refuses thousands of digits.
-
-
-_decode = msgspec.json.Decoder(float_hook=_exact).decode
 
 
 def from_json(records: Spans, *, flat: bool) -> pa.Table:
@@ -50,7 +31,7 @@ def from_json(records: Spans, *, flat: bool) -> pa.Table:
     {'a.b': [1, None], 'id': [None, '12345678901234567890123']}
     """
     if not (members := Members(records)).are_whole:
-        return from_records([_parse(record or b"") for record in records], flat=flat)
+        return from_records(python_objects(records), flat=flat)
     return _table([*_Columns(len(records), flat).of_members(members)], len(records))
 
 
@@ -63,13 +44,6 @@ def _table(columns: list[Column], rows: int) -> pa.Table:
     if len(dict(columns)) < len(columns):
         raise DataError("a field with a dot in its name and a nested field would share a column")
     return pa.table(dict(columns)) if columns else pa.table({"": pa.nulls(rows)}).select([])
-
-
-def _parse(record: bytes) -> Any:
-    try:
-        return _decode(record)
-    except (msgspec.DecodeError, ValueError):  # Python's own JSON may hold NaN.
-        return json.loads(record, parse_float=_exact, parse_int=_whole)
 
 
 class _Columns:
@@ -86,7 +60,7 @@ class _Columns:
         self._count("", len(members.names), self._records, members.filled)
         for name, column in members:
             is_plain = isinstance(column, pa.Array)
-            yield from [(name, column)] if is_plain else self._of_values(name, _parse(column))
+            yield from [(name, column)] if is_plain else self._of_values(name, column)
 
     def of_objects(self, rows: list[Any], prefix: str) -> Iterator[Column]:
         for field in self._fields(rows, prefix):
