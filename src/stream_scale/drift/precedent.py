@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stream_scale.drift.bands import FEWEST_WINDOWS
-from stream_scale.drift.categories import CategoryBands
-from stream_scale.drift.correlations import CorrelationBands
 from stream_scale.drift.days import Calendar
 from stream_scale.drift.dependence import inflation, size_variance
 from stream_scale.drift.faults import Habits
@@ -98,50 +96,42 @@ class Precedent:
     def usual(self, setting: Setting) -> Usual | None:
         """None if the reference has too few windows like this one."""
         numbers = self.history.numbers
-        return self._make("usual", numbers, setting, self._usual) if numbers.columns else None
+        return self.bands("usual", numbers, setting, self._usual) if numbers.columns else None
 
     def volume_bands(self, setting: Setting) -> VolumeBands | None:
         bands = setting.by_time and self.volume(setting.by_time)
         return bands if bands and bands.is_known else None
 
     def volume(self, shape: Shape) -> VolumeBands:
-        make = partial(VolumeBands, calendar=self.calendar, caution=self._caution)
-        return self._make("volume", self.history.numbers, Setting(None, shape, None), make)
+        make = partial(VolumeBands, self.calendar)
+        return self.bands("volume", self.history.numbers, Setting(None, shape, None), make)
 
-    def correlations(self, setting: Setting) -> CorrelationBands:
-        make = partial(CorrelationBands, self.history, caution=self._caution)
-        return self._make("pairs", self.history.pairs, setting, make)
-
-    def categories(self, name: Any, setting: Setting) -> CategoryBands:
-        own, caution = self.history.categories[name], self._caution
-        key = "categories", name
-        return self._make(key, own.table, setting, lambda p: CategoryBands(own, p, caution))
-
-    def segments(self, fields: tuple[Any, ...], setting: Setting) -> ValueBands:
-        table, key = self.history.segments[fields].table, ("segments", fields)
-        return self._make(key, table, setting, lambda p: ValueBands(table, p, self._caution))
-
-    def _make(
-        self, what: Hashable, table: PaneTable, setting: Setting, make: Callable[[Past], Made]
+    def bands(
+        self,
+        what: Hashable,
+        table: PaneTable,
+        setting: Setting,
+        make: Callable[[Past, Caution], Made],
     ) -> Made:
+        """What `make` gives for the table's windows in this setting. It is kept under `what`."""
         if len(self._made) > _MOST_KEPT:
             self._made.clear()
         for shape in (setting.by_time, setting.by_count):
             if shape is not None and (what, shape) not in self._made:
                 past = past_windows(table, shape)
                 tells = shape is setting.by_count or _has_figures(past, table)
-                self._made[what, shape] = [make(past)] if tells else []
+                self._made[what, shape] = [make(past, self._caution)] if tells else []
             if self._made.get((what, shape)):
                 break
         made: Made = self._made[what, shape][0]
         return made
 
-    def _usual(self, past: Past) -> Usual | None:
+    def _usual(self, past: Past, caution: Caution) -> Usual | None:
         table, names = self.history.numbers, self._baseline.names
         too_few = past.shape.period is None and self._records < FEWEST_WINDOWS * past.shape.length
         if too_few or not len(past.centres):
             return None
-        bands = ValueBands(table, past, self._caution)
+        bands = ValueBands(table, past, caution)
         samples = [bands.past]
         if len(past.centres) < ENOUGH_WINDOWS:  # More windows tell dependence from chance better.
             shorter = past_windows(

@@ -22,7 +22,7 @@ _LOOKED_AT = 200  # Windows of each length, in one silence.
 
 
 class VolumeBands:
-    def __init__(self, past: Past, calendar: Calendar, caution: Caution) -> None:
+    def __init__(self, calendar: Calendar, past: Past, caution: Caution) -> None:
         (centres, rates), shape = calendar.volumes(past), past.shape
         counts = (rates * shape.length)[:, None]
         self._margin = Margin(caution.width(_WIDTH, 1), np.array([_LEAST * caution.effect]), _MOST)

@@ -15,13 +15,11 @@ if TYPE_CHECKING:
     from stream_scale.scalers.groups import GroupScaler as GroupScaler
     from stream_scale.scalers.nonlinear import *  # noqa: F403
     from stream_scale.scalers.normalizer import Normalizer as Normalizer
-    from stream_scale.scalers.profile import FeatureProfile as FeatureProfile
     from stream_scale.scalers.profile import Profile as Profile
     from stream_scale.scalers.selection import Selection as Selection
 else:
     # Classes are imported on first use, so that the command can read the registry at once.
-    _HOMES = {"Learner": "base", "Scaler": "base", "FeatureProfile": "profile"}
-    _HOMES["Selection"] = "selection"
+    _HOMES = {"Learner": "base", "Scaler": "base", "Selection": "selection"}
 
     def __getattr__(name: str) -> object:
         if name in _HOMES:

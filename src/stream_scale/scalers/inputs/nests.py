@@ -1,6 +1,10 @@
-"""Columns whose cells are objects with fields of their own."""
+"""Columns whose cells are objects with fields of their own.
 
-from abc import ABC, abstractmethod
+A *nest* has `members`, a column for each field, and `others`, the cells that are not objects.
+`rebuilt` returns the column with some members `changed`, and with new fields that are `kept` copies
+of others. `add_nulls` returns the column of a field that no cell has.
+"""
+
 from itertools import chain, filterfalse
 from typing import Any
 
@@ -32,34 +36,10 @@ def check_density(name: Any, places: int, values: int) -> None:
         )
 
 
-class Nest(ABC):
-    """`members` has a column for each field. `others` are the cells that are not objects."""
-
-    members: dict[Any, Column]
-    others: list[Any]
-
-    @abstractmethod
-    def rebuilt(self, changed: dict[Any, Any], kept: dict[Any, Any]) -> Column:
-        """Return the column with these members replaced. `kept` names a new field's source."""
-
-    @abstractmethod
-    def add_nulls(self, key: str) -> Column:
-        """Return the column of a field that no cell has."""
-
-
-def open_nest(name: Any, column: Column) -> Nest | None:
-    if isinstance(column, list):
-        has_objects = any(map(reader_for, set(map(type, column))))
-        return Dicts(name, column) if has_objects else None
-    dtype = column.dtype
-    if dtype == nw.Struct:
-        return Structs(column)
-    return Maps(name, column) if dtype == nw.Map else None
-
-
-class Structs(Nest):
+class Structs:
     def __init__(self, series: Series) -> None:
-        self.series, self.struct, self.others = series, as_arrow(series), []
+        self.series, self.struct = series, as_arrow(series)
+        self.others: list[Any] = []
         names = [field.name for field in self.struct.type]
         self.arrays = dict(zip(names, self.struct.flatten(), strict=True))
         if len(self.arrays) < len(names):
@@ -85,7 +65,7 @@ class Structs(Nest):
         return from_arrow(self.series, struct)
 
 
-class Dicts(Nest):
+class Dicts:
     def __init__(self, name: Any, cells: list[Any]) -> None:
         self.cells = cells
         self.rows = [as_dict(cell) if is_object(cell) else {} for cell in cells]
@@ -132,3 +112,16 @@ class Maps(Dicts):
             mask=pyarrow.array([cell is None for cell in cells]),
         )
         return from_arrow(self.series, rebuilt)
+
+
+Nest = Structs | Dicts
+
+
+def open_nest(name: Any, column: Column) -> Nest | None:
+    if isinstance(column, list):
+        has_objects = any(map(reader_for, set(map(type, column))))
+        return Dicts(name, column) if has_objects else None
+    dtype = column.dtype
+    if dtype == nw.Struct:
+        return Structs(column)
+    return Maps(name, column) if dtype == nw.Map else None

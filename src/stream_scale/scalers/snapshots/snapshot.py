@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import msgspec
 
@@ -37,6 +38,7 @@ MAX_BYTES = 1 << 32
 KEPT_UP_TO = 1 << 24  # Bytes. A larger snapshot takes no memory for mappings until it is frozen.
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
     """A scaler's parameters, sketches and mappings at one moment. Immutable.
 
@@ -48,13 +50,8 @@ class Snapshot:
     {'x': 0.25}
     """
 
-    __slots__ = ("_document", "_tried")
     _document: Document
-    _tried: RecordEngine | None  # The mappings, if loading has made them already.
-
-    def __init__(self, document: Document, tried: RecordEngine | None = None) -> None:
-        object.__setattr__(self, "_document", document)
-        object.__setattr__(self, "_tried", tried)
+    _tried: RecordEngine | None = None  # The mappings, if loading has made them already.
 
     @classmethod
     def of(
@@ -157,7 +154,7 @@ class Snapshot:
         """Return a scaler (or profile) that goes on learning as if it had never stopped."""
         if not self.restorable:
             raise SnapshotError("this snapshot holds mappings only: it serves, and cannot learn on")
-        learner = self._learner(self.config, self.banks())
+        learner = self._learner(self.banks())
         return self._with_history(learner) if self._document.profile == NULL else learner
 
     def profile(self) -> Profile:
@@ -165,7 +162,7 @@ class Snapshot:
         if (attached := self._attached_profile()) is not None:
             return self._with_history(attached)
         if self.restorable:
-            learner = self._learner(self.config, [next(self.banks())])
+            learner = self._learner([next(self.banks())])
             kind: type[Profile] = class_named("Profile")
             if isinstance(learner, kind):
                 return self._with_history(learner)
@@ -180,7 +177,7 @@ class Snapshot:
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Return each feature's counts and fitted values, with those of an attached profile."""
         if self.restorable:
-            own: dict[Any, Any] = self._learner(self.config, [next(self.banks())]).describe()
+            own: dict[Any, Any] = self._learner([next(self.banks())]).describe()
         else:
             own = self.freeze().describe()
         attached = self._attached_profile()
@@ -206,9 +203,9 @@ class Snapshot:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise SnapshotError(f"the snapshot is damaged, or is no snapshot: {cause}") from None
 
-    def _learner(self, config: dict[str, Any], banks: Iterable[dict[str, Any]]) -> Any:
+    def _learner(self, banks: Iterable[dict[str, Any]]) -> Any:
         with self.reading():
-            learner = from_config(config)
+            learner = from_config(self.config)
             learner.load_banks(banks)
         return learner
 
@@ -223,9 +220,6 @@ class Snapshot:
             with self.reading():
                 profile.adopt(stored_history.load(msgspec.json.decode(self._document.history)))
         return profile
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("a Snapshot cannot be changed")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_bytes, (self.to_bytes(),)
