@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from sklearn import decomposition, linear_model
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -190,5 +191,17 @@ def test_ranks_that_were_trained_on_float32_keep_the_outputs_of_their_extremes(o
     fitted = make_pipeline(SimpleImputer(), QuantileTransformer(output_distribution=output))
     expected = fitted.fit(rows).transform(rows)
     found = from_sklearn(fitted, rows).matrix(rows)
-    has_gap = np.isnan(np.asarray(rows))  # A fill is rounded to float32 there, and not here.
-    np.testing.assert_allclose(found[~has_gap], expected[~has_gap], atol=1e-4)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@each("dtype", ["f8", "f4"])
+@each("output", ["normal", "uniform"])
+@each("first", [MinMaxScaler(), StandardScaler(), PowerTransformer(), SimpleImputer(), LOG1P])
+def test_ranks_after_another_step_find_their_ties(first, output, dtype):
+    rows = ROWS[NAMES][:3000].assign(air_time=ROWS.air_time.mask(ROWS.hour < 9)).astype(dtype)
+    fitted = make_pipeline(clone(first), QuantileTransformer(output_distribution=output))
+    expected = fitted.fit(rows[:1500]).transform(rows)
+    frozen = from_sklearn(fitted, rows[:1500])
+    found = frozen.matrix(rows, gaps="nan")
+    np.testing.assert_allclose(found, expected, atol=1e-8 if dtype == "f8" else 1e-3)
+    np.testing.assert_allclose(run_onnx(to_onnx(frozen), rows)[0], found, atol=1e-9)

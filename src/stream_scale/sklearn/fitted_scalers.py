@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ State = dict[str, Any]
 # Our scaler with the same parameters, and a mapping's state for each column.
 Converted = tuple[scalers.Scaler, list[State]]
 MARGIN = 1e-7  # scikit-learn's normal scores end this far from the ranks 0 and 1, and the extremes.
+# How far rounding in earlier steps may move a value, as a share of its column's largest.
+ROUNDING: dict[type, float] = {np.float64: 1e-9, np.float32: 2e-5}
 
 
 def floats(fitted: Any, values: Any) -> list[float]:
@@ -88,29 +90,55 @@ def power(fitted: Any) -> Converted:
     return scalers.PowerTransformer(method=fitted.method, standardize=fitted.standardize), mappings
 
 
-def quantile(fitted: Any, precision: type = np.float64) -> Converted:
-    """At the `precision` of float32 the margin is mostly rounded away, which moves an extreme."""
+def quantile(fitted: Any, precision: type = np.float64, changed: Container[int] = ()) -> Converted:
+    """`changed` has the places of the columns that come from an earlier mapping."""
     normal = fitted.output_distribution == "normal"
-    margin = precision(MARGIN if normal else 0)
-    states = [ranks(column, fitted.references_, margin) for column in fitted.quantiles_.T]
+    margin = precision(MARGIN if normal else 0)  # In float32, it is mostly rounded away.
+    states = []
+    for place, quantiles in enumerate(fitted.quantiles_.T.astype(np.float64)):
+        knots, heights = ranks(quantiles, fitted.references_, margin)
+        if place in changed or precision is np.float32:
+            # A value in the margin has the rank 0 or 1, even if it is rounded out of it.
+            heights[0, 1] *= knots[0] == quantiles[0]
+            heights[-1, 1] = heights[-1, 1] if knots[-1] == quantiles[-1] else 1
+            slack = ROUNDING[precision] * abs(knots).max()
+            knots, heights = widened(knots, heights, slack if place in changed else knots / 2**23)
+        states.append(Polyline(knots, heights, normal).state())
     if normal:
         limit = -special.ndtri(MARGIN - np.spacing(1))
         states = [chained(state, line(limits=(-limit, limit))) for state in states]
     return scalers.QuantileTransformer(output_distribution=fitted.output_distribution), states
 
 
-def ranks(quantiles: Any, shares: Any, margin: Any) -> State:
+def ranks(quantiles: Any, shares: Any, margin: Any) -> tuple[Any, Any]:
     """scikit-learn's rule: a tie has the mean of its ranks, but the extremes have 0 and 1."""
-    quantiles, normal = quantiles.astype(np.float64), bool(margin)
     low, high = float(quantiles[0]) + margin, float(quantiles[-1]) - margin
     knots = np.unique([low, *quantiles[(low < quantiles) & (quantiles < high)], max(low, high)])
     before = -np.interp(-knots, -quantiles[::-1], -shares[::-1])
     after = np.interp(knots, quantiles, shares)
     at = (before + after) / 2
     before[0], after[-1] = 0, 1
-    if not normal:
+    if not margin:
         at[-1], at[0] = 1, 0
-    return Polyline(knots, np.column_stack([before, at, after]), normal).state()
+    return knots, np.column_stack([before, at, after])
+
+
+def widened(knots: Any, heights: Any, slack: Any) -> tuple[Any, Any]:
+    """Give a tie's rank to the values within `slack` of it, and leave the line as it is elsewhere.
+
+    We round the earlier steps in our own way, and the least miss would cost half the tie's weight.
+    """
+    gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
+    slack = np.minimum(abs(slack), np.minimum(gaps[:-1], gaps[1:]) / 4)
+    before, at, after = heights.T
+    is_tie = after - before > 1e-9
+    is_tie[[0, -1]] = True  # Beside an extreme, normal scores are as steep as a step.
+    is_tie &= (knots - slack < knots) & (knots < knots + slack)
+    low, high, at = (knots - slack)[is_tie], (knots + slack)[is_tie], at[is_tie]
+    outside = np.interp([low, high], np.repeat(knots, 2), heights[:, ::2].ravel())
+    ends = np.column_stack([outside[0], at, at]), np.column_stack([at, at, outside[1]])
+    knots = np.concatenate([knots[~is_tie], low, high])
+    return np.sort(knots), np.concatenate([heights[~is_tie], *ends])[knots.argsort()]
 
 
 CONVERTERS: dict[type, Callable[[Any], Converted]] = {

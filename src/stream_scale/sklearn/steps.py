@@ -145,8 +145,10 @@ class Walk:
 
     def _scaler(self, step: Any, columns: list[Trace]) -> list[Trace]:
         convert = ours if isinstance(step, Adapter) else CONVERTERS[type(step)]
-        if convert is quantile and all(column.is_float32 for column in columns):
-            convert = partial(quantile, precision=np.float32)
+        if convert is quantile:
+            precision = np.float32 if all(each.is_float32 for each in columns) else np.float64
+            changed = {place for place, each in enumerate(columns) if each.mapping}
+            convert = partial(quantile, precision=precision, changed=changed)
         try:
             like, mappings = convert(step)
         except ValueError:
