@@ -59,12 +59,7 @@ def command(
         raise ConfigError("--on-unknown is for a frozen snapshot: --learn learns a new feature")
     if snapshot is not None:
         # A config file's [scale] is for fit, and may well stand beside the snapshot.
-        if any(
-            map(
-                was_typed,
-                ("scale", "window_size", "keep_raw", "fill", "by", "min_count", "max_groups"),
-            )
-        ):
+        if any(map(was_typed, _SCALER_OPTIONS)):
             raise ConfigError("a snapshot has its own scalers: give --scale and its options to fit")
         protect_snapshot(snapshot, sink, source.dead_letters)
         choice = SnapshotChoice(snapshot, snapshot_id, follows)

@@ -88,22 +88,28 @@ def ks_and_wasserstein(reference: TDigest, window: TDigest) -> tuple[float, floa
     return largest, area
 
 
-def read_sketches(summaries: dict[int, Any], cuts: Any) -> Any:
-    """A row has the count, whether it is exact, the mean, the standard deviation, the percentiles
-    and the shares at or below its cuts. Without values, all but the first two are NaN."""
-    percents, width = doubles(PERCENTS), cython.declare(cython.Py_ssize_t, cuts.shape[1])
-    found = np.full((len(cuts), 105 + width), np.nan)
-    found[:, :2] = 0, 1
+def read_sketches(summaries: dict[int, Any], cuts: Any) -> tuple[Any, Any, Any]:
+    """Return three matrices with a row for each row of `cuts`.
+
+    The first has the count, whether it is exact, the mean and the standard deviation. The others
+    have the percentiles, and the shares at or below the cuts. What needs values is NaN without any.
+    """
+    figures = np.full((len(cuts), 4), (0, 1, np.nan, np.nan))
+    percentiles, below = np.full((len(cuts), len(PERCENTS)), np.nan), np.full(cuts.shape, np.nan)
+    levels: cython.Py_ssize_t = len(PERCENTS)
+    width: cython.Py_ssize_t = cuts.shape[1]
+    percents, places = doubles(PERCENTS), doubles(cuts)
+    quantiles, shares = doubles(percentiles), doubles(below)
     row: cython.Py_ssize_t
     index: cython.Py_ssize_t
     summary: Summary
     for row, summary in summaries.items():
         table: Distribution = summary.digest.distribution()
-        own, into = doubles(cuts) + row * width, doubles(found) + row * (105 + width)
+        into: cython.p_double = doubles(figures) + 4 * row
         into[0], into[1] = summary.total, table.exact
         into[2], into[3] = summary.moments.average(), summary.moments.deviation()
-        for index in range(101):
-            into[4 + index] = table.quantile(percents[index])
-        for index in range(width):
-            into[105 + index] = table.share_up_to(own[index])
-    return found
+        for index in range(levels):
+            quantiles[row * levels + index] = table.quantile(percents[index])
+        for index in range(row * width, (row + 1) * width):
+            shares[index] = table.share_up_to(places[index])
+    return figures, percentiles, below

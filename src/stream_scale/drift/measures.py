@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import rel_entr
 
-from stream_scale.drift.distances import PERCENTS, ks_and_wasserstein, read_sketches
+from stream_scale.drift.distances import ks_and_wasserstein, read_sketches
 from stream_scale.drift.shares import CUTS, DECILES, LEVELS, cuts_around, with_bands
 from stream_scale.panes.levels import Floats
 from stream_scale.scalers.profile import Contents
@@ -106,10 +106,9 @@ class Baseline:
     def _summarize(self, profile: Contents, cuts: Floats) -> ProfileArrays:
         known = enumerate(map(profile.summaries.get, self.names))
         summaries = {row: summary for row, summary in known if summary and summary.count}
-        figures, records = read_sketches(summaries, cuts), profile.records
-        counts, exact, means, spreads = figures.T[:4]
+        (figures, percentiles, below), records = read_sketches(summaries, cuts), profile.records
+        counts, exact, means, spreads = figures.T
         spreads[spreads <= _ROUNDING * np.abs(means)] = 0
-        percentiles, below = figures[:, 4 : 4 + len(PERCENTS)], figures[:, -CUTS:]
         shares = np.column_stack([1 - counts / records, with_bands(np.fmax(below, 0))]).clip(0, 1)
         return ProfileArrays(
             counts, means, spreads, percentiles, below, shares, records, exact, summaries

@@ -1,6 +1,6 @@
 from stream_scale.sketches.memory cimport doubles
 
-cdef enum:
+cpdef enum:
     HIDDEN = 8
     CELL = 9
 

@@ -8,12 +8,13 @@ import msgspec
 import numpy as np
 
 from stream_scale.panes.arrays import pack, unpack
+from stream_scale.panes.cells import CELL
 from stream_scale.panes.figures import FEWEST, blur, to_sums
 from stream_scale.panes.history import FIRST_ROWS, PaneHistory
 from stream_scale.panes.levels import Floats, Rung
 from stream_scale.panes.pairs import in_order
 from stream_scale.panes.sampling import MOST_HALVINGS
-from stream_scale.panes.table import CELL, PaneTable
+from stream_scale.panes.table import PaneTable
 
 VERSION = 1
 _MOST_NUMBERS = 1 << 28  # In one table.

@@ -5,13 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_scale.panes.cells import fold
+from stream_scale.panes.cells import CELL, fold
 from stream_scale.panes.cursor import NO_PANE
 from stream_scale.panes.levels import Floats, Level, Rung
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.panes.runs import Adder
 
-CELL = 9
 Overwritten = dict[int, tuple[Floats, Floats]]  # By address: a pane, and what it held before.
 
 
