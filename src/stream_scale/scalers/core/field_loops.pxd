@@ -1,5 +1,5 @@
 from stream_scale.mappings.mapping cimport LANES, Mapping
-from stream_scale.mappings.norms cimport normalize_tile
+from stream_scale.mappings.norms cimport normalize
 from stream_scale.scalers.core.bank cimport Bank
 from stream_scale.scalers.core.banks cimport Engine
 from stream_scale.scalers.core.features cimport Feature

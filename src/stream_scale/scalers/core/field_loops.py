@@ -17,7 +17,7 @@ from stream_scale.errors import ConfigError
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import LANES, Mapping
-    from stream_scale.mappings.norms import normalize_tile
+    from stream_scale.mappings.norms import normalize
     from stream_scale.scalers.core.bank import Bank
     from stream_scale.scalers.core.banks import Engine
     from stream_scale.scalers.core.features import Feature
@@ -234,7 +234,7 @@ def normalize_fields(fields: Fields, rule: Rule) -> cython.void:
         if fields.kinds[place] == NUMBER and cython.cast(Slot, fields.slots[place]).rule is rule:
             row[length], places[length] = fields.numbers[place], place
             length += 1
-    normalize_tile(row, length, 1, rule.norm)
+    normalize(row, length, rule.norm)
     for place in range(length):
         fields.numbers[places[place]] = row[place]
     PyMem_Free(row)

@@ -16,7 +16,7 @@ from stream_scale.scalers.core.threads import run_all, split, thread_count
 if not cython.compiled:
     from stream_scale.mappings.affine import Affine
     from stream_scale.mappings.mapping import Mapping
-    from stream_scale.mappings.norms import normalize_tile
+    from stream_scale.mappings.norms import normalize
     from stream_scale.scalers.core.columns import Columns
     from stream_scale.sketches.memory import doubles
     from stream_scale.sketches.sketch import Sketch
@@ -122,5 +122,5 @@ def normalize_runs(values: Any, bounds: list[int], order: float) -> None:
     start: cython.Py_ssize_t = 0
     stop: cython.Py_ssize_t
     for stop in bounds:
-        normalize_tile(data + start, stop - start, 1, order)
+        normalize(data + start, stop - start, order)
         start = stop

@@ -87,7 +87,7 @@ def _names(engine: RecordEngine, width: int, given: Sequence[Hashable] | None) -
 def check_not_by_number(engine: RecordEngine, names: Sequence[Any]) -> None:
     """A scaler that has learned an array would take named columns for new ones, and give zeros."""
     known = engine.slots.names or engine.slots.selection.patterns
-    if engine.frozen or type(known[0]) is not int:
+    if engine.frozen or type(known[0]) is not int or isinstance(names, range):
         return
     if set(map(type, names)) == {str} and set(map(type, known)) == {int}:
         raise DataError(
