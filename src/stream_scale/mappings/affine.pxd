@@ -1,7 +1,7 @@
 cimport cython
 
 from stream_scale.mappings.mapping cimport Mapping
-from stream_scale.sketches.memory cimport doubles
+from stream_scale.sketches.memory cimport aligned
 from stream_scale.sketches.stored cimport finite
 
 cdef class Affine(Mapping):

@@ -11,7 +11,7 @@ from cython.cimports.libc.math import INFINITY, fabs
 
 if not cython.compiled:
     from stream_scale.mappings.mapping import Mapping
-    from stream_scale.sketches.memory import doubles
+    from stream_scale.sketches.memory import aligned
     from stream_scale.sketches.stored import finite
 
 
@@ -185,8 +185,8 @@ class AffineCycle(Mapping):
 
     def __init__(self, columns: list[Affine]) -> None:
         self.period = len(columns) * (1 + 63 // len(columns))  # Long enough to fill vectors.
-        self.storage = np.empty(7 * self.period)
-        self.table = doubles(self.storage)
+        self.storage = np.empty(7 * self.period + 7)
+        self.table = aligned(self.storage)
         step: cython.Py_ssize_t = self.period
         place: cython.Py_ssize_t
         for place in range(step):

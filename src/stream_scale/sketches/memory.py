@@ -39,6 +39,12 @@ def doubles(array: object) -> cython.p_double:
     return data
 
 
+def aligned(array: object) -> cython.p_double:
+    """Skip up to 7 doubles, to the start of a cache line. Vectors that straddle two are slow."""
+    data: cython.p_double = doubles(array)
+    return data + (-cython.cast(cython.Py_ssize_t, data) & 63) // 8
+
+
 def all_finite(values: cython.p_double, length: cython.Py_ssize_t) -> cython.bint:
     index: cython.Py_ssize_t
     gaps: cython.longlong = 0

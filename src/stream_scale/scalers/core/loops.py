@@ -12,7 +12,7 @@ if not cython.compiled:
     from stream_scale.mappings.norms import normalize_tile
     from stream_scale.scalers.core.columns import Columns
     from stream_scale.scalers.core.features import Feature
-    from stream_scale.sketches.memory import doubles
+    from stream_scale.sketches.memory import aligned, doubles
     from stream_scale.sketches.sketch import Sketch
 
 # What a sweep has each column's worker do: a sketch, a feature, and twice a mapping.
@@ -30,8 +30,8 @@ def sweep(
     columns: range,
 ) -> None:
     """Do a job on part of a batch, in tiles of `height` rows. `before` records came before it."""
-    scratch = np.empty(min(height, len(rows)) + 1)
-    tile: cython.p_double = doubles(scratch)
+    scratch = np.empty(min(height, len(rows)) + 8)
+    tile: cython.p_double = aligned(scratch)
     chosen = cython.declare(cython.p_void[16])
     feeds: cython.bint = job == FEED
     learns: cython.bint = job == LEARN
