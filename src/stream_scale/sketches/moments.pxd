@@ -1,6 +1,6 @@
 cimport cython
 
-from stream_scale.sketches.memory cimport keep_finite
+from stream_scale.sketches.memory cimport all_finite, keep_finite
 from stream_scale.sketches.sketch cimport FLAT_SIZE, FlatSketch, Sketch
 from stream_scale.sketches.stored cimport finite
 

@@ -8,7 +8,7 @@ import cython
 from cython.cimports.libc.math import NAN, fabs, isfinite, sqrt
 
 if not cython.compiled:
-    from stream_scale.sketches.memory import keep_finite
+    from stream_scale.sketches.memory import all_finite, keep_finite
     from stream_scale.sketches.sketch import FLAT_SIZE, FlatSketch, Sketch
     from stream_scale.sketches.stored import finite
 
@@ -170,7 +170,8 @@ class Moments(FlatSketch):
         present = cython.declare(cython.double[256])
         while length > 0:
             block: cython.Py_ssize_t = min(length, 256)
-            if not self._add_block(values, block):
+            # Where gaps are common, the first few values spare most blocks a sweep in vain.
+            if not (all_finite(values, min(block, 16)) and self._add_block(values, block)):
                 kept: cython.Py_ssize_t = keep_finite(values, block, present)
                 if not self._add_block(present, kept):
                     Moments.add_each(self, present, kept)
