@@ -106,13 +106,7 @@ class Columns:
             for index in range(length):
                 into[index] = load(start + index * 4, 1)
         else:
-            lane: cython.Py_ssize_t
-            for index in range(
-                length // 4
-            ):  # Four at a time, or the loop costs as much as they do.
-                for lane in range(4):
-                    into[4 * index + lane] = load(start + (4 * index + lane) * stride, kind)
-            for index in range(length - length % 4, length):
+            for index in range(length):
                 into[index] = load(start + index * stride, kind)
 
     def write(
