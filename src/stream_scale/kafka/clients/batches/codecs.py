@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,11 +9,13 @@ import cython
 import lz4.frame
 import zstandard
 from cramjam import DecompressionError, snappy
+from isal import isal_zlib
 
 from stream_scale.kafka.clients.protocol import CODECS, LARGEST_MESSAGE
 
 GZIP, SNAPPY, LZ4, ZSTD = map(CODECS.index, ("gzip", "snappy", "lz4", "zstd"))
-CODEC_ERRORS = (zlib.error, DecompressionError, RuntimeError, zstandard.ZstdError, EOFError)
+_GzipError: Any = isal_zlib.error  # Its stub has it as an instance.
+CODEC_ERRORS = (_GzipError, DecompressionError, RuntimeError, zstandard.ZstdError, EOFError)
 
 _GZIP_FRAMING = 31
 _XERIAL_MAGIC, _XERIAL_HEADER = b"\x82SNAPPY\0", 16
@@ -24,7 +25,7 @@ _LARGEST_PIECE = 1 << 18
 def compress(codec: int, data: Any) -> Any:
     """At the quickest level: digits hardly repeat, so the higher ones gain only a few percent."""
     if codec == GZIP:
-        return zlib.compress(data, 1, _GZIP_FRAMING)
+        return isal_zlib.compress(data, 1, _GZIP_FRAMING)
     if codec == SNAPPY:
         return snappy.compress_raw(data)
     if codec == LZ4:
@@ -57,7 +58,7 @@ class Inflater:
 
 def _from_gzip(data: Any, size: int) -> Iterator[bytes]:
     while data:
-        member = zlib.decompressobj(_GZIP_FRAMING)
+        member = isal_zlib.decompressobj(_GZIP_FRAMING)
         while not member.eof:
             piece = member.decompress(data, size)
             if not (piece or member.eof):
