@@ -104,11 +104,13 @@ def test_a_time_or_the_source_is_scaled_if_it_is_named():
 
 @pytest.mark.parametrize("schema", [EVENT, None], ids=["with its schema", "plain"])
 @pytest.mark.parametrize("by_site", [False, True])
-def test_one_scaler_serves_before_and_after(schema, by_site):
+@pytest.mark.parametrize("inserts", [0, 20], ids=["mostly updates", "mostly inserts"])
+def test_one_scaler_serves_before_and_after(schema, by_site, inserts):
     prefix, rng = "payload." if schema else "", random.Random(0)
     rows = [row(rng.randint(1, 4), site=rng.choice("ab")) for _ in range(80)]
     pairs = [(rng.choice([None, *rows[:3], each]), rng.choice([each, each, None])) for each in rows]
-    pairs = [(None, rows[0]), *(pair for pair in pairs if any(pair))]
+    between = [(None, each) for each in rows[:inserts]]
+    pairs = [(None, rows[0]), *(each for pair in pairs if any(pair) for each in (pair, *between))]
     blank = ss.ColumnScaler({f"{prefix}after.qty": ss.StandardScaler()})
     blank = ss.GroupScaler(blank, f"{prefix}after.site", min_count=2) if by_site else blank
 

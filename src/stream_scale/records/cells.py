@@ -71,6 +71,9 @@ class CellBatch(Decoded):
         self.scaled: Floats = np.empty(len(columns))
         self.changed: Mask = np.zeros(len(columns), np.bool_)
 
+    def has_cells(self, rows: Indices) -> Mask:
+        return self.starts[rows + 1] > self.starts[rows]
+
     def given(self, rows: Indices) -> Messages:
         return self.messages.take(rows)
 
@@ -201,7 +204,8 @@ def _gather(batch: Any, features: Any, scaled: AnyNumbers, changed: AnyMask) -> 
     cell: cython.Py_ssize_t
     for index, name in enumerate(features.names):
         if name in column_of:
-            places[column_of[name]] = index
+            column: cython.Py_ssize_t = column_of[name]
+            places[column] = index
     for index in range(rows.shape[0]):
         for cell in range(starts[rows[index]], starts[rows[index] + 1]):
             place: cython.Py_ssize_t = places[columns[cell]]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from heapq import merge
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from stream_scale.records.batch import (
 )
 from stream_scale.records.cells import CellBatch
 from stream_scale.records.codec import Codec, OutputRefusedError
-from stream_scale.records.step import Step
+from stream_scale.records.step import FEWEST_FOR_MATRIX, Step
 from stream_scale.scalers import FrozenScaler, Learner, Scaler, Selection
 from stream_scale.scalers.selection import RAW_SUFFIX
 
@@ -86,18 +87,11 @@ def transform(batch: Decoded, frozen: FrozenScaler, *, inverse: bool = False) ->
 def learn(batch: Decoded, scaler: Scaler, others: Sequence[Learner] = (), *, emit: bool) -> None:
     """Learn each record, and with `emit` then scale it. `others` learn what `scaler` accepts."""
     step, before = Step(batch, scaler, (scaler, *others), emit), scaler.tally
-    twins = dict(_twin_records(batch, scaler)) if emit else {}
+    twins = _twins(batch) if emit else ()
     scaler.note_order(batch.fields)
-    for features in batch.features():
-        if features.kinds is not None or not features.names:
-            features = _without_moved(batch, features)
-        first = 0
-        for at, row in enumerate(features.rows.tolist() if twins else ()):
-            if row in twins:  # A twin must meet the scaler just as its record has left it.
-                step.run(features.take(slice(first, first := at + 1)))
-                twins[row]()
-        if first < len(features.rows):
-            step.run(features.take(slice(first, None)) if first else features)
+    # A twin must meet the scaler just as its record has left it, so they take turns by row.
+    for _ in merge(_learning(step, twins), *(_scaling(twin, scaler) for twin in twins)):
+        pass
     if scaler.tally != before:
         batch.notices.update(vars(scaler.tally))
         batch.notices.subtract(vars(before))
@@ -119,18 +113,29 @@ def plan_for(scaler: Learner | FrozenScaler, time_field: str | None) -> Selectio
     return replace(scaler.selection, time_field=time_field, learned=frozenset(scaler.features))
 
 
-def _twins(batch: Decoded) -> Sequence[Decoded]:
+def _twins(batch: Decoded) -> Sequence[CellBatch]:
     return batch.twins if isinstance(batch, CellBatch) else ()
 
 
-def _twin_records(batch: Decoded, scaler: Scaler) -> Iterator[tuple[int, Callable[[], object]]]:
-    """Each row that has a twin, and a function that scales the twin."""
-    for twin in _twins(batch):
-        step = Step(twin, scaler)
-        for features in twin.features():
-            kinds = np.ones(features.values.shape) if features.kinds is None else features.kinds
-            for at in np.flatnonzero(kinds.any(axis=1)).tolist():
-                yield int(features.rows[at]), partial(step.run, features.take(slice(at, at + 1)))
+def _learning(step: Step, twins: Sequence[CellBatch]) -> Iterator[int]:
+    """Run the step in parts that end at each row with a twin. Yield a part's last row before it."""
+    for features in step.batch.features():
+        if features.kinds is not None or not features.names:
+            features = _without_moved(step.batch, features)
+        rows = features.rows
+        ends = np.flatnonzero(sum(twin.has_cells(rows) for twin in twins)) + 1
+        if len(rows) < FEWEST_FOR_MATRIX * len(ends):
+            yield from step.run_slowly(features)
+            continue
+        for first, end in pairwise(sorted({0, *ends.tolist(), len(rows)})):
+            yield rows[end - 1]
+            step.run(features.take(slice(first, end)) if len(ends) else features)
+
+
+def _scaling(twin: CellBatch, scaler: Scaler) -> Iterator[int]:
+    for features in twin.features():
+        if (has_cells := twin.has_cells(features.rows)).any():
+            yield from Step(twin, scaler).run_slowly(features.take(has_cells))
 
 
 def _bare_rows(batch: Decoded, features: Features, cells: Mask) -> list[int]:

@@ -4,9 +4,10 @@ A matrix is only a shortcut. It is taken where it gives what a call for each rec
 result depends on the format, or on how a stream is cut into batches.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from stream_scale.scalers.selection import list_of
 
 Record = dict[str, Any]
 
-_FEWEST_FOR_MATRIX = 16  # A refused matrix is halved down to this, to find its bad records.
+FEWEST_FOR_MATRIX = 16  # A refused matrix is halved down to this, to find its bad records.
 
 
 @lru_cache(maxsize=16)
@@ -46,8 +47,17 @@ class Step:
 
     def run(self, features: Features) -> Mask:
         """Return which of the records' own cells were scaled."""
-        whole = self._with_gaps(features) if self._fills else features
-        scaled, changed = self._scale(whole)
+        whole = self._with_gaps(features)
+        return self._put(features, whole, *self._scale(whole))
+
+    def run_slowly(self, features: Features) -> Iterator[int]:
+        """Run record by record, and yield each one's row just before it meets the scaler."""
+        whole = self._with_gaps(features)
+        scaled, changed = _unscaled(whole)
+        yield from self._each_record(whole, scaled, changed)
+        self._put(features, whole, scaled, changed)
+
+    def _put(self, features: Features, whole: Features, scaled: Floats, changed: Mask) -> Mask:
         if self.emits:
             self.batch.put(whole, scaled, changed)
         self._note_presence(features)
@@ -61,6 +71,8 @@ class Step:
 
     def _with_gaps(self, features: Features) -> Features:
         """Add a column of ABSENT cells for each feature with a fill that the piece lacks."""
+        if not self._fills:
+            return features
         meant = set(_meant(self.scaler.selection, tuple(features.names)))
         if not (lacking := [name for name in self.scaler.filled if name not in meant]):
             return features
@@ -97,7 +109,7 @@ class Step:
             except DataError:
                 pass
         count = len(features.rows)
-        if count <= _FEWEST_FOR_MATRIX:
+        if count <= FEWEST_FOR_MATRIX:
             return self._by_record(features)
         halves = features.take(slice(count // 2)), features.take(slice(count // 2, count))
         scaled, changed = zip(*map(self._scale, halves), strict=True)
@@ -192,31 +204,36 @@ class Step:
         return scaled, changed & is_written
 
     def _by_record(self, features: Features) -> tuple[Floats, Mask]:
-        shape = features.values.shape
-        scaled, changed = np.full(shape, np.nan), np.zeros(shape, np.bool_)
+        scaled, changed = _unscaled(features)
+        for _ in self._each_record(features, scaled, changed):
+            pass
+        return scaled, changed
+
+    def _each_record(self, features: Features, scaled: Floats, changed: Mask) -> Iterator[int]:
         scale = self.scaler.inverse_transform_one if self.inverse else self.scaler.transform_one
-        for index, row in enumerate(features.rows.tolist()):
-            record = _record(features, index)
-            time = None if features.times is None else float(features.times[index])
+        rows, kinds, fills = features.rows.tolist(), features.kinds, self._fills
+        times = [None] * len(rows) if features.times is None else features.times.tolist()
+        for index, record in enumerate(_records(features)):
+            yield rows[index]
             try:
                 for learner in self.learners:
-                    learner.learn_one(record, time)
-                if self._fills and features.kinds is not None:
-                    gaps = self._gap_columns(features, features.kinds[index] != ABSENT)
-                    record |= {features.names[column]: None for column in gaps}
+                    learner.learn_one(record, times[index])
+                if fills and kinds is not None:
+                    gaps = self._gap_columns(features, kinds[index] != ABSENT)
+                    record.update({features.names[column]: None for column in gaps})
                 output = scale(record) if self.emits else {}
             except DataError as error:
-                self.batch.refuse(row, str(error))
+                self.batch.refuse(rows[index], str(error))
                 continue
+            numbers, is_changed = scaled[index], changed[index]
             for column, name in enumerate(features.names):
-                if name in record and output.get(name, record[name]) is not record[name]:
-                    scaled[index, column], changed[index, column] = output[name], True
-                elif name in record and name in output and output[name] is None:
-                    is_absent = (
-                        features.kinds is not None and features.kinds[index, column] == ABSENT
-                    )
-                    changed[index, column] = not is_absent and self.scaler.holds_numbers(name)
-        return scaled, changed
+                if name not in record or name not in output:
+                    continue
+                if output[name] is not record[name]:
+                    numbers[column], is_changed[column] = output[name], True
+                elif output[name] is None:
+                    is_absent = kinds is not None and kinds[index, column] == ABSENT
+                    is_changed[column] = not is_absent and self.scaler.holds_numbers(name)
 
 
 @lru_cache(maxsize=16)
@@ -226,14 +243,20 @@ def _also_lists(names: tuple[str, ...]) -> list[int]:
     return [column for column, name in enumerate(names) if name in lists]
 
 
-def _record(features: Features, index: int) -> Record:
-    record = {name: values[codes[index]] for name, (codes, values) in features.labels.items()}
-    values = features.values[index]
-    kinds = np.full(len(values), NUMBER) if features.kinds is None else features.kinds[index]
-    for column in np.flatnonzero(kinds).tolist():
-        number = float(values[column]) if np.isfinite(values[column]) else None
-        record[features.names[column]] = "" if kinds[column] == OTHER else number
-    return record
+def _unscaled(features: Features) -> tuple[Floats, Mask]:
+    return np.full(features.values.shape, np.nan), np.zeros(features.values.shape, np.bool_)
+
+
+def _records(features: Features) -> Iterator[Record]:
+    cells, kinds = features.values.astype(object), features.kinds
+    cells[~np.isfinite(features.values)] = None
+    if kinds is not None:
+        cells[kinds == OTHER] = ""
+    for index, own in enumerate(cells.tolist()):
+        record = {name: values[codes[index]] for name, (codes, values) in features.labels.items()}
+        pairs = zip(features.names, own, strict=True)
+        record.update(pairs if kinds is None else compress(pairs, kinds[index].tolist()))
+        yield record
 
 
 def _widened(part: Any, columns: list[int], shape: tuple[int, ...]) -> Any:
