@@ -21,7 +21,6 @@ from stream_scale.records.spans import Indices, Spans
 if not cython.compiled:
     from stream_scale.records.c_types import (
         Bits,
-        Byte,
         Bytes,
         ByteView,
         FloatView,
@@ -39,7 +38,7 @@ def decimals(texts: Spans, has_commas: bool = False) -> tuple[NDArray[np.float64
     the texts `has_commas` as decimal marks, one with a point is no number.
     """
     count = len(texts)
-    text = np.empty(int(texts.sizes.sum()) + 4 * count + 32, np.uint8)
+    text = np.empty(texts.size + 4 * count + 32, np.uint8)
     offsets, result, indices = (
         np.empty(count + 1, np.intp),
         np.empty(count),
@@ -82,26 +81,22 @@ def _gather(
         is_negative: cython.bint = False
         if size > 1 and text[0] == ord('"') and text[size - 1] == ord('"'):
             text, size = text + 1, size - 2
-        if size <= 0 or not _is_digit(text[size - 1]):
+        if size <= 0 or not ord("0") <= text[size - 1] <= ord("9"):
             words[found] = cell
             memcpy(out + used, nan, 3)
             found, size = found + (size > 0), 3
         elif size > 32 or data.shape[0] - starts[cell] < 34:
             memcpy(out + used, text, size)
         else:
-            is_negative = (text[0] == ord("-")) & _is_digit(text[1])
+            is_negative = (text[0] == ord("-")) & (text[1] >= ord("0"))  # No second sign.
             text, size = text + is_negative, size - is_negative
             memcpy(out + used, text, 32)  # A fixed size takes two instructions, and no call.
-            if 16 <= size <= 19 and _is_digit(text[0]) and _ends_in_decimals(text, size):
+            if 16 <= size <= 19 and text[0] >= ord("0") and _ends_in_decimals(text, size):
                 memset(out + used + size, ord("0"), 4)
                 size = 19
         used += size
         ends[cell + 1], signs[cell] = used, 1 - 2 * is_negative
     return found
-
-
-def _is_digit(letter: Byte) -> cython.bint:
-    return cython.cast(Byte, letter - ord("0")) < 10
 
 
 def _ends_in_decimals(number: Bytes, size: cython.Py_ssize_t) -> cython.bint:

@@ -45,7 +45,7 @@ class KeyTable:
         return self._by_spelling.find(parent, text, size)
 
     def add(self, parent: cython.Py_ssize_t, spelling: bytes) -> cython.Py_ssize_t:
-        text = json.loads(spelling) if b"\\" in spelling else spelling[1:][:-1].decode()
+        text = json.loads(spelling) if b"\\" in spelling else spelling.strip(b'"').decode()
         index: cython.Py_ssize_t = self._append(member(self._selection, self.fields[parent], text))
         padded: bytes = spelling + bytes(PADDING)
         self._spellings.append(padded)

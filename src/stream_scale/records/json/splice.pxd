@@ -31,4 +31,4 @@ cdef class _Splicer:
     cdef void repeat(self, Py_ssize_t value) noexcept nogil
 
 
-cdef inline Cursor _put(Cursor out, Bytes text, Py_ssize_t size, Bytes limit) noexcept nogil
+cdef Cursor _put(Cursor out, Bytes text, Py_ssize_t size, Bytes limit) noexcept nogil
