@@ -71,22 +71,20 @@ def constant_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
 
 
 def number_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    return unsigned_end(text, at + (text[at] == ord("-")))
-
-
-def unsigned_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    end: cython.Py_ssize_t = _digits_end(text, at)
-    if (text[at] == ord("0")) & (end > at + 1):
-        return at + 1
-    if end > 0 and text[end] == ord("."):
-        # In a long number, going on from a fixed place need not wait for the place of the point.
-        stops: Bits = _non_digits(text + at)
-        later_stops: Bits = (stops & stops - 1) | _non_digits(text + at + 7)
-        is_long: cython.bint = stops != 0 and later_stops == 0
-        end = _digits_end(text, at + 14) if is_long else _digits_end(text, end + 1)
-    if end > 0 and text[end] | 32 == ord("e"):
-        end = _digits_end(text, end + 1 + (text[end + 1] == ord("+") or text[end + 1] == ord("-")))
-    return end
+    """The search for the end waits for neither the sign nor the place of the point."""
+    is_negative: Bits = text[at] == ord("-")
+    first: cython.Py_ssize_t = at + is_negative
+    if _word(text + first) & 0xF0FF == 0x3030:  # No digit can follow a first zero.
+        return first + 1
+    stops: Bits = _non_digits(text + at) ^ is_negative << 7
+    end: cython.Py_ssize_t = _next_stop(text, at, stops)
+    if end > first and text[end] == ord("."):
+        first = end + 1
+        end = _next_stop(text, at, stops & stops - 1) if stops else _digits_end(text, first)
+    if end > first and text[end] | 32 == ord("e"):
+        first = end + 1 + (text[end + 1] == ord("+") or text[end + 1] == ord("-"))
+        end = _digits_end(text, first)
+    return end if end > first else fault(end)
 
 
 def string_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
@@ -135,14 +133,16 @@ def _container_end(
         at = space_end(text, at + 1)
 
 
-def _digits_end(text: Bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    at: cython.Py_ssize_t = start
-    while True:
-        stops: Bits = _non_digits(text + at)
-        if stops:
-            at += _first(stops)
-            return at if at > start else fault(at)
+def _digits_end(text: Bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    return _next_stop(text, at, _non_digits(text + at))
+
+
+def _next_stop(text: Bytes, at: cython.Py_ssize_t, stops: Bits) -> cython.Py_ssize_t:
+    """The first of the `stops` in these eight bytes, or else the end of the digits after them."""
+    while not stops:
         at += 8
+        stops = _non_digits(text + at)
+    return at + _first(stops)
 
 
 def _non_digits(text: Bytes) -> Bits:
@@ -197,5 +197,5 @@ def _each(byte: Bits) -> Bits:
 
 
 def _first(marks: Bits) -> cython.Py_ssize_t:
-    """The place of the first byte whose top bit is set. The product counts those before it."""
-    return ((marks - 1 & ~marks) >> 7 & _each(1)) * _each(1) >> 56
+    """The place of the first byte whose top bit is set. The product counts those up to it."""
+    return ((marks - 1 & _each(1)) * _each(1) >> 56) - 1

@@ -3,7 +3,7 @@ cimport cython
 from stream_scale.records.c_types cimport Bits, Byte, Bytes, ByteView, IndexView, Output, ReadOnlyView
 from stream_scale.records.json.found cimport Found
 from stream_scale.records.json.grammar cimport (
-    constant_end, fault, number_end, space_end, string_end, unsigned_end, value_end
+    constant_end, fault, number_end, space_end, string_end, value_end
 )
 from stream_scale.records.json.keys cimport KeyAt, KeyTable
 
@@ -43,5 +43,5 @@ cdef class JsonScanner:
     cdef list _fields_met(self)
 
 
-cdef inline Py_ssize_t _after_space(Bytes text, Py_ssize_t at) noexcept nogil
-cdef inline bint _starts_with(Bytes text, Bytes start, Py_ssize_t size) noexcept nogil
+cdef Py_ssize_t _after_space(Bytes text, Py_ssize_t at) noexcept nogil
+cdef bint _starts_with(Bytes text, Bytes start, Py_ssize_t size) noexcept nogil

@@ -29,7 +29,6 @@ if not cython.compiled:
         number_end,
         space_end,
         string_end,
-        unsigned_end,
         value_end,
     )
     from stream_scale.records.json.keys import KeyTable
@@ -245,7 +244,7 @@ class JsonScanner:
         end: cython.Py_ssize_t
         digit: cython.Py_ssize_t = at + (letter == ord("-"))  # No branch could foresee the sign.
         if ord("0") <= text[digit] <= ord("9"):
-            end = unsigned_end(text, digit)
+            end = number_end(text, at)
         elif letter == ord("{") and key.is_entered:
             end, kind = self._object(at, index, depth + 1), 0
         elif letter == ord("[") and key.is_spread:
