@@ -29,6 +29,8 @@ OnBatch = Callable[[ScaledBatch], None]
 def with_callback(observer: Observer | None, on_batch: OnBatch | None) -> Observer:
     """An observer that passes all news on to `observer`, and each commit also to `on_batch`."""
     inner = observer or Observer()
+    if not on_batch:
+        return inner
 
     class Both(Observer):
         def __getattribute__(self, name: str) -> Any:
@@ -36,8 +38,7 @@ def with_callback(observer: Observer | None, on_batch: OnBatch | None) -> Observ
 
     def committed(commit: Commit) -> None:
         inner.committed(commit)
-        if on_batch:
-            snapshot_id = None if commit.scaler is None else commit.scaler.id
-            on_batch(ScaledBatch(commit.records, commit.dead_letters, snapshot_id, commit.batches))
+        snapshot_id = None if commit.scaler is None else commit.scaler.id
+        on_batch(ScaledBatch(commit.records, commit.dead_letters, snapshot_id, commit.batches))
 
     return Both()

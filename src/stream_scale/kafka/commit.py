@@ -12,6 +12,7 @@ settles the doubtful transaction, and only then reads the group's offsets and it
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
@@ -81,11 +82,12 @@ class Committer:
         membership: object,
     ) -> Finish:
         """Begin `commit` in the background. Finish it before the next poll or commit."""
+        unsent = deque(outgoing)
 
         def transact(producer: Producer) -> None:
             producer.begin()
-            for records in outgoing:
-                producer.send(records)
+            while unsent:  # The producer makes its own copy, so ours can go.
+                producer.send(unsent.popleft())
             producer.commit(topic, offsets, membership)
 
         return self.submit(transact)

@@ -136,33 +136,18 @@ class Features(Matrix):
         )
 
 
-class Decoded(ABC):
-    """Records of any format, in which the cells that `selection` asks for have been found.
-
-    A format only finds cells, and writes others in their place. `records.scale` judges them.
+class Outcome:
+    """What became of a batch's records.
 
     `live` is false for a tombstone, a bad record and a record outside the job's period. `bad` has
-    the bad records' reasons, by row. `labels` has each of the selection's labels that the records
-    hold, under the selection's name for it. `fields` names every field that was met, wanted or not.
-    `time_cells` has the time field as it stands, in an Arrow array or a list, for `read_times`.
-    `times` are those, or else Kafka's. `served` is the frozen scaler that scaled the records.
+    the bad records' reasons, by row. `served` is the frozen scaler that scaled the records.
     """
 
-    source = ""
-    partition: int = NO_PARTITION
-    served: "FrozenScaler | None" = None
-    is_inverted = False
-    time_cells: Any = None
-
-    def __init__(self, count: int, selection: Selection) -> None:
-        self.selection = selection
+    def __init__(self, count: int) -> None:
+        self.source = ""
         self.live: Mask = np.ones(count, np.bool_)
-        # Whether a null stands for an object or a list that would hold features.
-        self.has_null_parent: Mask = np.zeros(count, np.bool_)
         self.bad: dict[int, str] = {}
-        self.labels: dict[str, Labels] = {}
-        self.times: Floats | None = None
-        self.fields: Sequence[str] = ()
+        self.served: FrozenScaler | None = None
         # For `records.notices`: of the records that met a scaler, how many had each feature and
         # how many had gone by at the last of those; and what else the scaler had to tell.
         self.scaled_records = 0
@@ -171,6 +156,36 @@ class Decoded(ABC):
 
     def __len__(self) -> int:
         return len(self.live)
+
+    def outcome(self) -> "Outcome":
+        """This much of a decoded batch, shared with it, without the memory that its cells take."""
+        bare = Outcome(0)
+        vars(bare).update({name: getattr(self, name) for name in vars(bare)})
+        return bare
+
+
+class Decoded(Outcome, ABC):
+    """Records of any format, in which the cells that `selection` asks for have been found.
+
+    A format only finds cells, and writes others in their place. `records.scale` judges them.
+
+    `labels` has each of the selection's labels that the records hold, under the selection's name
+    for it. `fields` names every field that was met, wanted or not. `time_cells` has the time field
+    as it stands, in an Arrow array or a list, for `read_times`. `times` are those, or else Kafka's.
+    """
+
+    partition: int = NO_PARTITION
+    is_inverted = False
+    time_cells: Any = None
+
+    def __init__(self, count: int, selection: Selection) -> None:
+        super().__init__(count)
+        self.selection = selection
+        # Whether a null stands for an object or a list that would hold features.
+        self.has_null_parent: Mask = np.zeros(count, np.bool_)
+        self.labels: dict[str, Labels] = {}
+        self.times: Floats | None = None
+        self.fields: Sequence[str] = ()
 
     def refuse(self, row: int, reason: str) -> None:
         """Make a record bad. Its first fault is the one that is told."""

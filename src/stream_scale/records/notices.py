@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from stream_scale.errors import listed
-from stream_scale.records.batch import Decoded
+from stream_scale.records.batch import Outcome
 from stream_scale.scalers import FrozenScaler
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class Notices:
         self._served: FrozenScaler | None = None
         self._logged: dict[str, tuple[float, int]] = {}
 
-    def hear(self, batch: Decoded) -> None:
+    def hear(self, batch: Outcome) -> None:
         """Take a batch that has been written. Features that stop in it are added to its notices."""
         if batch.served is not self._served and batch.served is not None:
             self._expect(batch.served)

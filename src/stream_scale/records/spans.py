@@ -71,7 +71,12 @@ class Spans:
     @property
     def size(self) -> int:
         """The bytes of all the strings."""
-        return int(np.maximum(self.sizes, 0).sum())
+        sizes: IndexView = self.sizes
+        total: cython.Py_ssize_t = 0
+        row: cython.Py_ssize_t
+        for row in range(sizes.shape[0]):
+            total += max(sizes[row], 0)
+        return total
 
     def take(self, rows: Any) -> Spans:
         """The strings at a slice, a mask or some indices, in the same buffer."""

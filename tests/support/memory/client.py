@@ -6,7 +6,13 @@ from itertools import groupby
 from kafka.partitioner.default import murmur2
 
 from stream_scale.kafka.clients.properties import ClientProperties
-from stream_scale.kafka.clients.protocol import TRANSACTION_TIMEOUT_MS, Assignment, Peer, Topic
+from stream_scale.kafka.clients.protocol import (
+    POLL_BYTES,
+    TRANSACTION_TIMEOUT_MS,
+    Assignment,
+    Peer,
+    Topic,
+)
 from stream_scale.kafka.errors import OutOfRangeError, TransientError
 from stream_scale.records.batch import Messages
 from stream_scale.records.headers import unpack_headers
@@ -100,6 +106,8 @@ class MemoryClient:
 
 
 class MemoryReader:
+    poll_bytes = POLL_BYTES
+
     def __init__(self, cluster, topic):
         self._cluster, self._topic, self._addresses = cluster, topic, cluster.addresses
         self._positions, self._started = {}, set()

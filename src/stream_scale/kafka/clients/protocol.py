@@ -71,6 +71,8 @@ class Assignment:
 class Reader(Protocol):
     """Reads partitions of one topic under read_committed. It never commits or resets by itself."""
 
+    poll_bytes: int
+
     def start(self, offsets: Mapping[int, int]) -> None:
         """Read these partitions from these offsets. Nothing fetched earlier is delivered."""
 
@@ -80,7 +82,7 @@ class Reader(Protocol):
     def poll(self, limit: int, timeout: float) -> list[Messages]:
         """Return at most `limit` messages, in at most one batch a partition, none empty.
 
-        It takes no more once they have about `POLL_BYTES`.
+        It takes no more once they have about `poll_bytes`.
         It returns what has arrived as soon as there is any, and otherwise waits for `timeout`.
         It rides out lost connections, and raises `OutOfRangeError` in place of skipping.
         After an error, the caller starts its partitions again.

@@ -65,7 +65,7 @@ class Worker:
         while True:
             limit, before = self._pace.poll_limit(polled), polled.records
             timeout = 0 if ready else min(self._pace.patience(polled), POLL_SECONDS)
-            polled.add(intake.poll(limit, timeout))
+            polled.add(self._pace.pieces(intake.poll(limit, timeout)))
             self._group.check_assignment()
             stopping, at_end = self._stop.is_set(), intake.is_done()
             checking = time.monotonic() >= next_check
@@ -98,7 +98,7 @@ class Worker:
             return None
         with self._origin.checking():
             ready = self._processor.compute(polled, offsets, is_last=intake.is_done())
-        self._pace.computed(polled, ready)
+        self._pace.computed(polled, ready, self._group.member.poll_bytes)
         return ready
 
     def _group_is_done(self) -> bool:
@@ -116,6 +116,7 @@ class Worker:
             yield
             return
         finish = self._group.commit(ready.outgoing, ready.offsets)
+        ready.outgoing.clear()  # Their memory serves the next transaction.
         try:
             yield
         finally:

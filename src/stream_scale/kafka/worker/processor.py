@@ -30,32 +30,35 @@ class Processor:
         self._totals, self._notices = Totals(), Notices()
         self._first_offsets: dict[int, int] = {}
         self._until_end = options.until_end
+        # Only an observer with a `committed` of its own needs the batches after they are encoded.
+        self._is_heard = getattr(observer.committed, "__func__", None) is not Observer.committed
 
     def compute(self, polled: Input, offsets: dict[int, int], *, is_last: bool) -> Transaction:
-        ready = Transaction(offsets, [], [])
+        ready = Transaction(offsets)
         for given, batch in zip(polled.batches, self.task.process(polled.batches), strict=True):
-            ready.batches.append(batch)
             self._first_offsets.setdefault(given.partition, given.offsets[0])
             if self.sink:
                 ready.outgoing.append(self.sink.route(given, batch, self.task.codec.stale_headers))
             self._bad.count(batch, _FEWEST_AT_FIRST if self._is_first_run else FEWEST_JUDGED)
             if batch.bad:
                 ready.outgoing.append(self.dead_letters.route(batch))
+            if self._is_heard:
+                ready.batches.append(batch)
+            ready.outcomes.append(batch.outcome())
         if is_last and self._is_first_run:
             self._bad.judge()
         ready.outgoing += self.task.checkpoint(offsets)
         return ready
 
     def committed(self, ready: Transaction, seconds: float) -> None:
-        for batch in ready.batches:
-            self._notices.hear(batch)
+        for outcome in ready.outcomes:
+            self._notices.hear(outcome)
+        if records := sum(map(len, ready.outcomes)):
+            log.debug("committed %s in %.3f s", counted(records, "record"), seconds)
+            bad = sum(len(outcome.bad) for outcome in ready.outcomes)
+            self._totals = Totals(self._totals.records + records, self._totals.dead_letters + bad)
         if ready.batches:
-            commit, totals = Commit.of(ready.batches, seconds), self._totals
-            log.debug("committed %s in %.3f s", counted(commit.records, "record"), seconds)
-            self._totals = Totals(
-                totals.records + commit.records, totals.dead_letters + commit.dead_letters
-            )
-            self.observer.committed(commit)
+            self.observer.committed(Commit.of(ready.batches, seconds))
 
     def finish(self) -> Totals:
         self._notices.finish()

@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from stream_scale.kafka.clients.protocol import POLL_BYTES, Outgoing
-from stream_scale.records.batch import Decoded, Messages
+from stream_scale.records.batch import Decoded, Messages, Outcome
 
 _FIRST_POLL = 200
-_MOST_OUTPUT = 8 << 20
+_OUTPUT_SHARE = 8 / 7  # Of the most input.
+_PIECES = 4
 _FULL_SHARE = 0.6  # A fetch that nearly fills a transaction goes whole, with no scrap of the next.
 
 
@@ -36,18 +37,19 @@ class Input:
 
 @dataclass
 class Transaction:
-    """All that one commit writes, and what the observer will hear of it."""
+    """All that one commit writes. It keeps its `batches` only for an observer that listens."""
 
     offsets: dict[int, int]
-    batches: list[Decoded]
-    outgoing: list[Outgoing]
+    outgoing: list[Outgoing] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    batches: list[Decoded] = field(default_factory=list)
 
 
 class Pace:
     """How much to poll, and when to commit.
 
-    Transactions are small when the worker keeps up, and large under a backlog. Memory limits them:
-    two are held at once, each at about five times the size of its output.
+    Transactions are small when the worker keeps up, and large under a backlog. Memory limits them,
+    since two are held at once. One that keeps its batches takes twice as much.
     """
 
     def __init__(self, batch_size: int, commit_interval: float) -> None:
@@ -65,12 +67,21 @@ class Pace:
     def is_full(self, polled: Input) -> bool:
         return polled.records >= self._batch_size or polled.size >= _FULL_SHARE * self._most_input
 
-    def computed(self, polled: Input, ready: Transaction) -> None:
+    def pieces(self, batches: Iterable[Messages]) -> Iterator[Messages]:
+        """Cut up the large ones: while a batch is scaled, it takes six times its size."""
+        for batch in batches:
+            parts = round(_PIECES * batch.size / self._most_input)
+            rows = math.ceil(len(batch) / max(parts, 1))
+            for first in range(0, len(batch), rows):
+                yield batch.take(slice(first, first + rows)) if parts > 1 else batch
+
+    def computed(self, polled: Input, ready: Transaction, poll_bytes: int) -> None:
         """Short numbers grow severalfold when they are scaled, so fewer of them fit."""
         if polled.records:
             self._record_size = polled.record_size
             output = sum(each.records.size for each in ready.outgoing if each.records.source)
-            self._most_input = min(POLL_BYTES, _MOST_OUTPUT * (polled.size + 1) / (output + 1))
+            most = POLL_BYTES if ready.batches else poll_bytes
+            self._most_input = most * min(_OUTPUT_SHARE * (polled.size + 1) / (output + 1), 1)
 
     def patience(self, polled: Input) -> float:
         """The seconds left to wait for more records."""

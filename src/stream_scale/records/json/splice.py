@@ -53,13 +53,13 @@ def spliced(messages: Spans, live: Mask, cells: Cells, edits: Sequence[Edits] = 
     number: Bytes = cython.cast(Bytes, array) + 1
     last: Bytes = number + len(array) - 2
     splicer: _Splicer = _Splicer(Edits.in_order(edits) if edits else None)
-    room: cython.Py_ssize_t = 0
+    room: cython.Py_ssize_t = messages.size
     row: cython.Py_ssize_t
     cell: cython.Py_ssize_t
-    for row in range(count):
-        room += max(sizes[row], 0)
     if keeps.shape[0]:  # At most, each byte is repeated, and each cell adds `,_raw`.
         room += room + 5 * cell_count
+    elif is_whole:
+        room -= min(cells.texts.size, room)
     room += len(array) + sum([each.new.size for each in edits]) + 64
     result, places = np.empty(room, np.uint8), np.empty(2 * count, np.intp)
     written: ByteView = result

@@ -10,12 +10,12 @@ from stream_scale.records.batch import Messages
 
 
 class FetchBuffer:
-    """Gives records in the order of their fetches. `positions` are those after what it gave."""
+    """Gives each partition's records in order. `positions` are those after what it gave."""
 
     def __init__(self) -> None:
         self.positions: dict[int, int] = {}
         self._expected: dict[int, int] = {}
-        self._walkers: deque[tuple[int, RecordWalker]] = deque()
+        self._walkers: dict[int, deque[RecordWalker]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._walkers)
@@ -25,23 +25,31 @@ class FetchBuffer:
         self.positions[partition] = self._expected[partition] = offset
 
     def drop(self, partitions: Collection[int]) -> None:
-        self._walkers = deque(each for each in self._walkers if each[0] not in partitions)
+        self._walkers = {p: own for p, own in self._walkers.items() if p not in partitions}
 
     def add(self, fetch: Fetch) -> None:
         if fetch.offset != self._expected.get(fetch.partition):
             raise TransientError(f"the client lost its place in partition {fetch.partition}")
         self._expected[fetch.partition] = fetch.next_offset
-        self._walkers.append((fetch.partition, RecordWalker(fetch)))
+        self._walkers.setdefault(fetch.partition, deque()).append(RecordWalker(fetch))
 
     def take(self, limit: int, size: int) -> list[Messages]:
-        """At most `limit` records, and no more once they have `size` bytes. No piece is empty."""
+        """At most `limit` records, and no more once they have `size` bytes. No piece is empty.
+
+        The partitions get equal shares, since a request to write takes one batch of each.
+        """
         pieces = []
         while self._walkers and limit > 0 and size > 0:
-            partition, walker = self._walkers[0]
-            if piece := walker.take(limit, size):
-                pieces.append(piece)
-                limit, size = limit - len(piece), size - len(piece.values.data)
-            self.positions[partition] = walker.position
-            if not walker:
-                self._walkers.popleft()
+            # The smallest go first, so that the others can have what they leave.
+            turns = sorted(self._walkers.items(), key=lambda each: len(each[1][0]))
+            for served, (partition, walkers) in enumerate(turns):
+                shares = len(turns) - served
+                if piece := walkers[0].take(-(-limit // shares), max(-(-size // shares), 0)):
+                    pieces.append(piece)
+                    limit, size = limit - len(piece), size - len(piece.values.data)
+                self.positions[partition] = walkers[0].position
+                if not walkers[0]:
+                    walkers.popleft()
+                if not walkers:
+                    del self._walkers[partition]
         return pieces

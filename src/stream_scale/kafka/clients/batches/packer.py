@@ -11,6 +11,7 @@ from typing import Any
 import cython
 import numpy as np
 from crc32c import crc32c
+from cython.cimports.cpython.bytearray import PyByteArray_FromStringAndSize
 from cython.cimports.libc.string import memcpy
 
 from stream_scale.kafka.clients.batches.codecs import compress
@@ -89,7 +90,9 @@ class _OpenBatch:
     _latest_time: cython.longlong
 
     def __init__(self, capacity: int, first_time: int) -> None:
-        self._data, self.size = bytearray(max(capacity, HEADER_SIZE)), HEADER_SIZE
+        # Unlike `bytearray`, this does not first write zeros to it all.
+        self._data = PyByteArray_FromStringAndSize(cython.NULL, max(capacity, HEADER_SIZE))
+        self.size = HEADER_SIZE
         self._first_time = self._latest_time = first_time
 
     def fill(self, messages: Messages, timestamps: Any, row: cython.Py_ssize_t) -> int:

@@ -43,7 +43,8 @@ _LONGEST_VARINT = cython.declare(cython.Py_ssize_t, 10)
 class RecordWalker:
     """Gives the records of one fetch in order, from the offset that it asked for.
 
-    Records are copied out, so a piece holds on to neither the fetch nor what it inflated to.
+    They stay where they are in the fetch, unless some are compressed. Then they are copied out, so
+    that a piece does not hold on to all that the fetch inflates to.
     """
 
     _fetch: Any
@@ -55,6 +56,7 @@ class RecordWalker:
     _last_delta: cython.longlong
     _position: cython.longlong
     _codec: cython.Py_ssize_t
+    _is_plain: cython.bint
 
     # The batch's bytes at hand, and where more of them come from.
     _text: Bytes
@@ -69,11 +71,12 @@ class RecordWalker:
         self._fetch, self._data, self._batches = fetch, fetch.data, fetch.batches
         self._batch, self._position = -1, fetch.offset
         self._in_fetch = fetch.batches[:, COUNT].sum()
+        self._is_plain = not fetch.batches[:, CODEC].any()
         self._inflater = Inflater()
 
-    def __bool__(self) -> bool:
-        """Whether there are records left to walk."""
-        return self._in_fetch > 0
+    def __len__(self) -> int:
+        """The records that are left to walk."""
+        return self._in_fetch
 
     @property
     def position(self) -> int:
@@ -86,19 +89,24 @@ class RecordWalker:
         columns: Table = found
         copies = np.empty(0, np.uint8)
         out: ByteView = copies
+        first: cython.Py_ssize_t = 0
         used: cython.Py_ssize_t = 0
         row: cython.Py_ssize_t = 0
         while self._in_fetch and row < columns.shape[1] and used < size:
             if not self._in_batch:
                 self._open_batch()
             end: cython.Py_ssize_t = self._record_end()
-            start: cython.Py_ssize_t = self._read_record(end, columns, row, used)
+            start: cython.Py_ssize_t = self._at
+            first = first if row else start
+            place: cython.Py_ssize_t = start - first if self._is_plain else used
+            self._read_record(end, columns, row, place - start)
             if columns[_OFFSET, row] >= self._position:
-                if used + end - start > out.shape[0]:
-                    expected = min((end - start) * (columns.shape[1] - row), size - used) * 17 // 16
-                    out = copies = _grown(copies[:used], max(expected, end - start, used // 4))
-                memcpy(cython.address(out[used]), self._text + start, end - start)
-                used += end - start
+                if not self._is_plain:
+                    if used + end - start > out.shape[0]:
+                        left = min((end - start) * (columns.shape[1] - row), size - used) * 17 // 16
+                        out = copies = _grown(copies[:used], max(left, end - start, used // 4))
+                    memcpy(cython.address(out[used]), self._text + start, end - start)
+                used = place + end - start
                 self._position = columns[_OFFSET, row] + 1
                 row += 1
             self._at = end
@@ -106,7 +114,8 @@ class RecordWalker:
             self._in_fetch -= 1
             if not self._in_batch and (self._at < self._end or self._inflate(1)):
                 raise self._refusal("is damaged: it goes on after its last record")
-        return self._messages(copies[:used], found[:, :row])
+        data = self._fetch.data[first : first + used] if self._is_plain else copies[:used]
+        return self._messages(data, found[:, :row])
 
     @cython.cfunc
     def _open_batch(self) -> cython.void:
@@ -147,9 +156,9 @@ class RecordWalker:
         end: cython.Py_ssize_t,
         columns: Table,
         row: cython.Py_ssize_t,
-        copy_at: cython.Py_ssize_t,
-    ) -> cython.Py_ssize_t:
-        """Fill in a row for a copy of the record from its key on, and return where that starts."""
+        shift: cython.Py_ssize_t,
+    ) -> cython.void:
+        """Fill in a row for the record, which lies `shift` bytes further on in its piece."""
         text: Bytes = self._text
         batch: cython.p_longlong = cython.address(self._batches[self._batch, 0])
         time: cython.longlong = 0
@@ -165,7 +174,6 @@ class RecordWalker:
         if not self._last_delta < delta < batch[NEXT_OFFSET] - batch[BASE_OFFSET]:
             raise self._refusal("is damaged: a record's offset is out of order")
         self._last_delta = delta
-        shift: cython.Py_ssize_t = copy_at - start
         columns[_KEY, row], columns[_KEY_SIZE, row] = key_end - max(key_size, 0) + shift, key_size
         columns[_VALUE, row] = value_end - max(value_size, 0) + shift
         columns[_VALUE_SIZE, row] = value_size
@@ -173,7 +181,6 @@ class RecordWalker:
         columns[_HEADERS_SIZE, row] = end - value_end if end - value_end > 1 else -1
         columns[_TIME, row] = batch[BASE_TIME] + (0 if batch[IS_APPEND_TIME] else time)
         columns[_OFFSET, row] = batch[BASE_OFFSET] + delta
-        return start
 
     @cython.cfunc
     def _inflate(self, wanted: cython.Py_ssize_t) -> cython.bint:

@@ -55,6 +55,7 @@ class ConfluentReader:
 
     # The library looks for the coordinator of a group that a reader never joins.
     _HARMLESS: tuple[str, ...] = ("GROUP_AUTHORIZATION_FAILED",)
+    poll_bytes = POLL_BYTES
 
     def __init__(self, library: Library, topic: str, group: str = "stream-scale") -> None:
         self._library = library
@@ -107,7 +108,7 @@ class ConfluentReader:
             size += sum(map(len, taken))
             if len(taken) < step:
                 break
-            step = min(8 * step, (POLL_BYTES - size) * len(messages) // max(size, 1))
+            step = min(8 * step, (self.poll_bytes - size) * len(messages) // max(size, 1))
         return messages
 
     def _without_events(self, entries: list[Any], ends: dict[int, int]) -> list[Message]:

@@ -33,6 +33,8 @@ class PartitionReader:
     It takes each fetch from the library whole, so the next one is under way while this is read.
     """
 
+    poll_bytes = POLL_BYTES
+
     def __init__(self, cluster: Cluster, topic: str, group: str | None = None) -> None:
         self._cluster = cluster
         self._topic = topic
@@ -66,11 +68,11 @@ class PartitionReader:
                 self._fetches.stay_in_group()
             else:
                 self._receive(max(timeout, _BACKLOG_SECONDS) if self._has_backlog else timeout)
-            pieces = self._buffer.take(limit, POLL_BYTES)
+            pieces = self._buffer.take(limit, self.poll_bytes)
             while may_be_old or self._has_backlog:
                 room = limit - sum(map(len, pieces))
-                size = POLL_BYTES - sum(len(piece.values.data) for piece in pieces)
-                if min(room / limit, size / POLL_BYTES) < _ROOM_WORTH_FILLING:
+                size = self.poll_bytes - sum(len(piece.values.data) for piece in pieces)
+                if min(room / limit, size / self.poll_bytes) < _ROOM_WORTH_FILLING:
                     break
                 self._receive(_BACKLOG_SECONDS if self._has_backlog else _TOP_UP_SECONDS)
                 pieces += (more := self._buffer.take(room, size))
@@ -111,6 +113,8 @@ class PartitionReader:
 
 class GroupMember(PartitionReader):
     """A `Member` on kafka-python."""
+
+    poll_bytes = 11 << 20  # The library spends milliseconds on each transaction's requests.
 
     def __init__(self, cluster: Cluster, topic: str, group: str) -> None:
         super().__init__(cluster, topic, group)

@@ -111,7 +111,7 @@ class CheckedProducer:
         queued, self._queued = self._queued, {}
         self._queued_bytes = self._queued_records = 0
         self._batches.announce([*queued])
-        self._batches.deliver({place: self._pack(place, parts) for place, parts in queued.items()})
+        self._batches.deliver({place: self._pack(place, queued.pop(place)) for place in [*queued]})
 
     def _pack(self, place: TopicPartition, parts: list[Messages]) -> list[PackedBatch]:
         # A producer leaves a batch uncompressed if it would not shrink.

@@ -43,8 +43,8 @@ _OURS = {
     "auto_offset_reset": "none",
     "enable_auto_commit": False,
     "isolation_level": "read_committed",
-    "fetch_max_bytes": 6 << 20,  # From all brokers together.
-    "max_partition_fetch_bytes": 2 << 20,
+    "fetch_max_bytes": 10 << 20,  # From all brokers together.
+    "max_partition_fetch_bytes": 5 << 19,
     "fetch_max_wait_ms": 100,
     "heartbeat_interval_ms": HEARTBEAT_MS,
     "session_timeout_ms": SESSION_TIMEOUT_MS,
