@@ -39,6 +39,8 @@ _APPEND_TIME = cython.declare(cython.longlong, 8)
 _TRANSACTIONAL = cython.declare(cython.longlong, 16)
 _CONTROL = cython.declare(cython.longlong, 32)
 
+_CHEAP_COPY = cython.declare(cython.Py_ssize_t, 2048)  # Fewer bytes cost less than a view.
+
 
 class Fetch:
     """The answer to a fetch from `offset`, of which a last batch may be cut off.
@@ -158,7 +160,8 @@ def _fault(batch: Bytes, size: cython.Py_ssize_t) -> str | None:
 def _has_checksum(
     batch: Bytes, view: Any, at: cython.Py_ssize_t, size: cython.Py_ssize_t
 ) -> cython.bint:
-    computed: cython.longlong = crc32c(view[at + _ATTRIBUTES : at + size])
+    checked = batch[_ATTRIBUTES:size] if size < _CHEAP_COPY else view[at + _ATTRIBUTES : at + size]
+    computed: cython.longlong = crc32c(checked)
     return cython.cast(cython.uint, _number(batch + _CHECKSUM, 4)) == computed
 
 
