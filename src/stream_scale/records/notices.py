@@ -38,7 +38,7 @@ class _Presence:
 
     def is_overdue(self, records: int) -> bool:
         usual_gap = (self.last - self.first) / self.values
-        return records - self.last >= max(_FEWEST_MISSED, _USUAL_GAPS * usual_gap)
+        return not self.has_stopped and records - self.last >= _USUAL_GAPS * usual_gap
 
 
 class Notices:
@@ -65,7 +65,7 @@ class Notices:
         stopped = [
             name
             for name, known in self._features.items()
-            if not known.has_stopped and known.is_overdue(self._records)
+            if self._records - known.last >= _FEWEST_MISSED and known.is_overdue(self._records)
         ]
         for name in stopped:
             self._features[name].has_stopped = True

@@ -95,10 +95,13 @@ class Step:
         if not finite.all():
             values, lasts = finite.sum(0).tolist(), (count - finite[::-1].argmax(0)).tolist()
         meant = _meant(batch.selection, tuple(features.names))
+        presence, done = batch.presence, batch.scaled_records
         for name, held, last in zip(meant, values, lasts, strict=True):
-            if held:
-                before, earlier = batch.presence.get(name, (0, 0))
-                batch.presence[name] = before + held, max(batch.scaled_records + last, earlier)
+            if held and name in presence:
+                before, earlier = presence[name]
+                presence[name] = before + held, max(done + last, earlier)
+            elif held:
+                presence[name] = held, done + last
         batch.scaled_records += count
 
     def _scale(self, features: Features) -> tuple[Floats, Mask]:
