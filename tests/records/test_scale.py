@@ -148,3 +148,14 @@ def test_a_normalizers_glob_is_filled_within_the_batch_that_first_matches_it():
     blank = ss.ColumnScaler({"x*": ss.Normalizer()}, fill=4)
     found, _ = learned(blank, [{"x1": 1, "x2": 0}, {"x1": 3, "x2": None}, {"x1": 3}])
     assert found == [{"x1": 1, "x2": 0}] + [{"x1": 0.6, "x2": 0.8}] * 2
+
+
+@pytest.mark.parametrize("odd", [{"v": 3}, {"v": "text"}])
+def test_a_timestamp_beyond_any_year_spoils_no_record_of_a_fit(odd):
+    """Text sends the batch by record."""
+    scaler = ss.ColumnScaler({"v": ss.StandardScaler()})
+    profile = ss.Profile.like(scaler)
+    values = [json.dumps(record).encode() for record in ({"v": 1}, {"v": 2}, odd)]
+    outcome = Coder().learn_transform(scaler, values, profile=profile, times=[1, 2**50, 3])
+    assert 1 not in outcome.bad
+    assert profile.records == scaler.records == 3 - len(outcome.bad)

@@ -89,6 +89,16 @@ def test_a_profile_learns_a_row_that_has_no_time(kind):
     assert hours.panes[:, 0, 0].tolist() == [40] * 10
 
 
+@each("t", [1.7e12, 1_700_000_000_000])
+def test_a_profile_refuses_milliseconds_by_record_as_by_batch(t):
+    profile = ss.Profile()
+    with pytest.raises(ss.DataError, match="milliseconds"):
+        profile.learn_one({"a": 1}, t)
+    with pytest.raises(ss.DataError, match="milliseconds"):
+        profile.learn_many(FRAME, t)
+    assert profile.records == 0
+
+
 def test_a_window_by_time_still_needs_every_time():
     profile = taught(ss.Profile(), FRAME)
     monitor = ss.DriftMonitor(profile.snapshot(), timedelta(hours=1))

@@ -23,6 +23,7 @@ from stream_scale.records.batch import (
     Mask,
 )
 from stream_scale.scalers import FrozenScaler, Learner, Scaler, Selection
+from stream_scale.scalers.core.values import possible_times
 from stream_scale.scalers.selection import list_of
 
 Record = dict[str, Any]
@@ -215,7 +216,10 @@ class Step:
     def _each_record(self, features: Features, scaled: Floats, changed: Mask) -> Iterator[int]:
         scale = self.scaler.inverse_transform_one if self.inverse else self.scaler.transform_one
         rows, kinds, fills = features.rows.tolist(), features.kinds, self._fills
-        times = [None] * len(rows) if features.times is None else features.times.tolist()
+        clock = features.times
+        if clock is not None and not self.scaler.selection.needs_time:
+            clock = possible_times(clock)  # A profile must not refuse what the scaler has learned.
+        times = [None] * len(rows) if clock is None else clock.tolist()
         for index, record in enumerate(_records(features)):
             yield rows[index]
             try:

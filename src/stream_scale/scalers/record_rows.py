@@ -8,12 +8,12 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.cpython.list import PyList_GET_ITEM
-from cython.cimports.libc.math import NAN, fabs
+from cython.cimports.libc.math import NAN
 
 from stream_scale.errors import DataError
 from stream_scale.panes.history import MOST_FEATURES
 from stream_scale.panes.pieces import Piece
-from stream_scale.scalers.inputs.pieces import LAST_SECOND, NO_KEY, coded
+from stream_scale.scalers.inputs.pieces import NO_KEY, coded
 
 if not cython.compiled:
     from stream_scale.scalers.core.fields import NESTED, NUMBER, Fields, as_dict
@@ -23,16 +23,13 @@ if not cython.compiled:
     from stream_scale.scalers.core.values import seconds_or_nan
     from stream_scale.sketches.memory import doubles
 
-LATEST = cython.declare(cython.double, LAST_SECOND)
 WIDEST = cython.declare(cython.Py_ssize_t, 2 * MOST_FEATURES)  # Some may never hold a value.
 _MOST_ROWS, _MOST_VALUES = 4040, 1 << 19  # Columns a power of two apart would share cache lines.
 
 
 def learn_one(self: Any, x: abc.Mapping[Any, Any], t: Any = None) -> None:
     """Learn a record. `t` is a datetime, or seconds since 1970."""
-    time: float = NAN
-    if t is not None and (type(t) is not float or fabs(t) < LATEST):
-        time = seconds_or_nan(t)
+    time: float = NAN if t is None else seconds_or_nan(t)
     engine: RecordEngine = self._engine
     rows: RecordRows = self._rows
     engine.turn.take()

@@ -17,6 +17,7 @@ from stream_scale.errors import DataError, counted
 NUMBERS = cython.declare(tuple, (int, float, np.bool_, decimal.Decimal, numbers.Real))
 NOT_NUMBERS = cython.declare(tuple, (str, np.timedelta64))
 EPOCH = datetime.datetime(1970, 1, 1)
+_LAST_SECOND = cython.declare(cython.double, 2.6e11)  # In the year 9999.
 
 
 def read_number(value: Any, number: cython.p_double) -> cython.bint:
@@ -75,8 +76,13 @@ def seconds(t: Any) -> float:
 
 @cython.cfunc
 def check_seconds(largest: float) -> cython.void:
-    if largest > 2.6e11:
+    if largest > _LAST_SECOND:
         raise DataError("t= is beyond the year 9999. It counts seconds: are these milliseconds?")
+
+
+def possible_times(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return NaN in place of each time that `seconds` would refuse."""
+    return np.where(np.abs(times) <= _LAST_SECOND, times, np.nan)
 
 
 def seconds_or_nan(t: Any) -> float:

@@ -7,12 +7,11 @@ import numpy as np
 from stream_scale.errors import DataError
 from stream_scale.panes.pieces import Coded, Piece
 from stream_scale.scalers.core.keys import spell
-from stream_scale.scalers.core.values import all_seconds
+from stream_scale.scalers.core.values import all_seconds, possible_times
 from stream_scale.scalers.inputs.table import Table
 
 NO_KEY = "(a list or an object)"
 _LONGEST_KEY = 200
-LAST_SECOND = 2.6e11  # In the year 9999.
 
 
 def piece_of(table: Table, t: Any, *, gaps: bool) -> Piece:
@@ -29,7 +28,7 @@ def piece_of(table: Table, t: Any, *, gaps: bool) -> Piece:
     # A job has read its times already, and its scaler has taken the batch: refuse nothing now.
     is_read = table.is_decoded and isinstance(t, np.ndarray) and t.shape == (table.rows,)
     times = None if t is None or is_read else all_seconds(t, table.rows, gaps)
-    times = np.where(np.abs(t) < LAST_SECOND, t, np.nan) if is_read else times
+    times = possible_times(t) if is_read else times
     return Piece(table.rows, numbers, labels, times, [*table.names, *table.label_names])
 
 
