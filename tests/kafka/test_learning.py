@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import stream_scale as ss
-from stream_scale.kafka.observer import Observer
+from stream_scale.kafka.observer import Observer, Totals
 from stream_scale.kafka.state.store import StateStore
 from stream_scale.kafka.worker import learner
 from tests.support.pipeline import learned_and_scaled, numbers, standard
@@ -33,6 +33,13 @@ def test_each_partition_is_scaled_by_its_own_state_across_restarts(new_pipeline)
         pipeline.learn(scaler, batch_size=batch_size)
     expected = [learned_and_scaled(scaler.clone(), rows[p::2]) for p in range(2)]
     assert pipeline.output() == expected[0] + expected[1]
+
+
+def test_a_backlog_that_is_scaled_in_pieces_gives_what_single_records_do(pipeline):
+    rows = [row | {"note": "x" * 4000} for row in numbers(range(3000))]
+    pipeline.write([*rows[:2500], b"{", *rows[2500:]])
+    assert pipeline.learn() == Totals(records=3001, dead_letters=1)
+    assert pipeline.output() == learned_and_scaled(standard(), rows)
 
 
 def test_a_tombstone_is_forwarded_and_committed_but_not_learned(topics, pipeline):
