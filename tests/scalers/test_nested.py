@@ -175,8 +175,10 @@ OBJECTS = {
     "dataclass": make_dataclass("Cpu", FIELDS, frozen=True, slots=True),
     "struct": msgspec.defstruct("Cpu", FIELDS),
     "attrs": attrs.make_class("Cpu", FIELDS),
-    "pydantic": pydantic.create_model("Cpu", load=float, site=str),
-    "pydantic extras": pydantic.create_model("Cpu", site=str, __config__={"extra": "allow"}),
+    "pydantic": pydantic.create_model("Cpu", load=(float, ...), site=(str, ...)),
+    "pydantic extras": pydantic.create_model(
+        "Cpu", site=(str, ...), __config__={"extra": "allow"}
+    ),
     "pydantic root": lambda **fields: pydantic.RootModel[dict](fields),
     "pydantic 1": pydantic.v1.create_model("Cpu", load=(float, ...), site=(str, ...)),
     "namespace": SimpleNamespace,
