@@ -176,9 +176,7 @@ OBJECTS = {
     "struct": msgspec.defstruct("Cpu", FIELDS),
     "attrs": attrs.make_class("Cpu", FIELDS),
     "pydantic": pydantic.create_model("Cpu", load=(float, ...), site=(str, ...)),
-    "pydantic extras": pydantic.create_model(
-        "Cpu", site=(str, ...), __config__={"extra": "allow"}
-    ),
+    "pydantic extras": pydantic.create_model("Cpu", site=(str, ...), __config__={"extra": "allow"}),
     "pydantic root": lambda **fields: pydantic.RootModel[dict](fields),
     "pydantic 1": pydantic.v1.create_model("Cpu", load=(float, ...), site=(str, ...)),
     "namespace": SimpleNamespace,
