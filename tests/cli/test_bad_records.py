@@ -43,6 +43,7 @@ def test_records_without_features_pass_if_the_fit_had_some():
 
 
 @pytest.mark.parametrize("job", [["fit", "-o", "s.json"], ["transform", "o.jsonl", "--learn"]])
+@pytest.mark.thorough
 def test_a_job_that_learns_refuses_a_feature_that_has_moved(job):
     line = refusal(job[0], write_lines("in.jsonl", WRAPPED), *job[1:], "--scale", "v=maxabs")
     assert "line 2: the record has no feature, but has 'v' at 'payload.v'" in line

@@ -23,7 +23,7 @@ from tests.support.drift import (
     without_history,
 )
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.filterwarnings("error::RuntimeWarning"), pytest.mark.thorough]
 PAST, LIVE = shop(42, 0), shop(7, 1, first_day=42)
 TODAY = LIVE[LIVE["time"] < MONDAY + 43 * 86_400]
 

@@ -110,6 +110,7 @@ def test_calibrating_in_place_keeps_the_id_and_sets_the_window():
         ("steady.csv --calibrate out.json", "at least 10 whole windows"),
     ],
 )
+@pytest.mark.thorough
 def test_an_error_exits_with_2_and_names_the_cause(line, words):
     records(1)[::-1].to_csv("backwards.csv", index=False)
     Path("empty.jsonl").touch()

@@ -16,7 +16,7 @@ from stream_scale.panes.figures import blur, figures_of
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 from tests.support.drift import DAY, HOUR, MONDAY, profile_of, reports_on, shop
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.filterwarnings("error::RuntimeWarning"), pytest.mark.thorough]
 SALES = shop(21, 0, per_hour=30)
 SALES.loc[::7, "wait"] = np.nan
 SALES.loc[:3000, "tax"] = np.nan

@@ -49,6 +49,7 @@ def stored(path):
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
+@pytest.mark.thorough
 def test_floats_read_back_to_the_same_bits(tmp_path, kind):
     values = np.frombuffer(np.random.default_rng(0).bytes(4_000_000), kind)
     values = np.append(values[np.isfinite(values)], kind([0.0, -0.0, 1.0, 0.1]))
@@ -190,6 +191,7 @@ MEMBERS = [
 
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.data(), st.booleans(), st.sampled_from([(",", ":"), (" , ", " : ")]))
+@pytest.mark.thorough
 def test_json_text_gives_the_columns_that_its_parsed_records_do(data, flat, separators):
     names = ["a", "é", "", "after"]
     fields = {name: data.draw(st.sampled_from(MEMBERS)) | st.none() for name in names}

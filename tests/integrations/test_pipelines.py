@@ -197,6 +197,7 @@ def test_ranks_that_were_trained_on_float32_keep_the_outputs_of_their_extremes(o
 @each("dtype", ["f8", "f4"])
 @each("output", ["normal", "uniform"])
 @each("first", [MinMaxScaler(), StandardScaler(), PowerTransformer(), SimpleImputer(), LOG1P])
+@pytest.mark.thorough
 def test_ranks_after_another_step_find_their_ties(first, output, dtype):
     rows = ROWS[NAMES][:3000].assign(air_time=ROWS.air_time.mask(ROWS.hour < 9)).astype(dtype)
     fitted = make_pipeline(clone(first), QuantileTransformer(output_distribution=output))

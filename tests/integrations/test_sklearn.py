@@ -31,6 +31,7 @@ WINE, CULTIVARS = datasets.load_wine(return_X_y=True, as_frame=True)
         adapters.QuantileTransformer(output_distribution="normal"),
     ],
 )
+@pytest.mark.thorough
 def test_scikit_learns_own_checks(estimator):
     estimator_checks.check_estimator(estimator, on_skip=None)
 

@@ -13,6 +13,8 @@ import stream_scale as ss
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 from tests.support.scalers import KINDS, bits, each, reloaded
 
+pytestmark = pytest.mark.thorough
+
 WINDOW = timedelta(minutes=5)
 START = 1.7e9
 

@@ -15,6 +15,8 @@ import stream_scale as ss
 from stream_scale.scalers.checkpoint import Checkpointer, restore_parts
 from tests.support.scalers import bits, each
 
+pytestmark = pytest.mark.thorough
+
 
 def every_feature():
     return ss.ColumnScaler(
@@ -137,7 +139,7 @@ def test_ctrl_c_among_threads_leaves_all_or_nothing(make, method, monkeypatch):
 
 
 @each("method", ["learn_many", "learn_rows"])
-@each("learned", [0, 100, 6000], thorough=[100])
+@each("learned", [0, 100, 6000])
 def test_a_profile_that_is_interrupted_anywhere_keeps_its_history_in_step(method, learned):
     def rows(count, names, keys, start):
         frame, times = batch(count, names, keys, start)

@@ -8,6 +8,8 @@ from benchmarks.shapes import GOALS, OTHERS, rank_error
 from stream_scale.sketches import TDigest
 from tests.support.scalers import each_pair
 
+pytestmark = pytest.mark.thorough
+
 SIZE = 200_000
 SHAPES = {name: shape for name, (shape, _) in GOALS.items()} | OTHERS
 
@@ -32,7 +34,6 @@ def test_one_digest_meets_its_goal(name, seed):
 
 
 @each_pair("name, order", SHAPES, ["as it came", "ascending", "descending"])
-@pytest.mark.thorough
 def test_64_merges_stay_accurate(name, order):
     rng = np.random.default_rng(7)
     values = SHAPES[name](rng, SIZE)

@@ -13,7 +13,7 @@ import stream_scale as ss
 from stream_scale.sketches import Extremes, Moments, TDigest
 from tests.support.answers import exact_moments, present, square_root
 
-pytestmark = pytest.mark.parametrize("kind", [Moments, Extremes, TDigest])
+pytestmark = [pytest.mark.parametrize("kind", [Moments, Extremes, TDigest]), pytest.mark.thorough]
 quick = settings(max_examples=80, derandomize=True, database=None, deadline=None)
 parts = st.lists(st.floats() | st.floats(-100, 100) | st.integers(-3, 3).map(float), max_size=30)
 
@@ -97,7 +97,6 @@ def test_merging_with_itself_counts_everything_twice(kind, values):
 
 @quick
 @given(parts, parts)
-@pytest.mark.thorough
 def test_saving_loses_nothing(kind, first, second):
     sketch, loaded = sketch_of(kind, first), kind()
     loaded.load(json.loads(json.dumps(sketch.state(), allow_nan=False)))
