@@ -1,5 +1,6 @@
 """Topics and offsets through kafka-python's admin client."""
 
+import time
 import uuid
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import wait
@@ -20,6 +21,7 @@ from stream_scale.kafka.errors import KafkaError
 
 _MARKS = {"earliest": OffsetSpec.EARLIEST, "stable": OffsetSpec.LATEST, "latest": OffsetSpec.LATEST}
 _OUT_OF_TOUCH = errors.KafkaConnectionError, errors.NodeNotReadyError, errors.UnknownBrokerIdError
+_SETTLING_PAUSES = 0.05, 0.2, 0.5, 1, 3, 0
 
 
 class KafkaPythonClient:
@@ -68,18 +70,23 @@ class KafkaPythonClient:
         self._check(result.error_code, result.error_message, errors.InvalidPartitionsError)
 
     def config(self, topic: str, *, own: bool = False) -> dict[str, str]:
-        resource = ConfigResource(ConfigResourceType.TOPIC, topic)
-        answer = self._ask(lambda admin: admin.describe_configs([resource], config_filter="all"))
-        if settings := answer["topic"][topic]:
-            return {
-                name: setting["value"]
-                for name, setting in settings.items()
-                if setting["value"]
-                and (not own or setting["config_source"] == "DYNAMIC_TOPIC_CONFIG")
-            }
-        # The library drops the broker's error, and leaves the settings empty.
-        if self.describe(topic) is None:
-            self._check(errors.UnknownTopicOrPartitionError.errno, topic)
+        """The library drops the broker's error, and leaves the settings empty.
+
+        So for a moment, a broker that has yet to hear of a new topic looks like one that refuses.
+        """
+        asked = [ConfigResource(ConfigResourceType.TOPIC, topic)]
+        for pause in _SETTLING_PAUSES:
+            answer = self._ask(lambda admin: admin.describe_configs(asked, config_filter="all"))
+            if settings := answer["topic"][topic]:
+                return {
+                    name: setting["value"]
+                    for name, setting in settings.items()
+                    if setting["value"]
+                    and (not own or setting["config_source"] == "DYNAMIC_TOPIC_CONFIG")
+                }
+            if self.describe(topic) is None:
+                self._check(errors.UnknownTopicOrPartitionError.errno, topic)
+            time.sleep(pause)
         raise KafkaError(f"cannot read the settings of topic {topic}: allow DescribeConfigs on it")
 
     def offsets(self, topic: str, partitions: Collection[int], at: Mark | int) -> dict[int, int]:
