@@ -1,7 +1,8 @@
 """Writes tables as CSV text, with quotes only where they are needed."""
 
+from typing import Any
+
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from stream_scale.records.files.columns import (
 )
 from stream_scale.records.files.csv_join import DOUBLE, SINGLE, TEXT, join_rows
 from stream_scale.records.files.json_text import as_text, iso_text, python_values
+from stream_scale.records.json.numbers import as_array
 
 _FORMULA = r"^([\t\r]|\s*[-=+@]\s*\S)"
 _NUMBER = r"^\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*$"
@@ -36,7 +38,8 @@ def csv_rows(table: pa.Table, delimiter: str, guard: bool) -> pa.Buffer:
     """
     columns = list(map(plain, table.columns))
     kinds = [_KINDS.get(column.type, TEXT) for column in columns]
-    matrices, has_gaps = [], False
+    matrices: list[NDArray[Any]] = []
+    has_gaps = False
     for kind in (DOUBLE, SINGLE):
         places = [at for at, each in enumerate(kinds) if each == kind]
         values = _matrix([columns[at] for at in places])
@@ -50,7 +53,7 @@ def csv_rows(table: pa.Table, delimiter: str, guard: bool) -> pa.Buffer:
 
     def printed(kind: int, rows: slice) -> bytes:
         """orjson finds the digits three times as fast as Arrow."""
-        array = orjson.dumps(matrices[kind][rows].ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+        array = as_array(matrices[kind][rows].ravel())
         array = array.replace(b"null", b"") if has_gaps else array
         return array.replace(b",", delimiter.encode()) if delimiter != "," else array
 
